@@ -1,0 +1,1 @@
+"""The Halocline window and command line."""

@@ -1,0 +1,40 @@
+"""What each tab's `commands.py` declares: `JOB`, `SIMULATOR` and `TRAININGS`.
+
+The command line, batch runs and the window's training dialog are all built from these. Setting
+names must be unique among a job's groups and the recording's setup, since each is an option.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from halocline.io.recordings import Recording
+from halocline.learning.task import Task
+from halocline.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """`halocline image|lines|decode`: one recording in, one file out."""
+
+    settings: tuple[type[Settings], ...]
+    suffix: str  # of the result in a batch
+    # run(recording, output: Path, progress, *settings) writes the result, and returns a few named
+    # values for the printed summary and the batch's table.
+    run: Callable[..., Mapping[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulator:
+    """`halocline simulate TAB`."""
+
+    settings: type[Settings]
+    run: Callable[..., Recording]  # run(settings, progress=progress)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """`halocline train NETWORK`."""
+
+    settings: type[Settings]  # the task's own; TrainingSettings are added to them
+    task: Callable[[Any], Task]  # takes those settings; may import torch

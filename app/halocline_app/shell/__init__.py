@@ -1,0 +1,1 @@
+"""The window around the tabs: opening files, background jobs and saved work."""

@@ -1,0 +1,1 @@
+"""One trainer, weights with model cards, and the choice of device."""
