@@ -1,0 +1,61 @@
+"""Synthetic-aperture refocusing: shift every view by its share of a disparity, and combine."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+REFOCUS_METHODS = ("mean", "median")
+MAX_GRID_SIDE = 32
+
+
+def cameras_in_use(cameras: NDArray[np.bool_] | None, grid: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Return a checked on/off mask [row, col]; None turns every camera on."""
+    mask = np.ones(grid, bool) if cameras is None else np.array(cameras, bool, order="C")
+    if mask.shape != grid:
+        raise ValueError(f"The camera mask has shape {mask.shape}, but the grid is {grid}.")
+    if not mask.any():
+        raise ValueError("Every camera is turned off. Turn at least one on.")
+    return mask
+
+
+def refocus(
+    views: NDArray[Any],
+    disparity_px: float,
+    *,
+    method: str = "mean",
+    cameras: NDArray[np.bool_] | None = None,
+) -> NDArray[np.float32]:
+    """Focus views [row, col, y, x(, colour)] on one plane, giving [y, x(, colour)].
+
+    The result is in the views' grey levels and the centre view's pixels. Each pixel is the mean or
+    median of the views that cover it, or 0 where none does. The median drops what only a few views
+    see, such as a leaf; the mean has the least noise.
+    """
+    from halocline.optics import refocus_loops
+
+    views = np.asarray(views)
+    if views.ndim not in (4, 5) or views.dtype.kind not in "buif" or not views.size:
+        raise ValueError(
+            f"Views must be real numbers shaped [row, col, y, x], got {views.dtype} {views.shape}."
+        )
+    if max(views.shape[:2]) > MAX_GRID_SIDE:
+        raise ValueError(
+            f"A grid of {views.shape[0]} x {views.shape[1]} cameras is past the limit of "
+            f"{MAX_GRID_SIDE} a side. The axes must be [row, col, y, x]."
+        )
+    if method not in REFOCUS_METHODS:
+        raise ValueError(f"Unknown refocus method {method!r}. Choose mean or median.")
+    if not math.isfinite(disparity_px):
+        raise ValueError(f"The disparity must be a finite number of pixels, got {disparity_px}.")
+    mask = cameras_in_use(cameras, views.shape[:2])
+    dtype = views.dtype if views.dtype in (np.uint8, np.uint16) else np.float32
+    lines = np.ascontiguousarray(views, dtype).reshape(*views.shape[:3], -1)
+    lines.flags.writeable = False  # One compiled version then serves both kinds of array.
+    out = np.empty(lines.shape[2:], np.float32)
+    loop = refocus_loops.mean_of_views if method == "mean" else refocus_loops.median_of_views
+    reach_px = 2.0 * max(views.shape[2:4])  # Any larger shift is as far out of frame.
+    disparity_px = min(max(float(disparity_px), -reach_px), reach_px)
+    loop(lines, mask, disparity_px, math.prod(views.shape[4:]), out)
+    return out.reshape(views.shape[2:])
