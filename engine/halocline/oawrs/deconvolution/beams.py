@@ -1,0 +1,89 @@
+"""The beam pattern as an operator on one period of element phase.
+
+Every method works on this phase grid, where cell `c` of `cells` holds the plane wave that advances
+by `2 pi c / cells` from one element to the next. There the blur is a circular convolution, whatever
+the spacing, and it multiplies the field's first `elements` Fourier coefficients, its lags.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
+Flags = NDArray[np.bool_]
+
+FEWEST_ELEMENTS, MOST_ELEMENTS = 8, 256
+CELLS_PER_BEAM = 20
+_COARSEST_STRIDE = 16  # of both networks
+_DEEPEST_NULL = 1e-12  # of a row's peak; below it lies only rounding
+
+
+def phase_cells(elements: int) -> int:
+    """The grid grows with the array, so that a beam always spans about the same cells."""
+    return -(-CELLS_PER_BEAM * elements // _COARSEST_STRIDE) * _COARSEST_STRIDE
+
+
+def lag_window(taper: Floats) -> Floats:
+    """The taper's autocorrelation [lag], scaled so that a flat field S beamforms to S."""
+    window = np.correlate(taper, taper, "full")[len(taper) - 1 :]
+    return window / window[0]
+
+
+def blur(field: Floats, window: Floats) -> Floats:
+    """The expected conventional image [..., cell] of a field."""
+    lags = np.fft.rfft(field)[..., : len(window)]
+    return positive(np.fft.irfft(lags * window, field.shape[-1]))
+
+
+def positive(image: Floats) -> Floats:
+    """Lift exact nulls, and what rounding left below them, so that logarithms are finite."""
+    return np.maximum(image, _DEEPEST_NULL * image.max(-1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class LookGroup:
+    """Looks that share their dead channels. Sub-apertures each make a group of their own."""
+
+    snapshots: Complexes  # [row, look, element], scaled so that their outer products sum to
+    # `share` of the covariance; dead channels hold zeros
+    live: Flags  # [element]
+    share: float  # of all looks
+
+
+def group_window(groups: list[LookGroup], taper: Floats) -> Floats:
+    """The lag window of the image that `conventional_image` forms."""
+    gains = [group.share * np.sum((taper * group.live) ** 2) for group in groups]
+    return np.average([lag_window(taper * group.live) for group in groups], 0, gains)
+
+
+def _white_gain(groups: list[LookGroup], taper: Floats) -> float:
+    return sum(group.share * float(np.sum((taper * group.live) ** 2)) for group in groups)
+
+
+def conventional_lags(groups: list[LookGroup], taper: Floats) -> Complexes:
+    """The lags [row, lag] of the mean beam power."""
+    elements = len(taper)
+    beams = np.fft.fft(np.concatenate([g.snapshots for g in groups], axis=1) * taper, 2 * elements)
+    power = (beams.real**2 + beams.imag**2).sum(axis=1) / _white_gain(groups, taper)
+    return np.fft.ihfft(power)[:, :elements]
+
+
+def conventional_image(groups: list[LookGroup], taper: Floats) -> Floats:
+    """The mean beam power [row, cell] on the phase grid."""
+    return positive(np.fft.hfft(conventional_lags(groups, taper), phase_cells(len(taper))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rows:
+    """A block of independent problems, as every method receives it. Each row is normalised."""
+
+    image: Floats  # [row, cell] on the phase grid, above zero
+    window: Floats  # [lag] of the beam pattern behind `image`
+    looks: float  # independent ones; infinite for an exact convolution
+    groups: list[LookGroup]  # empty without element data
+    neighbours: Floats | None = None  # [row, offset, cell]: the images at NEIGHBOUR_OFFSETS
+
+
+NEIGHBOUR_OFFSETS = (-3, -2, -1, 1, 2, 3)

@@ -1,0 +1,103 @@
+"""Protection against the ways in which a bare network goes wrong, and marks for what remains."""
+
+from enum import IntFlag
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from halocline.oawrs.deconvolution.beams import (
+    Complexes,
+    Flags,
+    Floats,
+    Rows,
+    blur,
+    conventional_image,
+    group_window,
+)
+from halocline.oawrs.deconvolution.tapers import taper_weights
+
+_DEAD_SHARE = 0.1  # of the median channel's power
+_STRONG_DB = (3.0, 6.0)  # above its own blur, where the correction of a point's level fades in
+_FROM_ELEMENTS_DB, _FROM_IMAGE_DB = 50.0, 40.0
+
+
+class Mark(IntFlag):
+    ALIASED = 1
+    BEYOND_ENDFIRE = 2
+    MASKED = 4
+
+
+MARK_HELP = {
+    Mark.ALIASED: "Aliased: at this spacing, these bearings repeat those nearer to broadside.",
+    Mark.BEYOND_ENDFIRE: "Beyond end-fire: no sound arrives from here.",
+    Mark.MASKED: "Too far below a strong target at the same range: echoes may be lost or invented.",
+}
+
+
+def unambiguous_sine(spacing_wavelengths: float) -> float:
+    """The largest |sin(bearing)| within one period of element phase."""
+    return min(1.0, 0.5 / spacing_wavelengths)
+
+
+def marks(
+    estimate: ArrayLike,
+    sin_bearing: ArrayLike,
+    *,
+    spacing_wavelengths: float,
+    from_elements: bool = True,
+) -> NDArray[np.uint8]:
+    """`Mark` flags [row, cell] for the cells of a deconvolved image that cannot be trusted."""
+    intensity, size = np.asarray(estimate), np.abs(np.asarray(sin_bearing, dtype=float))
+    beyond = size > 1 + 1e-9
+    aliased = ~beyond & (size > unambiguous_sine(spacing_wavelengths) * 1.001)
+    reach_db = _FROM_ELEMENTS_DB if from_elements else _FROM_IMAGE_DB
+    masked = intensity < np.fmax.reduce(intensity, -1, keepdims=True) * 10 ** (-reach_db / 10)
+    columns = Mark.ALIASED.value * aliased + Mark.BEYOND_ENDFIRE.value * beyond
+    return columns.astype(np.uint8) | masked * np.uint8(Mark.MASKED)
+
+
+def find_live_channels(power: ArrayLike, samples: float = np.inf) -> Flags:
+    """Which channels of `power` [..., element] reach a tenth of the median.
+
+    A mean of few `samples` falls that low by chance, so the bar is then lower.
+    """
+    power = np.nan_to_num(np.asarray(power, dtype=float), nan=0, posinf=0)
+    bar = min(_DEAD_SHARE, 0.5 * 1e-4 ** (1 / samples))
+    return power > bar * np.median(power, axis=-1, keepdims=True)
+
+
+def with_filled_sector(snapshots: Complexes, spacing_wavelengths: float, seed: int) -> Complexes:
+    """Add noise where no wave can arrive, so that the sector beyond end-fire is level with the floor.
+
+    Under half a wavelength, that sector would be a hole that drags the estimated floor with it.
+    """
+    elements = snapshots.shape[2]
+    size, edge = np.abs(np.fft.fftfreq(2 * elements)), spacing_wavelengths
+    if edge + 0.5 / elements >= 0.5:
+        return snapshots
+    hann = taper_weights("hann", elements)
+    beams = np.abs(np.fft.fft(snapshots * hann, 2 * elements)) ** 2
+    image = beams.mean(1) / np.sum(hann**2)
+    floor = np.quantile(image[:, size <= edge], 0.35, axis=1)
+    there = np.quantile(image[:, size >= (edge + 0.5) / 2], 0.35, axis=1)
+    lacking = np.sqrt(np.maximum(floor - there, 0) / 2)[:, None, None] * (size > edge)
+    waves = np.random.default_rng(seed).standard_normal((*beams.shape, 2)).view(complex)[..., 0]
+    return snapshots + np.fft.ifft(waves * lacking, norm="ortho")[..., :elements]
+
+
+def with_measured_levels(estimate: Floats, rows: Rows) -> Floats:
+    """Give strong points the energy that the beams measured, which a network tends to understate.
+
+    Applied everywhere, the same correction would bring the speckle back.
+    """
+    image, window = rows.image, rows.window
+    if rows.groups:
+        hann = taper_weights("hann", len(window))
+        image, window = conventional_image(rows.groups, hann), group_window(rows.groups, hann)
+    model = blur(estimate, window)
+    start_db, full_db = _STRONG_DB
+    strong = estimate > model * 10 ** (start_db / 10)
+    fade = (10 * np.log10(estimate[strong] / model[strong]) - start_db) / (full_db - start_db)
+    corrected = estimate.copy()
+    corrected[strong] *= (image[strong] / model[strong]) ** np.minimum(fade, 1)
+    return corrected

@@ -1,0 +1,209 @@
+"""The public functions: deconvolve an image, or element data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from halocline.oawrs.deconvolution.beams import NEIGHBOUR_OFFSETS, Floats
+from halocline.oawrs.deconvolution.grids import BearingGrid, checked_sines
+from halocline.oawrs.deconvolution.methods import METHODS, Weights, refusal
+from halocline.oawrs.deconvolution.sources import ElementSource, ImageSource, Indices, Source
+from halocline.oawrs.deconvolution.tapers import taper_weights
+from halocline.parallel import map_blocks, usable_cores
+from halocline.progress import Progress, silent
+
+OnRows = Callable[[slice, Floats], None]
+
+_BLOCK_CELLS = 40_000  # keeps a block's activations in the cache
+_GPU_BLOCKS = 16
+
+
+def deconvolve(
+    image: ArrayLike,
+    *,
+    elements: int,
+    looks: float | None = None,
+    spacing_wavelengths: float = 0.5,
+    taper: str | ArrayLike = "rect",
+    method: str = "unrolled",
+    sin_bearing: ArrayLike | None = None,
+    weights: Weights = None,
+    iterations: int | None = None,
+    neighbour_gap: int | None = None,
+    progress: Progress = silent,
+    on_rows: OnRows | None = None,
+) -> Floats:
+    """Estimate the incident intensity behind a beamformed `image` [row, cell] or [cell].
+
+    Both are linear intensity on the same cells, where a flat field S beamforms to S. Silent rows
+    stay zero, and gaps stay NaN.
+
+    `looks`: the independent looks averaged, or `math.inf` for an exact convolution. If it is None,
+        or the speckle shows it to be too high, it is measured.
+    `taper`: the name or the weights of the one that formed the image; zero marks a dead channel.
+    `sin_bearing`: each cell's sine of bearing, by default -1 + 2 * arange(cells) / cells.
+    `weights`: a network's own weights file. `iterations`: those of the iterative methods.
+    `neighbour_gap`: if the rows are consecutive ranges or times, how many rows apart they first
+        share no samples. The unrolled network then consults a row's neighbours.
+    `on_rows`: receives each block of the result, in order, as it is finished.
+    """
+    values = _numbers(image, "The image", "[row, cell] of linear intensity", 2, "iuf")
+    _require(refusal("cbf", elements=elements, spacing_wavelengths=spacing_wavelengths))
+    grid = BearingGrid(
+        checked_sines(sin_bearing, values.shape[1]), int(elements), spacing_wavelengths
+    )
+    source = ImageSource(values, grid, taper_weights(taper, int(elements)))
+    _require_fit(method, source, weights)
+    result = _run(source, method, looks, weights, iterations, neighbour_gap, progress, on_rows)
+    return result.reshape(np.shape(image))
+
+
+def deconvolve_snapshots(
+    snapshots: ArrayLike,
+    *,
+    cells: int | None = None,
+    spacing_wavelengths: float = 0.5,
+    method: str = "unrolled",
+    sin_bearing: ArrayLike | None = None,
+    taper: str | ArrayLike = "rect",
+    looks: float | None = None,
+    live: ArrayLike | None = None,
+    weights: Weights = None,
+    iterations: int | None = None,
+    neighbour_gap: int | None = None,
+    progress: Progress = silent,
+    on_rows: OnRows | None = None,
+) -> Floats:
+    """Estimate the incident intensity [row, cell] from complex `snapshots` [row, look, element].
+
+    They are untapered, and a flat field S gives each element the power S. The result lies on
+    `sin_bearing`, or on `cells` even steps of it.
+
+    `taper`: forms the image for the methods that start from one, which are all but "unrolled".
+    `looks`: how many looks are independent. If it is None or too high, it is measured.
+    `live`: flags [element] or [look, element]. Channels under a tenth of the median power are left
+        out as well.
+    The other arguments are those of `deconvolve`.
+    """
+    values = _numbers(snapshots, "The snapshots", "complex [row, look, element]", 3, "c")
+    elements = values.shape[2]
+    _require(refusal("cbf", elements=elements, spacing_wavelengths=spacing_wavelengths))
+    grid = BearingGrid(checked_sines(sin_bearing, cells), elements, spacing_wavelengths)
+    shading = taper_weights(taper, elements)
+    if method in METHODS and METHODS[method].reads_elements:
+        shading = np.ones(elements)
+    source = ElementSource(values, grid, shading, live=live)
+    _require_fit(method, source, weights)
+    result = _run(source, method, looks, weights, iterations, neighbour_gap, progress, on_rows)
+    return result.reshape((*np.shape(snapshots)[:-2], len(grid.positions)))
+
+
+def estimate_looks(
+    image: ArrayLike,
+    *,
+    elements: int,
+    spacing_wavelengths: float = 0.5,
+    taper: str | ArrayLike = "rect",
+    sin_bearing: ArrayLike | None = None,
+) -> float:
+    """The independent looks behind an image, as `deconvolve` measures them from its speckle."""
+    values = _numbers(image, "The image", "[row, cell] of linear intensity", 2, "iuf")
+    _require(refusal("am-dcv", elements=elements, spacing_wavelengths=spacing_wavelengths))
+    grid = BearingGrid(checked_sines(sin_bearing, values.shape[1]), elements, spacing_wavelengths)
+    source = ImageSource(values, grid, taper_weights(taper, elements))
+    if not len(source.usable):
+        raise ValueError("The image is empty, so it has no speckle to count looks by.")
+    return source.believed_looks(None)
+
+
+def _numbers(given: ArrayLike, name: str, layout: str, axes: int, kinds: str) -> np.ndarray:
+    """`given` as an array of `axes` axes; a single row may lack the first."""
+    values = np.asarray(given)
+    if values.ndim == axes - 1:
+        values = values[None]
+    if values.ndim != axes or values.dtype.kind not in kinds or 0 in values.shape[1:]:
+        raise ValueError(f"{name} must be {layout}, not {values.dtype} {np.shape(given)}.")
+    return values
+
+
+def _require(reason: str | None) -> None:
+    if reason:
+        raise ValueError(reason)
+
+
+def _require_fit(method: str, source: Source, weights: Weights) -> None:
+    reason = refusal(
+        method,
+        elements=len(source.taper),
+        spacing_wavelengths=source.grid.spacing_wavelengths,
+        taper=source.taper,
+        dead_channels=source.dead_channels,
+        weights=weights,
+    )
+    _require(reason)
+
+
+def _run(
+    source: Source,
+    name: str,
+    looks: float | None,
+    weights: Weights,
+    iterations: int | None,
+    neighbour_gap: int | None,
+    progress: Progress,
+    on_rows: OnRows | None,
+) -> Floats:
+    for label, value in (("looks", looks), ("iterations", iterations), ("gap", neighbour_gap)):
+        if value is not None and not value >= 1:
+            raise ValueError(f"The {label} must be at least 1, not {value}.")
+    method, usable, count = METHODS[name], source.usable, len(source.scale)
+    progress(0.0)
+    solver = method.solver(weights, iterations) if method.solver and len(usable) else None
+    believed = source.believed_looks(looks) if solver else math.inf
+    reach = max(NEIGHBOUR_OFFSETS) * (neighbour_gap or 0)
+    consults_neighbours = method.reads_elements and 0 < 2 * reach < len(usable)
+
+    def work(part: slice) -> Floats:
+        scale = source.scale[part]
+        block = np.zeros((len(scale), len(source.grid.positions)))
+        chosen = part.start + np.flatnonzero(scale > 0)
+        if len(chosen) and solver is None:
+            block[scale > 0] = source.conventional(chosen)
+        elif len(chosen) and solver is not None:
+            rows = source.rows(chosen, believed)
+            if consults_neighbours and neighbour_gap:
+                rows = replace(rows, neighbours=_neighbours(source, chosen, neighbour_gap))
+            block[scale > 0] = source.grid.resampled(solver(rows))
+        return np.where(source.gaps(part), np.nan, block * scale[:, None])
+
+    mapped, size = map_blocks, max(1, _BLOCK_CELLS // source.grid.cells)
+    if method.is_network:
+        from halocline.learning.networks import best_device, infer_blocks
+
+        mapped, size = infer_blocks, size * (_GPU_BLOCKS if best_device().type == "cuda" else 1)
+    rounds = max(1, math.ceil(count / size / usable_cores()))  # so that the cores finish together
+    size = min(size, max(16, math.ceil(count / rounds / usable_cores())))
+    parts = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    result = np.empty((count, len(source.grid.positions)))
+    for part, block in zip(parts, mapped(work, parts), strict=True):
+        result[part] = block
+        if on_rows:
+            on_rows(part, block)
+        progress(part.stop / count)
+    return result
+
+
+def _neighbours(source: Source, chosen: Indices, gap: int) -> Floats:
+    """The images around each row, on its scale. At the ends, the other side stands in."""
+    usable, offsets = source.usable, gap * np.array(NEIGHBOUR_OFFSETS)
+    places = np.searchsorted(usable, chosen)[:, None]
+    outside = (places + offsets < 0) | (places + offsets >= len(usable))
+    around = usable[places + np.where(outside, -offsets, offsets)]
+    needed, order = np.unique(around, return_inverse=True)
+    ratio = np.exp(
+        (np.log(source.scale[around]) - np.log(source.scale[chosen, None])).clip(-40, 40)
+    )
+    return source.images(needed)[order.reshape(around.shape)] * ratio[..., None]

@@ -1,0 +1,81 @@
+"""How many independent looks lie behind the data.
+
+Told of three times too many, a network takes speckle for targets. So a stated number is believed
+only as far as the data bear it out.
+"""
+
+import math
+
+import numpy as np
+
+from halocline.oawrs.deconvolution.beams import Complexes, Flags, Floats
+from halocline.oawrs.deconvolution.tapers import taper_weights
+
+MOST_LOOKS = 4096.0  # the most that the networks were trained on
+_FEWEST_FOR_EXACT = 60.0  # the paper's "exact" images hold speckle worth about 200 looks
+_TOLERANCE = 1.35  # by which a stated number may exceed a precise estimate
+_LOOKS_COMPARED = 64
+# Orthogonal polynomials of degree 1 to 4 over five beams: the scene fills the first three, and
+# speckle fills all alike.
+_POLYNOMIALS = np.array(
+    [[-2, -1, 0, 1, 2], [2, -1, -2, -1, 2], [-1, 2, 0, -2, 1], [1, -4, 6, -4, 1]]
+)
+_POLYNOMIALS = _POLYNOMIALS / np.linalg.norm(_POLYNOMIALS, axis=1, keepdims=True)
+_MEDIAN_SQUARE = 0.455  # of a standard normal variable
+
+
+def believed_looks(stated: float | None, image: Floats, window: Floats, seen: Flags) -> float:
+    """The `stated` looks, unless the speckle of `image` shows that there are clearly fewer."""
+    estimate, samples = looks_from_speckle(image, window, seen)
+    if stated is None:
+        return estimate
+    doubt = math.exp(6 / math.sqrt(samples))  # about 2.5 standard errors
+    claim = _FEWEST_FOR_EXACT if math.isinf(stated) else stated / _TOLERANCE
+    return estimate if claim > estimate * doubt else stated
+
+
+def looks_from_speckle(image: Floats, window: Floats, seen: Flags) -> tuple[float, float]:
+    """The looks of an image [row, cell] on the phase grid, and the samples behind that figure.
+
+    The logarithm of a mean of L looks has a variance of trigamma(L). It is measured by the fourth
+    difference of adjacent beams, where the scene is flattest and not filled by sidelobes, which
+    move together. `seen` [cell] is false where the image was filled in.
+    """
+    cells = image.shape[1]
+    pattern = np.fft.hfft(window, cells)
+    beam = math.ceil(cells / pattern[0])
+    centres = np.arange(0, cells, max(beam // 4, 1))
+    taps = (centres[:, None] + beam * np.arange(-2, 3)) % cells
+    taps = taps[seen[taps].all(1)]
+    if not len(taps):
+        return 1.0, 1e-3
+    shapes = np.log(image)[:, taps] @ _POLYNOMIALS.T
+    sidelobes = np.where(np.minimum(np.arange(cells), np.arange(cells, 0, -1)) > beam, pattern, 0)
+    leaked = np.fft.irfft(np.fft.rfft(image) * np.fft.rfft(sidelobes / cells), cells)
+    leakage = leaked[:, taps].sum(2) / image[:, taps].sum(2)
+    clean = leakage <= max(0.3, np.quantile(leakage, 0.2))
+    structure, speckle = (shapes[clean, :3] ** 2).sum(1), shapes[clean, 3] ** 2
+    flattest = structure <= np.quantile(structure, 0.4)
+    correlation = pattern[beam * np.abs(np.arange(5)[:, None] - np.arange(5)) % cells] / pattern[0]
+    gain = _POLYNOMIALS[3] @ correlation @ _POLYNOMIALS[3]
+    variance = max(np.median(speckle[flattest]) / _MEDIAN_SQUARE / gain, 1 / MOST_LOOKS)
+    return float(np.clip(1 / variance + 0.2, 1, MOST_LOOKS)), flattest.sum() / 3
+
+
+def independent_share(snapshots: Complexes) -> float:
+    """The share of the looks of [row, look, element] that count as independent.
+
+    Overlapping sub-apertures and oversampled range cells correlate looks in the same way in every
+    row, and the scene has no part in it. It takes several rows.
+    """
+    chosen = snapshots[:, :_LOOKS_COMPARED]
+    rows, looks, elements = chosen.shape
+    beams = np.fft.fft(chosen * taper_weights("hann", elements)).transpose(2, 0, 1)
+    beams /= np.sqrt(np.mean(np.abs(beams) ** 2, 2, keepdims=True)) + 1e-150
+    power = np.abs(beams) ** 2
+    # Leaving out each row's product with itself removes the bias of a short average.
+    squared = np.abs(beams.mT @ beams.conj()) ** 2 - power.mT @ power
+    own = np.trace(squared, axis1=1, axis2=2)
+    redundancy = np.median(squared.sum((1, 2)) / np.maximum(own, 1e-150))
+    chance = 1 + 4 / (rows * math.sqrt(elements))
+    return 1.0 if redundancy < chance else max(1 / float(redundancy), 1 / looks)

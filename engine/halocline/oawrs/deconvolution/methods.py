@@ -1,0 +1,128 @@
+"""The table of rival methods, and which arrays each can serve."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from halocline.learning.cards import ModelCard, weights_path
+from halocline.oawrs.deconvolution import iterative
+from halocline.oawrs.deconvolution.beams import FEWEST_ELEMENTS, MOST_ELEMENTS, Floats, Rows
+from halocline.oawrs.deconvolution.tapers import taper_weights
+
+Weights = str | Path | None
+Solver = Callable[[Rows], Floats]
+
+_SPACING_TOLERANCE = 0.03
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    label: str
+    tooltip: str
+    solver: Callable[[Weights, int | None], Solver] | None  # None leaves the image as it is
+    is_network: bool = False
+    reads_elements: bool = False  # uses element data and neighbouring rows, not one image row alone
+
+
+def _unrolled(weights: Weights, iterations: int | None) -> Solver:
+    from halocline.oawrs.deconvolution.inference import unrolled_solver
+
+    return unrolled_solver(weights)
+
+
+def _unet(weights: Weights, iterations: int | None) -> Solver:
+    from halocline.oawrs.deconvolution.inference import unet_solver
+
+    return unet_solver(weights)
+
+
+METHODS = {
+    "unrolled": Method(
+        label="Unrolled network",
+        tooltip="Likelihood steps alternate with a small network. The most accurate method, for "
+        "any array of 8 to 256 elements, and best from element data.",
+        solver=_unrolled,
+        is_network=True,
+        reads_elements=True,
+    ),
+    "unet": Method(
+        label="U-Net",
+        tooltip="The published network. Its weights fit one beam pattern: the shipped ones, 32 "
+        "untapered elements at half a wavelength.",
+        solver=_unet,
+        is_network=True,
+    ),
+    "richardson-lucy": Method(
+        label="Richardson–Lucy",
+        tooltip="The classic iteration, with nothing learned. It sharpens points, but rings beside "
+        "strong targets and breaks wide features up.",
+        solver=lambda _, iterations: partial(iterative.richardson_lucy, iterations=iterations),
+    ),
+    "am-dcv": Method(
+        label="AM-DCV",
+        tooltip="Maximum likelihood that takes the beams for independent, with nothing learned. "
+        "It keeps the floor steadier than Richardson–Lucy, and wants many looks.",
+        solver=lambda _, iterations: partial(iterative.am_dcv, iterations=iterations),
+    ),
+    "cbf": Method(
+        label="CBF",
+        tooltip="Conventional beamforming, left as it is.",
+        solver=None,
+    ),
+}
+
+
+def refusal(
+    method: str,
+    *,
+    elements: int,
+    spacing_wavelengths: float = 0.5,
+    taper: str | ArrayLike = "rect",
+    dead_channels: int = 0,
+    weights: Weights = None,
+) -> str | None:
+    """Why `method` cannot serve this array, with the remedy; None if it can."""
+    if method not in METHODS:
+        return f"Method must be one of {', '.join(METHODS)}, not {method!r}."
+    if not (math.isfinite(spacing_wavelengths) and spacing_wavelengths > 0):
+        return f"The element spacing must be above zero, not {spacing_wavelengths} wavelengths."
+    if not float(elements).is_integer() or elements - dead_channels < 2:
+        return f"An array needs two or more live elements, not {elements - dead_channels}."
+    if METHODS[method].solver is None:
+        return None
+    if not FEWEST_ELEMENTS <= elements <= MOST_ELEMENTS:
+        remedy = "Use sub-apertures, or cbf." if elements > MOST_ELEMENTS else "Use cbf."
+        return (
+            f"Deconvolution serves {FEWEST_ELEMENTS} to {MOST_ELEMENTS} elements, "
+            f"not {elements}. {remedy}"
+        )
+    if not METHODS[method].is_network:
+        return None
+    try:
+        fitted = ModelCard.read(weights_path(method, weights), method).valid_for
+        shape = taper_weights(taper, int(elements))
+    except ValueError as error:
+        return str(error)
+    differences = []
+    if fitted.get("elements", elements) != elements:
+        differences.append(f"{fitted['elements']} elements, not {elements}")
+    elif "taper" in fitted:
+        theirs = taper_weights(fitted["taper"], int(elements))
+        if not np.allclose(shape / np.abs(shape).max(), theirs / theirs.max(), atol=0.01):
+            differences.append(f"the {fitted['taper']} taper")
+    spacing = fitted.get("spacing_wavelengths", spacing_wavelengths)
+    if not math.isclose(spacing, spacing_wavelengths, rel_tol=_SPACING_TOLERANCE):
+        differences.append(f"a spacing of {spacing:.3g} wavelengths, not {spacing_wavelengths:.3g}")
+    if dead_channels and not METHODS[method].reads_elements:
+        differences.append("an array without dead channels")
+    if not differences:
+        return None
+    return (
+        f"These {METHODS[method].label} weights fit only {', and '.join(differences)}. "
+        "Use the unrolled network with its shipped weights, or train for this array."
+    )

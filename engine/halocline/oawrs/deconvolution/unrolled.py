@@ -1,0 +1,176 @@
+"""The unrolled network: likelihood gradients alternate with small learned stages.
+
+The beam pattern enters only through those gradients, so one set of weights serves any element
+count, taper and number of looks. Activations are [row, cell, channel], the order in which the
+CPU's convolutions run fastest.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from halocline.oawrs.deconvolution import likelihood
+from halocline.oawrs.deconvolution.likelihood import Looks, blurred, from_lags, to_lags
+
+_STRIDE = 4  # from the phase grid to the stages' fine level, and from that to their coarse one
+_LOCAL_CELLS = 80  # levels are relative to the mean within four beams
+_CLUES, _CONTEXTS, _NEIGHBOURS, _CORRECTIONS = 8, 4, 4, 4
+
+
+class Evidence(NamedTuple):
+    """The tensors of `Rows`."""
+
+    image: Tensor  # [row, cell]
+    window: Tensor  # [row or 1, lag]
+    looks: Tensor | None  # [row or 1, 1]; None for an exact convolution
+    groups: list[Looks]
+    neighbours: Tensor | None  # [row, offset, cell]
+
+
+def _wrapped(x: Tensor, cells: int) -> Tensor:
+    return torch.cat([x[:, -cells:], x, x[:, :cells]], 1)
+
+
+class _Convolution(nn.Conv1d):
+    """Unpadded, on [row, cell, channel]."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        planes, kernel = x.mT[:, :, None], self.weight[:, :, None]
+        y = F.conv2d(planes, kernel, self.bias, (1, *self.stride), 0, (1, *self.dilation))
+        return y[:, :, 0].mT
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.first = _Convolution(width, width, 3)
+        self.second = _Convolution(width, width, 3, dilation=dilation)
+        self.second.weight.data *= 0.1
+        self.reach = 1 + dilation
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.second(self.first(_wrapped(x, self.reach)).relu_()).add_(x)
+
+
+class _Stage(nn.Module):
+    def __init__(self, clues: int, width: int) -> None:
+        super().__init__()
+        self.read = _Convolution(clues, width, 2 * _STRIDE, _STRIDE)
+        self.read_context = nn.Linear(_CONTEXTS, width, bias=False)
+        self.read_neighbours = nn.Linear(_NEIGHBOURS, width, bias=False)
+        self.fine = _Residual(width, 2)
+        self.down = nn.Linear(_STRIDE * width, 2 * width)
+        self.coarse = _Residual(2 * width, 3)
+        self.up = nn.Linear(2 * width, _STRIDE * width)
+        self.merge = _Residual(width, 1)
+        self.write = _Convolution(width, _STRIDE, 3)
+        self.write.weight.data *= 0.1
+
+    def forward(
+        self, clues: Tensor, context: Tensor, neighbours: Tensor | None, state: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """The change of the estimate, and the state for the next stage."""
+        x = self.read(_wrapped(clues, _STRIDE // 2)).add_(self.read_context(context))
+        if neighbours is not None:
+            x = x.add_(self.read_neighbours(neighbours))
+        x = self.fine(x if state is None else x.add_(state))
+        coarse = self.coarse(self.down(x.unflatten(1, (-1, _STRIDE)).flatten(2)).relu_())
+        x = self.merge(self.up(coarse).view(x.shape) + x)
+        return self.write(_wrapped(x, 1)).flatten(1), x
+
+
+class Unrolled(nn.Module):
+    """`exact_stages` run only on an exact convolution, which a far sharper answer can be held to."""
+
+    def __init__(self, width: int = 32, stages: int = 6, exact_stages: int = 4) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList(_Stage(_CLUES, width) for _ in range(stages))
+        self.exact_stages = nn.ModuleList(
+            _Stage(_CLUES + _CORRECTIONS, width) for _ in range(exact_stages)
+        )
+
+    def forward(self, evidence: Evidence) -> list[Tensor]:
+        """The estimate [row, cell] after each stage, as log10 of intensity."""
+        physics = _Physics(evidence)
+        stages = [*self.stages, *(self.exact_stages if evidence.looks is None else ())]
+        estimate, state, estimates = physics.observed, None, []
+        for index, stage in enumerate(stages):
+            clues = physics.clues(estimate.detach(), corrections=index >= len(self.stages))
+            stacked = torch.stack([estimate - physics.local, *clues], 1).mT
+            change, state = stage(stacked, physics.context, physics.neighbours, state)
+            estimates.append(estimate := estimate + change)
+        return estimates
+
+
+class _Physics:
+    """Turns an estimate into scale-free clues about its errors. It has nothing to learn."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        image, window, looks, groups, neighbours = evidence
+        self.observed = image.float().log10()
+        sums = _wrapped(self.observed, _LOCAL_CELLS + 1).double().cumsum(1)
+        span = 2 * _LOCAL_CELLS + 1
+        self.local = ((sums[:, span:-1] - sums[:, : -span - 1]) / span).float()
+        self.contrast = self.observed - self.local
+        self.lowest = self.observed.amin(1, True) - 4
+        self.highest = self.observed.amax(1, True) + 2
+        self.image_lags = to_lags(image, window.shape[1])
+        self.unblur = window / (window.square() + (1e-10 if looks is None else 1e-3))
+
+        speckle = torch.zeros_like(self.lowest) if looks is None else looks.rsqrt().float()
+        flags = (looks is None, bool(groups), neighbours is not None)
+        self.context = torch.stack([speckle, *(torch.full_like(speckle, f) for f in flags)], 2)
+        self.neighbours = None if neighbours is None else self._neighbour_levels(neighbours)
+
+    def _neighbour_levels(self, neighbours: Tensor) -> Tensor:
+        """The adjacent row on each side, and the mean of the two beyond it."""
+        images = neighbours[..., _STRIDE // 2 :: _STRIDE].float()
+        sides = [images[:, :2].mean(1), images[:, 2], images[:, 3], images[:, 4:].mean(1)]
+        local = self.local[:, _STRIDE // 2 :: _STRIDE, None]
+        return (torch.stack(sides, 2).log10() - local).clamp(-3, 5)
+
+    def clues(self, estimate: Tensor, *, corrections: bool) -> list[Tensor]:
+        image, window, _, groups, _ = self.evidence
+        elements, cells = window.shape[1], image.shape[1]
+        level = estimate.clamp(self.lowest, self.highest)
+        field = (level * math.log(10)).exp().double()
+        lags = to_lags(field, elements)
+        model = from_lags(lags * window, cells)
+        misfit = (self.image_lags - lags * window) * self.unblur
+        if groups:
+            sensitivity, gradient = likelihood.gradient_from_elements(lags, groups, cells)
+        else:
+            sensitivity, gradient = likelihood.gradient_from_image(lags, misfit, cells)
+        sensitivity = sensitivity.float().clamp(min=1e-30)
+        step = gradient.float() / sensitivity
+        model_level, weight = model.float().clamp(min=1e-30).log10(), model.reciprocal()
+        # The update of a likelihood that takes the beams for independent.
+        beamwise = (
+            blurred(image * weight.square(), window).float() / blurred(weight, window).float()
+        )
+        clues = [
+            self.contrast,
+            3 * (self.observed - model_level),
+            3 * beamwise.clamp(min=1e-6).log10(),
+            *_two_scales(step),
+            (sensitivity / elements).log10() + level,
+            level - model_level,
+        ]
+        if corrections:  # errors may lie anywhere, or above all at the edges of features
+            edges = (field.roll(1, 1) - field.roll(-1, 1)).square() + (0.03 * field).square()
+            for variance in (field.square(), edges):
+                change = likelihood.smallest_correction(misfit, variance) / field
+                clues += _two_scales(change.float())
+        return [clue.nan_to_num(0, 0, 0) for clue in clues]
+
+
+def _two_scales(x: Tensor) -> list[Tensor]:
+    """asinh(2x) and asinh(40x) / 3, written out: torch's asinh is ten times slower on a CPU."""
+    size, square = x.abs(), x.square()
+    coarse = (2 * (size + (square + 2**-2).sqrt())).log()
+    fine = (40 * (size + (square + 40**-2).sqrt())).log() / 3
+    return [coarse.copysign(x), fine.copysign(x)]
