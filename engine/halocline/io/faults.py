@@ -1,0 +1,33 @@
+"""The errors of reading: each is one plain message that begins with the file's name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class FileFault(ValueError):
+    """A message that already names its file."""
+
+
+class NeedsMapping(FileFault):
+    """The file opens once a person has chosen or typed something; the message says what."""
+
+
+@contextmanager
+def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
+    """Turn errors into a `FileFault`. `damage` is what a library raises for a broken file."""
+    try:
+        yield
+    except FileFault:
+        raise
+    except (OSError, *damage) as error:
+        if isinstance(error, FileNotFoundError):
+            cause = "There is no such file. Check that it has not been moved."
+        elif isinstance(error, PermissionError):
+            cause = "You have no permission to read it."
+        else:
+            detail = " ".join(str(error).split())
+            cause = f"It is damaged or cut short ({detail}). Copy it again from its source."
+        raise FileFault(f"{path.name}: {cause}") from error
+    except ValueError as error:
+        raise FileFault(f"{path.name}: {error}") from error

@@ -1,0 +1,61 @@
+"""Stills and folders of numbered stills, 8 to 16 bits, mono or colour."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.io.camera_grid import Film
+from halocline.io.faults import naming
+from halocline.io.limits import MAX_FRAME_PIXELS, MAX_LOADED_BYTES, check_limit
+
+
+def read_image(path: Path) -> NDArray[Any]:
+    """Return [y, x] or [y, x, RGB] at the file's own depth."""
+    with naming(path, cv2.error):
+        check_limit(path.stat().st_size, MAX_LOADED_BYTES, "bytes")
+        stored = np.fromfile(path, np.uint8)  # OpenCV cannot open every Unicode path itself
+        if stored[:4].tobytes() == b"\x89PNG" and len(stored) > 24:  # a tiny PNG can be huge
+            width, height = stored[16:24].view(">u4").tolist()
+            check_limit(width * height, MAX_FRAME_PIXELS, "pixels")
+        picture = cv2.imdecode(stored, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+        if picture is None:
+            raise ValueError("It is damaged, or not an image. Copy it again from its source.")
+        return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if picture.ndim == 3 else picture
+
+
+def image_film(name: Path, paths: Sequence[Path]) -> Film:
+    """The last number in each name is its frame number, so that a missing file shows."""
+    if len(paths) == 1 and paths[0].suffix.lower() in (".tif", ".tiff"):
+        return _tiff_film(paths[0])
+    numbers = [re.findall(r"[0-9]{1,18}", path.stem) for path in paths]
+    stamps = np.array([int(found[-1]) if found else 0 for found in numbers], np.int64)
+    if len(paths) == 1 or (np.diff(stamps) <= 0).any():
+        stamps = np.arange(len(paths))
+    return Film(path=name, frame=lru_cache(1)(lambda n: read_image(paths[n])), stamps=stamps)
+
+
+def _tiff_film(path: Path) -> Film:
+    """Scientific cameras save a film as the pages of one TIFF."""
+    import tifffile
+
+    with naming(path, tifffile.TiffFileError), tifffile.TiffFile(path) as tiff:
+        n_pages = len(tiff.pages)
+    if n_pages <= 1:
+        return Film(path=path, frame=lru_cache(1)(lambda _: read_image(path)), stamps=np.arange(1))
+
+    def page(number: int) -> NDArray[Any]:
+        with naming(path, tifffile.TiffFileError, KeyError), tifffile.TiffFile(path) as tiff:
+            stored = tiff.pages[number].aspage()
+            check_limit(stored.size, MAX_FRAME_PIXELS, "pixels")
+            picture = stored.asarray()
+            if picture.ndim == 2:
+                return picture
+            return np.moveaxis(picture, stored.axes.index("S"), -1)[..., :3]
+
+    return Film(path=path, frame=lru_cache(1)(page), stamps=np.arange(n_pages))

@@ -1,0 +1,260 @@
+"""Opens the files or folders that an analyst brings. Each library loads with its first file."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from halocline.io import assembly, layouts
+from halocline.io.camera_grid import Film, camera_grid
+from halocline.io.containers import Container
+from halocline.io.drafts import Draft, draft_import, kind_of_values
+from halocline.io.faults import FileFault, NeedsMapping, naming
+from halocline.io.formats import file_format, folder_contents, in_natural_order, open_container
+from halocline.io.lazy import Stacked
+from halocline.io.limits import MAX_FILES, check_limit
+from halocline.io.options import SETUPS, ImportOptions
+from halocline.io.recordings import (
+    ArrayRecording,
+    ArraySetup,
+    CameraRecording,
+    CameraSetup,
+    LazyArray,
+    Recording,
+    SoundRecording,
+    SoundSetup,
+)
+from halocline.io.timeline import Stretch, join
+
+AnyPath = str | PathLike[str]
+_AUTOMATIC = ImportOptions()
+_FORMATS = "HDF5, netCDF-4, MATLAB, WAV, RF64, FLAC, AIFF, MP3, miniSEED, videos and images"
+_FORMATS_OF_KIND = {
+    None: ("sound", "miniseed", "video", "image", "container"),
+    "array": ("container", "sound", "miniseed"),
+    "sound": ("sound", "miniseed", "container"),
+    "cameras": ("video", "image", "container"),
+}
+
+
+@dataclass(frozen=True)
+class _Request:
+    name: str
+    kind: str | None
+    options: ImportOptions
+    overrides: Mapping[str, Any]
+
+
+def open_recording(
+    paths: AnyPath | Iterable[AnyPath],
+    *,
+    kind: str | None = None,
+    options: ImportOptions = _AUTOMATIC,
+    overrides: Mapping[str, Any] | None = None,
+) -> Recording:
+    """Open a file, a folder, or several files that make one recording. Samples stay on disk.
+
+    `kind` is "array", "sound" or "cameras"; None tells it from the file. `overrides` holds values
+    of `ArraySetup`, `SoundSetup` or `CameraSetup` that beat the file's. Raises `NeedsMapping` when
+    a person must choose or type something, and `ValueError` for a file that cannot be read.
+    """
+    if kind is not None and kind not in SETUPS:
+        raise ValueError(f"The kind must be one of {', '.join(SETUPS)}, not {kind!r}.")
+    listed = [paths] if isinstance(paths, str | PathLike) else paths
+    given = in_natural_order({Path(path).absolute() for path in listed})
+    if not given:
+        raise ValueError("Choose a file to open.")
+    name = given[0].name + (f" and {len(given) - 1} more" if len(given) > 1 else "")
+    request = _Request(name, kind, options, overrides or {})
+    with naming(given[0]):
+        check_limit(len(given), MAX_FILES, "files")
+        found, files = _gather(given, kind)
+        if ("image" if found == "folders" else found) not in _FORMATS_OF_KIND[kind]:
+            held, tab = ("sound", "Lofargram") if kind == "cameras" else ("pictures", "Optics")
+            raise ValueError(f"It holds {held}: use the {tab} tab.")
+        if found == "container":
+            return _open_containers(files, request)
+        if found in ("sound", "miniseed"):
+            return _open_sound(found, files, request)
+        return _open_cameras(found, files, request)
+
+
+def _gather(given: list[Path], kind: str | None) -> tuple[str, list[Path]]:
+    """Return the format, which may be "folders" of images, and the files or folders in it."""
+    if all(path.is_dir() for path in given):
+        if len(given) == 1:
+            return _gather_folder(given[0], kind)
+        if "image" in folder_contents(given[0])[0]:
+            return "folders", given
+    by_format: dict[str, list[Path]] = {}
+    for path in given:
+        found, files = _gather_folder(path, kind) if path.is_dir() else (file_format(path), [path])
+        if found is None:
+            raise FileFault(f"{path.name}: Its format is unknown. Halocline reads {_FORMATS}.")
+        by_format.setdefault(found, []).extend(files)
+    if len(by_format) > 1:
+        names = " and ".join(files[0].name for files in by_format.values())
+        raise FileFault(f"{names} are in different formats. Open them one at a time.")
+    return by_format.popitem()
+
+
+def _gather_folder(folder: Path, kind: str | None) -> tuple[str, list[Path]]:
+    files, folders = folder_contents(folder)
+    if len(folders) >= 9 and kind in (None, "cameras"):
+        cameras = [inner for inner in folders if "image" in folder_contents(inner)[0]]
+        if len(cameras) == 9:
+            return "folders", cameras
+    for found in (*_FORMATS_OF_KIND[kind], *files):
+        if found in files:
+            is_film = found == "image" and len(files[found]) != 9
+            return ("folders", [folder]) if is_film else (found, files[found])
+    raise FileFault(f"{folder.name}: The folder holds no recording. Halocline reads {_FORMATS}.")
+
+
+def _open_sound(found: str, files: list[Path], request: _Request) -> Recording:
+    if found == "miniseed":
+        from halocline.io.miniseed import read_miniseed
+
+        stretches = read_miniseed(files)
+    else:
+        stretches = _read_sound_files(files)
+    if (request.kind or kind_of_values(request.overrides)) == "array":
+        return _sound_as_array(stretches, request)
+    return replace(_timeline(stretches, request), paths=tuple(files))
+
+
+def _read_sound_files(files: list[Path]) -> list[Stretch]:
+    """One bad file in a deployment becomes a gap; the rest stays usable."""
+    from halocline.io.sound_files import read_sound_file
+
+    stretches, faults = [], []
+    for path in files:
+        try:
+            stretches.append(read_sound_file(path))
+        except FileFault as fault:
+            faults.append(fault)
+    if not stretches:
+        raise faults[0]
+    notices = (*stretches[0].notices, *(f"Left out {fault}" for fault in faults))
+    return [replace(stretches[0], notices=notices), *stretches[1:]]
+
+
+def _timeline(stretches: Sequence[Stretch], request: _Request) -> SoundRecording:
+    rate_hz = request.overrides.get("sample_rate_hz")
+    if rate_hz is not None:
+        rate_hz = SoundSetup(sample_rate_hz=rate_hz).sample_rate_hz
+    offset_h = request.options.utc_offset_h
+    return join(stretches, name=request.name, rate_hz=rate_hz, utc_offset_h=offset_h)
+
+
+def _sound_as_array(pings: list[Stretch], request: _Request) -> ArrayRecording:
+    first = pings[0]
+    for ping in pings:
+        if (ping.samples.shape, ping.rate_hz) != (first.samples.shape, first.rate_hz):
+            raise FileFault(
+                f"{ping.path.name}: Its length, channels or rate differ from {first.path.name}, "
+                "so they are not pings of one array. Open them one at a time."
+            )
+    samples = Stacked([ping.samples for ping in pings])
+    assembly.check_array(samples)
+    draft = Draft(kind="array", values={"sample_rate_hz": first.rate_hz})
+    return ArrayRecording(
+        name=request.name,
+        paths=tuple(dict.fromkeys(ping.path for ping in pings)),
+        notices=tuple(dict.fromkeys(notice for ping in pings for notice in ping.notices)),
+        samples=samples,
+        setup=ArraySetup.from_values(
+            assembly.complete_values(first.path, draft, request.overrides)
+        ),
+    )
+
+
+def _open_cameras(found: str, files: list[Path], request: _Request) -> CameraRecording:
+    films: list[Film]
+    if found == "video":
+        from halocline.io.videos import video_film
+
+        films, paths = [video_film(path) for path in files], files
+    else:
+        from halocline.io.images import image_film
+
+        if found == "folders":
+            cameras = {folder: folder_contents(folder)[0].get("image", []) for folder in files}
+        else:
+            cameras = {path: [path] for path in files} if len(files) == 9 else {files[0]: files}
+        for folder in (folder for folder, own in cameras.items() if not own):
+            raise FileFault(f"{folder.name}: The folder holds no images.")
+        films = [image_film(name, own) for name, own in cameras.items()]
+        paths = [path for own in cameras.values() for path in own]
+    frames, notices = camera_grid(films)
+    if len(films) == 1 and len(paths) > 1:
+        notices.append(
+            f"The {len(paths)} images are not nine, so they are read as one camera's film."
+        )
+    return CameraRecording(
+        name=request.name,
+        paths=tuple(paths),
+        notices=tuple(notices),
+        frames=frames,
+        setup=CameraSetup.from_values({"frame_rate_hz": films[0].rate_hz, **request.overrides}),
+    )
+
+
+def _open_containers(files: list[Path], request: _Request) -> Recording:
+    container = open_container(files[0])
+    layouts.check_version(container)
+    if len(files) == 1 and _is_beamformed(container, request):
+        return layouts.read_beamformed(container, request.overrides)
+    draft, stored, values = _resolve(container, request)
+    notices = assembly.reading_notices(draft, request.overrides)
+    details = layouts.read_simulation(container) if draft.is_ours and len(files) == 1 else {}
+    if draft.kind == "sound":
+        stretches = [
+            _stretch(open_container(path), replace(request, kind="sound")) for path in files
+        ]
+        return replace(_timeline(stretches, request), **details)
+    if len(files) > 1:
+        raise ValueError(
+            f"It is a whole recording, so the other {len(files) - 1} files cannot join it. "
+            "Open one at a time, or use halocline batch."
+        )
+    details |= {"name": request.name, "paths": tuple(files), "notices": notices}
+    if draft.kind == "cameras":
+        frames = assembly.camera_frames(stored, draft.axes or (), request.options.colour_order)
+        return CameraRecording(frames=frames, setup=CameraSetup.from_values(values), **details)
+    samples, setup = assembly.array_samples(stored, draft), ArraySetup.from_values(values)
+    assembly.check_array(samples)
+    navigation = draft.pairs.navigation(setup) if draft.pairs else {}
+    if draft.is_ours:
+        navigation = layouts.read_navigation(container, samples.shape[0])
+    navigation = {k: v for k, v in navigation.items() if k not in request.overrides}
+    return ArrayRecording(samples=samples, setup=setup, navigation=navigation, **details)
+
+
+def _is_beamformed(container: Container, request: _Request) -> bool:
+    if request.options.dataset is not None or container.node("/polar/cbf") is None:
+        return False
+    if request.kind not in (None, "array"):
+        raise ValueError("It holds a beamformed image: use the OAWRS tab.")
+    return True
+
+
+def _resolve(container: Container, request: _Request) -> tuple[Draft, LazyArray, dict[str, Any]]:
+    draft = draft_import(container, request.kind, request.options, request.overrides)
+    stored = None if draft.dataset is None else container.array(draft.dataset.path)
+    if draft.question or stored is None:
+        raise NeedsMapping(f"{container.path.name}: {draft.question}")
+    is_complex = stored.dtype.kind == "c"
+    values = assembly.complete_values(
+        container.path, draft, request.overrides, is_complex=is_complex
+    )
+    return draft, stored, values
+
+
+def _stretch(container: Container, request: _Request) -> Stretch:
+    with naming(container.path):
+        draft, stored, values = _resolve(container, request)
+        rate_hz = SoundSetup.from_values(values).sample_rate_hz
+        notices = assembly.reading_notices(draft, request.overrides)
+        return assembly.sound_stretch(container, stored, draft, rate_hz, notices)
