@@ -1,0 +1,47 @@
+"""Half-overlapping frames that can be edited and put together again, and running medians."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Complexes = NDArray[np.complexfloating[Any, Any]]
+Mask = NDArray[np.bool_]
+
+
+def sine_window(size: int) -> NDArray[np.float32]:
+    """Its square is the Hann window, so that half-overlapping squares sum to one."""
+    return np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size).astype(np.float32)
+
+
+def split(signal: NDArray[Any], size: int) -> NDArray[Any]:
+    """Sine-windowed frames [frame, size]; frame k is centred on sample k * size / 2."""
+    hop = size // 2
+    padded = np.pad(signal, (hop, hop + -len(signal) % hop))
+    return sliding_window_view(padded, size)[::hop] * sine_window(size)
+
+
+def join(frames: NDArray[Any], length: int) -> NDArray[Any]:
+    """The inverse of `split`."""
+    hop = frames.shape[1] // 2
+    window = sine_window(2 * hop)
+    return (frames[:-1, hop:] * window[hop:] + frames[1:, :hop] * window[:hop]).ravel()[:length]
+
+
+def middle(values: Floats) -> Floats:
+    """The median along the last axis. Sorting is vectorised, and so beats `np.median`."""
+    return np.sort(values)[..., values.shape[-1] // 2]
+
+
+def running_median(values: Floats, width: int) -> Floats:
+    """Along the last axis, mirrored at the ends; `width` is odd."""
+    padding = [(0, 0)] * (values.ndim - 1) + [(width // 2, width // 2)]
+    return middle(sliding_window_view(np.pad(values, padding, "symmetric"), width, axis=-1))
+
+
+def runs(mask: Mask) -> list[tuple[int, int]]:
+    """The start and stop of each run of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,220 @@
+"""Impulse suppression for real sound, which is offset, coloured, drifting and full of tones.
+
+A nonlinearity works only on white noise of known scale, and it distorts strong tones. So the sound
+is whitened, its strong tones are set aside, and only the rest passes the nonlinearity. The change
+is coloured again and added to the sound, which so keeps its units, colour and tone levels.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from halocline.io.recordings import SoundRecording
+from halocline.lofar.detection.frames import (
+    Complexes,
+    Floats,
+    Mask,
+    join,
+    middle,
+    running_median,
+    sine_window,
+    split,
+)
+from halocline.lofar.detection.suppressors import SUPPRESSORS, Weighting, ainp_weights
+
+_FEWEST_SAMPLES = 256  # fewer tell too little about the noise, and are left as they are
+_FITTED_SAMPLES = 40_000
+_COLOUR_FRAME, _COLOUR_FRAMES, _HIGHEST_ORDER = 1024, 256, 32
+_DEEPEST_COLOUR = 1e-7  # whitening lifts no band by more than this, in power
+_TONE_OVER_FLOOR = 18.0  # noise passes this once in 10^8 cells
+_HARMLESS_TONE_SHARE = 0.01  # of the power: such a tone's harmonics lie 90 dB under the noise
+
+
+@dataclass(frozen=True)
+class _Noise:
+    """What is left of a block after whitening and the removal of strong tones."""
+
+    samples: Floats
+    magnitudes: Floats  # in units of their running median
+    fitted: Floats  # some of the magnitudes, none from a gap
+    whitening: Complexes | None  # the filter's response; None where the sound was white
+    length: int  # of the transform that `whitening` belongs to
+
+
+def suppress(samples: Floats, rate_hz: float, suppression: str) -> NDArray[np.float32]:
+    """One block with its impulses suppressed. Gaps (NaN) stay, and weak lines keep their level."""
+    return suppress_and_fit(samples, rate_hz, suppression)[0]
+
+
+def fit_alpha(samples: Floats, rate_hz: float) -> float:
+    """The exponent of the stable law that fits the whitened noise: 2 is Gaussian; NaN if silent."""
+    return suppress_and_fit(samples, rate_hz, "off")[1]
+
+
+def suppress_and_fit(
+    samples: Floats, rate_hz: float, suppression: str
+) -> tuple[NDArray[np.float32], float]:
+    """`suppress` and `fit_alpha` for the price of one."""
+    if suppression not in SUPPRESSORS:
+        raise ValueError(f"Suppression must be one of {', '.join(SUPPRESSORS)}.")
+    sound, fit = np.asarray(samples, np.float32), SUPPRESSORS[suppression].fit
+    noise = _isolate_noise(sound, rate_hz)
+    if noise is None:
+        return sound, np.nan
+    if fit is not None:
+        weighting = fit(noise.fitted)
+        weights = weighting(noise.magnitudes) / _weak_signal_gain(weighting, noise.fitted)
+        change = noise.samples * (weights - 1)
+        if noise.whitening is not None:
+            change = fft.irfft(fft.rfft(change, noise.length) / noise.whitening, noise.length)
+        sound = sound + change[: len(sound)]
+    return sound, _alpha(noise.fitted)
+
+
+def read_suppressed(
+    recording: SoundRecording, start: int, stop: int, channel: int, suppression: str
+) -> NDArray[np.float32]:
+    """`recording.read` with impulses suppressed. A sample's value does not depend on the span."""
+    if suppression == "off":
+        return recording.read(start, stop, channel)
+    return read_and_fit(recording, start, stop, channel, suppression)[0]
+
+
+def read_and_fit(
+    recording: SoundRecording, start: int, stop: int, channel: int, suppression: str
+) -> tuple[NDArray[np.float32], list[float]]:
+    """`read_suppressed`, and the alpha of each block that was read."""
+    margin = _tone_frame(recording.rate_hz)
+    core = max(2**18, 16 * margin) - 2 * margin - _COLOUR_FRAME
+    out, alphas = np.full(stop - start, np.nan, np.float32), []
+    for block in range(max(start, 0) // core, -(-min(stop, recording.length) // core)):
+        low, high = max(block * core, start), min((block + 1) * core, stop, recording.length)
+        last = min((block + 1) * core + margin, recording.length)
+        first = max(0, min(block * core - margin, last - core // 4))  # a short last block borrows
+        sound, alpha = suppress_and_fit(
+            recording.read(first, last, channel), recording.rate_hz, suppression
+        )
+        out[low - start : high - start] = sound[low - first : high - first]
+        alphas.append(alpha)
+    return out, alphas
+
+
+def centred(samples: Floats, valid: Mask) -> Floats:
+    """Without the offset, and with zeros in the gaps."""
+    known = samples if valid.all() else samples[valid]
+    if not len(known):
+        return np.zeros_like(samples)
+    offset = middle(known[:: 1 + len(known) // _FITTED_SAMPLES])
+    return np.where(valid, samples - offset, np.float32(0))
+
+
+def _isolate_noise(sound: Floats, rate_hz: float) -> _Noise | None:
+    valid = np.isfinite(sound)
+    white = centred(sound, valid)
+    if np.count_nonzero(white) < _FEWEST_SAMPLES:
+        return None
+    valid &= ~_silent(white)
+    length = fft.next_fast_len(len(sound) + _COLOUR_FRAME, real=True)
+    predictor, whitening = _prediction_error_filter(white), None
+    if len(predictor) > 1:
+        whitening = fft.rfft(predictor.astype(np.float32), length)
+        white = fft.irfft(fft.rfft(white, length) * whitening, length)[: len(sound)] * valid
+    chunk = max(512, round(rate_hz / 8))
+    # Clipping first lets a tone show in the frames that an impulse would drown.
+    clipped = white * ainp_weights(_magnitudes(white, valid, chunk, follow_bursts=True))
+    rest = (white - _strong_tones(clipped, _tone_frame(rate_hz))) * valid
+    magnitudes = _magnitudes(rest, valid, chunk, follow_bursts=False)
+    fitted = magnitudes[valid][:: 1 + np.count_nonzero(valid) // _FITTED_SAMPLES]
+    if len(fitted) < _FEWEST_SAMPLES:
+        return None
+    return _Noise(rest, magnitudes, fitted, whitening, length)
+
+
+def _silent(sound: Floats, chunk: int = 128) -> Mask:
+    """True where a recorder wrote one value over and over."""
+    rows = np.pad(sound, (0, -len(sound) % chunk), "edge").reshape(-1, chunk)
+    return np.repeat((rows == rows[:, :1]).all(axis=1), chunk)[: len(sound)]
+
+
+def _prediction_error_filter(sound: Floats) -> Floats:
+    """The shortest causal filter that whitens the floor under the lines.
+
+    Being causal, it turns an impulse that rang through the recorder's response back into one
+    sample.
+    """
+    size = min(_COLOUR_FRAME, len(sound) // 8 * 2)
+    frames = sound[: len(sound) // size * size].reshape(-1, size)
+    frames = frames[frames.any(axis=1)]
+    frames = frames[:: 1 + len(frames) // _COLOUR_FRAMES]
+    if not len(frames):
+        return np.ones(1)
+    frames = frames / np.abs(frames).max(axis=1, keepdims=True)
+    power = np.square(np.abs(fft.rfft(frames * np.square(sine_window(size))))) + 1e-20
+    # Each frame counts alike, so that one loud event does not set the colour of the whole block.
+    spectrum = (power / np.exp(np.log(power).mean(axis=1, keepdims=True))).mean(axis=0)
+    floor = running_median(spectrum, 21)
+    spectrum = np.where(spectrum > (1.5 + 3 / np.sqrt(len(frames))) * floor, floor, spectrum)
+    lags = fft.irfft(spectrum.astype(np.float64) + _DEEPEST_COLOUR * spectrum.max())
+    # Levinson's recursion, with the order chosen by a penalty like BIC's.
+    predictor, error = np.ones(1), lags[0]
+    best, least_cost, penalty = predictor, np.log(error), 30 / frames.size
+    for order in range(1, min(_HIGHEST_ORDER, size // 4) + 1):
+        reflection = -(predictor @ lags[order:0:-1]) / error
+        predictor = np.append(predictor, 0)
+        predictor = predictor + reflection * predictor[::-1]
+        error *= 1 - reflection**2
+        if (cost := np.log(error) + order * penalty) < least_cost:
+            best, least_cost = predictor, cost
+    return best
+
+
+def _magnitudes(sound: Floats, valid: Mask, chunk: int, *, follow_bursts: bool) -> Floats:
+    """|sound| over its running median. `follow_bursts` lets one loud chunk raise that median."""
+    magnitudes, spare = np.abs(sound), (0, -len(sound) % chunk)
+    stride = chunk // 512
+    counted = np.pad(valid, spare).reshape(-1, chunk)[:, ::stride]
+    ordered = np.sort(np.pad(magnitudes, spare).reshape(-1, chunk)[:, ::stride])
+    counts = counted.sum(axis=1)  # the gaps' zeros sort to the front
+    own = ordered[np.arange(len(ordered)), ordered.shape[1] - 1 - counts // 2]
+    known = np.flatnonzero((counts >= 32) & (own > 0))
+    if not len(known):
+        return np.zeros_like(magnitudes)
+    scale = running_median(own[known], 5)
+    if follow_bursts:
+        scale = np.maximum(scale, own[known])
+    inverse = np.interp(np.arange(len(own)), known, 1 / scale).astype(np.float32)
+    return magnitudes * np.repeat(inverse, chunk)[: len(sound)]
+
+
+def _tone_frame(rate_hz: float) -> int:
+    return int(2 ** np.clip(np.round(np.log2(rate_hz / 4)), 11, 15))
+
+
+def _strong_tones(white: Floats, size: int) -> Floats | float:
+    """The part of the sound in those few cells that hold enough power to be distorted."""
+    spectra = fft.rfft(split(white, size))
+    levels = np.abs(spectra)
+    over_floor = max(_TONE_OVER_FLOOR, _HARMLESS_TONE_SHARE * size / 2.5) / np.log(2)
+    strong = levels > float(np.sqrt(over_floor)) * middle(levels[:, :: size // 1024])[:, None]
+    if not strong.any():
+        return 0.0
+    for _ in range(2):  # the window's skirts
+        strong[:, 1:] |= strong[:, :-1]
+        strong[:, :-1] |= strong[:, 1:]
+    return join(fft.irfft(spectra * strong), len(white))
+
+
+def _weak_signal_gain(weighting: Weighting, magnitudes: Floats, step: float = 0.25) -> float:
+    """The nonlinearity's mean slope, which is the factor that it applies to a weak line."""
+    up, down = magnitudes + step, magnitudes - step
+    rise = up * weighting(up) - down * weighting(np.abs(down))
+    return max(float(rise.mean()) / (2 * step), 1e-3)
+
+
+def _alpha(magnitudes: Floats) -> float:
+    """From two points of the characteristic function, which is exp(-|c t|^alpha)."""
+    low, high = 0.25, 0.9
+    decays = [-np.log(np.clip(np.cos(t * magnitudes).mean(), 1e-6, 1 - 1e-6)) for t in (low, high)]
+    return float(np.clip(np.log(decays[1] / decays[0]) / np.log(high / low), 0.1, 2))
