@@ -1,0 +1,27 @@
+"""Ocean acoustic waveguide remote sensing: images from a line array, and their deconvolution."""
+
+from halocline.oawrs.beams import Beams
+from halocline.oawrs.deconvolution import METHODS, deconvolve, deconvolve_snapshots
+from halocline.oawrs.export import write_geotiff, write_hdf5
+from halocline.oawrs.imaging import Result, deconvolve_beams, form_beams, image
+from halocline.oawrs.listening import extract_beam
+from halocline.oawrs.scenes import SceneSettings
+from halocline.oawrs.settings import Recipe
+from halocline.oawrs.simulator import simulate
+
+__all__ = [
+    "METHODS",
+    "Beams",
+    "Recipe",
+    "Result",
+    "SceneSettings",
+    "deconvolve",
+    "deconvolve_beams",
+    "deconvolve_snapshots",
+    "extract_beam",
+    "form_beams",
+    "image",
+    "simulate",
+    "write_geotiff",
+    "write_hdf5",
+]

@@ -1,0 +1,197 @@
+"""One ping of echoes: matched filter, focused beams, and rows averaged over range."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.io.recordings import ArrayRecording
+from halocline.oawrs.bands import Band
+from halocline.oawrs.baseband import (
+    fast_size,
+    nearest_row_samples,
+    read_elements,
+    recorded_band_hz,
+    samples_per_row,
+    to_baseband,
+)
+from halocline.oawrs.beams import (
+    Beamformer,
+    Beams,
+    Frame,
+    Image,
+    bearing_grid,
+    refuse_huge,
+    stacked,
+)
+from halocline.oawrs.channels import Aperture
+from halocline.oawrs.geometry import Floats, Pose
+from halocline.oawrs.looks import Looks
+from halocline.oawrs.navigation import pose_at
+from halocline.oawrs.settings import BeamSettings, Recipe
+from halocline.oawrs.steering import FILTER_TAIL
+from halocline.parallel import map_blocks
+from halocline.progress import Progress, portion
+
+_ZONE_PHASE_RAD = np.pi / 8  # change of wavefront curvature, at the array's ends, within one focus
+_BEAM_SAMPLES_AT_ONCE = 1 << 21
+
+
+def image_ping(
+    recording: ArrayRecording,
+    ping: int,
+    aperture: Aperture,
+    band: Band,
+    recipe: Recipe,
+    progress: Progress,
+) -> Beams:
+    setup = recording.setup
+    _check_fits(recording, band)
+    row_samples = nearest_row_samples(recipe.echo.looks / band.width_hz * setup.sample_rate_hz)
+    row_s = row_samples / setup.sample_rate_hz
+    per_row = samples_per_row(band, row_s)
+    rows, range_m = _rows(recording, recipe, row_samples, (per_row - 1) / (2 * per_row))
+
+    spacing_wavelengths = aperture.spacing_wavelengths(band.centre_hz)
+    elements = recipe.beam.subaperture_elements or aperture.elements
+    bearing_deg = bearing_grid(recipe.beam, spacing_wavelengths, max(720, 15 * elements))
+    columns = max(len(bearing_deg), per_row * aperture.elements)
+    refuse_huge(len(rows), columns, "Choose more looks, fewer beams or fewer ranges.")
+
+    # Margins keep what the filters spread, and the pulse's length, from wrapping round.
+    reach_s = aperture.length_m / aperture.sound_speed_mps + FILTER_TAIL * row_s / per_row
+    margin = math.ceil(reach_s / row_s)
+    start = (rows.start - margin) * row_samples
+    length = fast_size(len(rows) + 2 * margin + math.ceil(band.length_s / row_s)) * row_samples
+    samples, recorded = read_elements(recording, aperture, ping, start, start + length)
+    (signals,) = to_baseband(samples, recording, [band], row_samples, portion(progress, 0.1, 0.4))
+    del samples
+
+    aperture = aperture.checked(signals.power, recipe.channels)
+    former = Beamformer(aperture, band, recipe.beam, bearing_deg)
+    pose = pose_at(recording, ping)
+
+    def form(zone: slice) -> tuple[Image, Looks]:
+        part = range((margin + zone.start) * per_row, (margin + zone.stop) * per_row, per_row)
+        focus = _Focus(recipe.beam, pose, range_m[zone], aperture)
+        return (
+            former.image(signals, part, focus.distance_m(former.sines)),
+            former.looks(signals, part, focus.distance_m(former.virtual.sines)),
+        )
+
+    most_rows = max(1, _BEAM_SAMPLES_AT_ONCE // (per_row * len(bearing_deg)))
+    focusing = recipe.beam.near_field and recipe.beam.focus_m is None
+    keys = zone_keys(range_m, pose, aperture.length_m, aperture.spacing_m / spacing_wavelengths)
+    zones = list(runs(keys * focusing, most_rows))
+    formed = []
+    for zone, piece in zip(zones, map_blocks(form, zones), strict=True):
+        formed.append(piece)
+        progress(0.4 + 0.6 * zone.stop / len(rows))
+    cbf, looks = np.concatenate([image for image, _ in formed]), stacked([s for _, s in formed])
+
+    recorded[: max(0, -start)] = recorded[recording.samples.shape[1] - start :] = True
+    echo_samples = max(row_samples, round(band.length_s * setup.sample_rate_hz))
+    lost = _mostly_missing(recorded, (margin + np.arange(len(rows))) * row_samples, echo_samples)
+    cbf[lost], looks.snapshots[lost] = np.nan, 0
+    return Beams(
+        active=True,
+        rows=range_m,
+        row_step=row_s * setup.sound_speed_mps / 2,
+        bearing_deg=bearing_deg,
+        frames=(Frame(pose=pose, cbf=cbf, looks=(looks,)),),
+        taper=recipe.beam.taper,
+        elements=former.elements,
+        spacing_wavelengths=spacing_wavelengths,
+        looks=looks.independent,
+        subapertures=tuple(former.parts),
+        dead_channels=aperture.dead_channels,
+        noise_gain=former.noise_gain,
+        noise_width_hz=band.noise_width_hz,
+        echo_rows=band.echo_width_s / row_s,
+    )
+
+
+def zone_keys(range_m: Floats, pose: Pose, length_m: float, wavelength_m: float) -> Floats:
+    """A number for each range, which stays the same for as long as one focus will do."""
+    nearest_m = np.maximum(range_m - pose.baseline_m / 2, length_m / 4)
+    phase_rad = np.pi * (length_m / 2) ** 2 / (wavelength_m * nearest_m)
+    return np.where(2 * range_m > pose.baseline_m, np.floor(phase_rad / _ZONE_PHASE_RAD), -1.0)
+
+
+def runs(keys: Floats, longest: int) -> Iterator[slice]:
+    """Stretches of equal keys, none longer than `longest`."""
+    starts = [0, *(np.flatnonzero(np.diff(keys)) + 1).tolist()]
+    for start, stop in zip(starts, [*starts[1:], len(keys)], strict=True):
+        step = math.ceil((stop - start) / math.ceil((stop - start) / longest))
+        yield from (slice(low, min(low + step, stop)) for low in range(start, stop, step))
+
+
+def echo_distance_m(pose: Pose, range_m: Floats, sines: Floats, least_m: float) -> Floats:
+    """One focus for each bearing, halfway in curvature between both sides and the ranges' ends."""
+    bearing_deg = np.degrees(np.arcsin(np.clip(sines, -1, 1)))
+    distances_m = [pose.distance_m(range_m[[0, -1], None], bearing_deg, side) for side in (-1, 1)]
+    nearness = np.nan_to_num(1 / np.maximum(distances_m, least_m)).mean(axis=(0, 1))
+    return np.asarray(1 / np.maximum(nearness, 1e-30))
+
+
+class _Focus:
+    def __init__(
+        self, settings: BeamSettings, pose: Pose, range_m: Floats, aperture: Aperture
+    ) -> None:
+        self._settings, self._pose, self._range_m = settings, pose, range_m
+        self._least_m = aperture.length_m / 4
+
+    def distance_m(self, sines: Floats) -> Floats | float:
+        if not self._settings.near_field:
+            return math.inf
+        return self._settings.focus_m or echo_distance_m(
+            self._pose, self._range_m, sines, self._least_m
+        )
+
+
+def _check_fits(recording: ArrayRecording, band: Band) -> None:
+    low_hz, high_hz = recorded_band_hz(recording)
+    if not low_hz <= band.centre_hz <= high_hz or band.width_hz > 1.05 * (high_hz - low_hz):
+        raise ValueError(
+            f"The pulse ({band.width_hz:g} Hz about {band.centre_hz:g} Hz) lies outside the "
+            f"recorded band, {low_hz:g} to {high_hz:g} Hz. Check it and the sample rate."
+        )
+    duration_s = recording.samples.shape[1] / recording.setup.sample_rate_hz
+    if band.length_s > 1.01 * duration_s:
+        raise ValueError(
+            f"The ping ({duration_s:g} s) is shorter than the pulse ({band.length_s:g} s). Check "
+            "the pulse's length and the sample rate."
+        )
+
+
+def _rows(
+    recording: ArrayRecording, recipe: Recipe, row_samples: int, centre: float
+) -> tuple[range, Floats]:
+    """The rows to image, counted from the first sample, and the range of each one's `centre`."""
+    setup = recording.setup
+    count = recording.samples.shape[1] // row_samples
+    if count == 0:
+        raise ValueError(f"The ping is shorter than {recipe.echo.looks} looks. Choose fewer.")
+    step_m = row_samples / setup.sample_rate_hz * setup.sound_speed_mps / 2
+    first_m = setup.start_s * setup.sound_speed_mps / 2 + centre * step_m
+    last_m = first_m + (count - 1) * step_m
+    near_m, far_m = recipe.echo.range_m or (0.0, last_m)
+    rows = range(
+        max(0, math.ceil((near_m - first_m) / step_m)),
+        min(count, math.floor((far_m - first_m) / step_m + 1e-6) + 1),
+    )
+    if not rows:
+        raise ValueError(
+            f"No row lies between {near_m:g} and {far_m:g} m: the ping covers {first_m:g} to "
+            f"{last_m:g} m. Check the ranges and the start time."
+        )
+    refuse_huge(len(rows), 16, "Choose more looks or fewer ranges.")
+    return rows, first_m + np.arange(rows.start, rows.stop) * step_m
+
+
+def _mostly_missing(
+    recorded: NDArray[np.bool_], starts: NDArray[np.int64], length: int
+) -> NDArray[np.bool_]:
+    missing = np.flatnonzero(~recorded)
+    return np.searchsorted(missing, starts + length) - np.searchsorted(missing, starts) > length / 2

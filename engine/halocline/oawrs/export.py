@@ -1,0 +1,150 @@
+"""Results as HDF5 with named axes, and maps as GeoTIFF."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from xml.sax.saxutils import escape
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.io.output import atomic_path, attributes, provenance, refuse_overwriting
+from halocline.io.recordings import ArrayRecording
+from halocline.oawrs import deconvolution
+from halocline.oawrs.imaging import Result
+from halocline.settings import Settings
+
+if TYPE_CHECKING:
+    import h5py
+
+# GeoTIFF's tags, and GDAL's.
+_PIXEL_SCALE, _TIE_POINT, _KEYS, _DOUBLES = 33550, 33922, 34735, 34736
+_METADATA, _NO_DATA = 42112, 42113
+_USER_DEFINED = 32767
+
+
+def write_hdf5(path: Path, result: Result) -> None:
+    """Write /polar and /map; a bearing-time record has /polar alone, on `time_s`."""
+    import h5py
+
+    path, beams = Path(path), result.beams
+    _refuse_inputs(path, result)
+    with atomic_path(path) as scratch, h5py.File(scratch, "w") as file:
+        file.attrs.update(attributes(*_settings(result)) | _facts(result))
+        polar = file.create_group("polar")
+        axes = {
+            "range_m" if beams.active else "time_s": beams.rows,
+            "bearing_deg": beams.bearing_deg,
+        }
+        _write_images(polar, axes, dict(result.polar), result.levels.unit)
+        if "deconvolved" in result.polar:
+            intensity = 10 ** ((result.polar["deconvolved"] - result.levels.offset_db) / 10)
+            spacing = beams.spacing_wavelengths
+            flags = deconvolution.marks(intensity, beams.sines, spacing_wavelengths=spacing)
+            marks = polar.create_dataset("marks", data=flags, compression="gzip")
+            marks.attrs["flag_masks"] = [int(mark) for mark in deconvolution.Mark]
+            marks.attrs["flag_meanings"] = " ".join(str(m.name).lower() for m in deconvolution.Mark)
+            for dimension, name in zip(marks.dims, axes, strict=True):
+                dimension.attach_scale(polar[name])
+        if (chart := result.map) is not None:
+            axes = {"north_m": chart.north_m, "east_m": chart.east_m}
+            _write_images(file.create_group("map"), axes, dict(chart.images), result.levels.unit)
+
+
+def write_geotiff(path: Path, result: Result) -> None:
+    """One band for each map, in the azimuthal equidistant projection about the map's origin."""
+    import tifffile
+
+    chart, origin = result.map, result.beams.origin_deg
+    if chart is None:
+        raise ValueError("Passive data has no map. Export it as HDF5.")
+    if origin is None:
+        raise ValueError("A GeoTIFF needs the array's position. Give its latitude and longitude.")
+    _refuse_inputs(Path(path), result)
+    keys = [
+        (1024, 0, 1, 1),  # a projection
+        (1025, 0, 1, 1),  # a pixel is an area
+        (2048, 0, 1, 4326),  # WGS 84
+        (3072, 0, 1, _USER_DEFINED),
+        (3074, 0, 1, _USER_DEFINED),
+        (3075, 0, 1, 12),  # azimuthal equidistant
+        (3076, 0, 1, 9001),  # metres
+        (3082, _DOUBLES, 1, 0),  # false easting
+        (3083, _DOUBLES, 1, 0),  # false northing
+        (3088, _DOUBLES, 1, 1),  # the centre's longitude
+        (3089, _DOUBLES, 1, 2),  # and its latitude
+    ]
+    directory = np.ravel([(1, 1, 0, len(keys)), *keys]).tolist()
+    corner_m = chart.east_m[0] - chart.pixel_m / 2, chart.north_m[-1] + chart.pixel_m / 2
+    items = "".join(
+        f'<Item name="{role.upper()}" sample="{band}" role="{role}">{escape(text)}</Item>'
+        for band, name in enumerate(chart.images)
+        for role, text in (("description", name), ("unittype", result.levels.unit))
+    )
+    tags = [
+        (_PIXEL_SCALE, "d", 3, (chart.pixel_m, chart.pixel_m, 0.0)),
+        (_TIE_POINT, "d", 6, (0.0, 0.0, 0.0, *corner_m, 0.0)),
+        (_KEYS, "H", len(directory), directory),
+        (_DOUBLES, "d", 3, (0.0, (origin[1] + 180) % 360 - 180, origin[0])),
+        (_METADATA, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>".encode()),
+        (_NO_DATA, "s", 0, "nan"),
+    ]
+    bands = np.array(list(chart.images.values()))[:, ::-1]
+    with atomic_path(Path(path)) as scratch:
+        tifffile.imwrite(
+            scratch,
+            bands if len(bands) > 1 else bands[0],
+            photometric="minisblack",
+            planarconfig="separate" if len(bands) > 1 else None,
+            compression="zlib",
+            description=json.dumps(provenance(*_settings(result))),
+            metadata=None,
+            extratags=[(*tag, True) for tag in tags],
+        )
+
+
+def _refuse_inputs(path: Path, result: Result) -> None:
+    chosen = (result.recipe.echo.replica, result.recipe.method.weights)
+    refuse_overwriting(path, [*result.source.paths, *(Path(name) for name in chosen if name)])
+
+
+def _settings(result: Result) -> list[Settings]:
+    source = result.source
+    return [*([source.setup] if isinstance(source, ArrayRecording) else []), *result.recipe.groups]
+
+
+def _facts(result: Result) -> dict[str, Any]:
+    """What opening the result again needs, to deconvolve and chart it as before."""
+    beams, pose = result.beams, result.beams.frames[0].pose
+    latitude_deg, longitude_deg = beams.origin_deg or (None, None)
+    facts = {
+        "elements": beams.elements,
+        "spacing_wavelengths": beams.spacing_wavelengths,
+        "independent_looks": None if beams.looks is None else max(beams.looks, 1.0),
+        "dead_channels": np.array(beams.dead_channels, int),
+        "echo_rows": beams.echo_rows,
+        "level_unit": result.levels.unit,
+        "axis_deg": pose.axis_deg,
+        "array_east_m": pose.east_m,
+        "array_north_m": pose.north_m,
+        "source_east_m": pose.source_east_m - pose.east_m,
+        "source_north_m": pose.source_north_m - pose.north_m,
+        "latitude_deg": latitude_deg,
+        "longitude_deg": longitude_deg,
+    }
+    return {name: value for name, value in facts.items() if value is not None}
+
+
+def _write_images(
+    group: "h5py.Group", axes: dict[str, NDArray[Any]], images: dict[str, NDArray[Any]], unit: str
+) -> None:
+    for name, values in axes.items():
+        group[name] = values
+        group[name].make_scale(name)
+        group[name].attrs["units"] = name.rpartition("_")[2].replace("deg", "degree")
+    for name, values in images.items():
+        group[name] = values
+        group[name].attrs["units"] = unit
+        for dimension, axis in zip(group[name].dims, axes, strict=True):
+            dimension.attach_scale(group[axis])
+            dimension.label = axis

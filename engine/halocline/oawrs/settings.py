@@ -1,0 +1,221 @@
+"""What the analyst chooses. Each group feeds one stage, so a change repeats only what follows it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from halocline.oawrs import deconvolution
+from halocline.settings import Settings, setting, specs
+
+MOST_PINGS_AVERAGED = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class BeamSettings(Settings):
+    taper: str = setting(
+        "rect",
+        help="Weights across the array. They trade a wider beam for lower sidelobes.",
+        choices=deconvolution.TAPERS,
+    )
+    subaperture_elements: int | None = setting(
+        None,
+        help="Average the images of overlapping parts of the array, each with this many elements.",
+        label="Sub-aperture",
+        low=2,
+        high=4096,
+        unset="whole array",
+    )
+    subaperture_overlap: float = setting(
+        0.5,
+        help="Share of its elements that a sub-aperture has in common with the next.",
+        label="Overlap",
+        low=0.0,
+        high=0.9,
+        advanced=True,
+    )
+    near_field: bool = setting(
+        True, help="Allow for the curved wavefronts of near targets.", advanced=True
+    )
+    focus_m: float | None = setting(
+        None,
+        help="Focus at this distance. Otherwise echoes are focused at their own range, and "
+        "passive data on its loudest source.",
+        low=1e-6,
+        advanced=True,
+    )
+    beams: int | None = setting(
+        None, help="Number of bearings in the image.", low=16, high=8192, advanced=True
+    )
+    show_aliased: bool = setting(
+        False,
+        help="With elements over half a wavelength apart, also show the bearings that only repeat "
+        "the unambiguous ones.",
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PingSettings(Settings):
+    ping: int = setting(0, help="The ping to image, counted from 0.", low=0)
+    pings_averaged: int = setting(
+        1,
+        help="Average this many pings in intensity, each charted from its own place and heading.",
+        low=1,
+        high=MOST_PINGS_AVERAGED,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelSettings(Settings):
+    channel_map: str = setting(
+        "",
+        help="Channels in their order along the array, counted from 0, with x for a place that has "
+        "none: '0-95', '7-0' or '0-2, x, 4, 6, 5, 7'. Empty means all, in the file's order.",
+    )
+    left_out: str = setting("", help="Channels to give no weight, such as '3, 40-42'.")
+    find_dead: bool = setting(
+        True, help="Leave out channels with under a tenth of the median power in the band."
+    )
+    equalise: bool = setting(False, help="Scale each channel to the median power in the band.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EchoSettings(Settings):
+    """For active data."""
+
+    looks: int = setting(
+        10,
+        help="Range cells averaged into each row. More gives less speckle and coarser range.",
+        low=1,
+        high=1000,
+    )
+    sweep: str = setting(
+        "up",
+        help="Direction of the pulse's linear frequency sweep.",
+        choices={"up": "From low to high frequency.", "down": "From high to low frequency."},
+        advanced=True,
+    )
+    pulse_taper: float = setting(
+        0.25,
+        help="Share of the sweep under its Tukey window's slopes; 0 for a square pulse.",
+        low=0.0,
+        high=1.0,
+        advanced=True,
+    )
+    replica: str = setting(
+        "",
+        help="A recording of your own pulse, used in place of the sweep. For baseband data it may "
+        "hold I and Q as two channels.",
+        file="Sound (*.wav *.flac *.aif *.aiff *.h5)",
+        advanced=True,
+    )
+    range_m: tuple[float, float] | None = setting(
+        None, help="Image only these ranges (half the path).", low=0.0, unset="all", advanced=True
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassiveSettings(Settings):
+    """For the bearing-time record."""
+
+    band_hz: tuple[float, float] | None = setting(
+        None,
+        help="Band whose power is mapped. Automatic is the two octaves below the frequency at "
+        "which the elements are half a wavelength apart.",
+        low=0.0,
+    )
+    time_step_s: float | None = setting(None, help="Time averaged into each row.", low=1e-9)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatternSettings(Settings):
+    """What made an image that arrives already beamformed."""
+
+    elements: int | None = setting(
+        None, help="Elements behind each beam of the image.", low=2, high=4096, unset="unknown"
+    )
+    spacing_wavelengths: float = setting(
+        0.5, help="Element spacing at the centre frequency.", low=0.01, high=100.0
+    )
+    independent_looks: float | None = setting(
+        None, help="Independent looks averaged into each row of the image.", low=1.0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodSettings(Settings):
+    method: str = setting(
+        next(iter(deconvolution.METHODS)),
+        help="How the beam pattern is removed.",
+        choices={name: method.tooltip for name, method in deconvolution.METHODS.items()},
+    )
+    iterations: int | None = setting(
+        None, help="Iterations of Richardson-Lucy or AM-DCV.", low=1, high=100_000, advanced=True
+    )
+    weights: str = setting(
+        "",
+        help="Your own trained network, in place of the shipped one.",
+        file="Weights (*.safetensors)",
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapSettings(Settings):
+    side: str = setting(
+        "both",
+        help="A line array cannot tell left from right. Look from its first element to its last.",
+        choices=("both", "left", "right"),
+    )
+    pixel_m: float | None = setting(None, help="Size of a map pixel.", low=1e-9, advanced=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LevelSettings(Settings):
+    spreading_db: float = setting(
+        0.0,
+        help="Time-varying gain for each tenfold range, from 1 m: 20 undoes cylindrical "
+        "spreading both ways, and 40 spherical.",
+        label="Range gain",
+        unit="dB/decade",
+        low=0.0,
+        high=60.0,
+    )
+    absorption_db_per_km: float = setting(
+        0.0, help="Time-varying gain for each kilometre of path.", low=0.0, high=1e7, advanced=True
+    )
+    full_scale_db: float | None = setting(
+        None,
+        help="Calibration: the pressure of a full-scale sample in dB re 1 µPa, which is "
+        "20 log10(Vpp / 2) - sensitivity - gain.",
+        low=-100.0,
+        high=300.0,
+        unset="uncalibrated",
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Every choice between a recording and its images."""
+
+    pings: PingSettings = field(default_factory=PingSettings)
+    channels: ChannelSettings = field(default_factory=ChannelSettings)
+    echo: EchoSettings = field(default_factory=EchoSettings)
+    passive: PassiveSettings = field(default_factory=PassiveSettings)
+    beam: BeamSettings = field(default_factory=BeamSettings)
+    pattern: PatternSettings = field(default_factory=PatternSettings)
+    method: MethodSettings = field(default_factory=MethodSettings)
+    level: LevelSettings = field(default_factory=LevelSettings)
+    map: MapSettings = field(default_factory=MapSettings)
+
+    @property
+    def groups(self) -> tuple[Settings, ...]:
+        return tuple(getattr(self, group.name) for group in fields(self))
+
+    def updated(self, values: Mapping[str, Any]) -> Self:
+        """A copy with the named settings changed, whichever groups they are in."""
+        known = {spec.name for group in self.groups for spec in specs(type(group))}
+        if unknown := sorted(set(values) - known):
+            raise ValueError(f"There is no imaging setting called {', '.join(unknown)}.")
+        return type(self)(**{f.name: getattr(self, f.name).updated(values) for f in fields(self)})
