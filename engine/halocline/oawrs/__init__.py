@@ -3,10 +3,11 @@
 from halocline.oawrs.beams import Beams
 from halocline.oawrs.deconvolution import METHODS, deconvolve, deconvolve_snapshots
 from halocline.oawrs.export import write_geotiff, write_hdf5
-from halocline.oawrs.imaging import Result, deconvolve_beams, form_beams, image
+from halocline.oawrs.imaging import Result, form_beams, image
 from halocline.oawrs.listening import extract_beam
 from halocline.oawrs.scenes import SceneSettings
 from halocline.oawrs.settings import Recipe
+from halocline.oawrs.sharpening import deconvolve_beams
 from halocline.oawrs.simulator import simulate
 
 __all__ = [

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from halocline.io.recordings import ArrayRecording
 from halocline.oawrs.bands import Band
@@ -27,7 +26,7 @@ from halocline.oawrs.beams import (
 )
 from halocline.oawrs.channels import Aperture
 from halocline.oawrs.geometry import Floats, Pose
-from halocline.oawrs.looks import Looks
+from halocline.oawrs.looks import Looks, completed
 from halocline.oawrs.navigation import pose_at
 from halocline.oawrs.settings import BeamSettings, Recipe
 from halocline.oawrs.steering import FILTER_TAIL
@@ -70,14 +69,14 @@ def image_ping(
 
     aperture = aperture.checked(signals.power, recipe.channels)
     former = Beamformer(aperture, band, recipe.beam, bearing_deg)
-    pose = pose_at(recording, ping)
+    pose, whole = pose_at(recording, ping), completed(signals, aperture)
 
     def form(zone: slice) -> tuple[Image, Looks]:
         part = range((margin + zone.start) * per_row, (margin + zone.stop) * per_row, per_row)
         focus = _Focus(recipe.beam, pose, range_m[zone], aperture)
         return (
             former.image(signals, part, focus.distance_m(former.sines)),
-            former.looks(signals, part, focus.distance_m(former.virtual.sines)),
+            former.looks(whole, part, focus.distance_m(former.virtual.sines)),
         )
 
     most_rows = max(1, _BEAM_SAMPLES_AT_ONCE // (per_row * len(bearing_deg)))
@@ -90,22 +89,29 @@ def image_ping(
         progress(0.4 + 0.6 * zone.stop / len(rows))
     cbf, looks = np.concatenate([image for image, _ in formed]), stacked([s for _, s in formed])
 
-    recorded[: max(0, -start)] = recorded[recording.samples.shape[1] - start :] = True
-    echo_samples = max(row_samples, round(band.length_s * setup.sample_rate_hz))
-    lost = _mostly_missing(recorded, (margin + np.arange(len(rows))) * row_samples, echo_samples)
+    starts = (margin + np.arange(len(rows))) * row_samples
+    stops = starts + max(row_samples, round(band.length_s * setup.sample_rate_hz))
+    missing = np.flatnonzero(~recorded)
+    share = 1 - (np.searchsorted(missing, stops) - np.searchsorted(missing, starts)) / (
+        stops - starts
+    )
+    # An echo cut short by the end of the ping is still worth seeing; one lost in a gap is unknown.
+    could_be = np.minimum(stops, recording.samples.shape[1] - start) - starts
+    lost = share * (stops - starts) < could_be / 2
     cbf[lost], looks.snapshots[lost] = np.nan, 0
     return Beams(
         active=True,
         rows=range_m,
         row_step=row_s * setup.sound_speed_mps / 2,
         bearing_deg=bearing_deg,
-        frames=(Frame(pose=pose, cbf=cbf, looks=(looks,)),),
+        frames=(Frame(pose=pose, cbf=cbf, looks=(looks,), recorded=share),),
         taper=recipe.beam.taper,
         elements=former.elements,
         spacing_wavelengths=spacing_wavelengths,
         looks=looks.independent,
         subapertures=tuple(former.parts),
         dead_channels=aperture.dead_channels,
+        missing_elements=int((~aperture.live).sum()),
         noise_gain=former.noise_gain,
         noise_width_hz=band.noise_width_hz,
         echo_rows=band.echo_width_s / row_s,
@@ -188,10 +194,3 @@ def _rows(
         )
     refuse_huge(len(rows), 16, "Choose more looks or fewer ranges.")
     return rows, first_m + np.arange(rows.start, rows.stop) * step_m
-
-
-def _mostly_missing(
-    recorded: NDArray[np.bool_], starts: NDArray[np.int64], length: int
-) -> NDArray[np.bool_]:
-    missing = np.flatnonzero(~recorded)
-    return np.searchsorted(missing, starts + length) - np.searchsorted(missing, starts) > length / 2

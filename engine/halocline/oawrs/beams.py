@@ -30,6 +30,7 @@ class Frame:
     cbf: Image
     looks: tuple[Looks, ...] = ()  # one for each band; none if the image came beamformed
     pings: int = 1
+    recorded: Floats | float = 1.0  # share of each row's echo, or time, that is in the recording
 
     def pooled(self, other: Self) -> Self:
         return replace(
@@ -37,6 +38,8 @@ class Frame:
             cbf=average([self.cbf, other.cbf], [self.pings, other.pings]),
             looks=tuple(a.pooled(b) for a, b in zip(self.looks, other.looks, strict=True)),
             pings=self.pings + other.pings,
+            recorded=(self.recorded * self.pings + other.recorded * other.pings)
+            / (self.pings + other.pings),
         )
 
 
@@ -56,6 +59,7 @@ class Beams:
     first_ping: int = 0
     subapertures: tuple[slice, ...] = ()
     dead_channels: tuple[int, ...] = ()
+    missing_elements: int = 0  # dead, left out or without a channel
     noise_gain: float = 1.0  # a beam's power over an element's, for noise that no two share
     noise_width_hz: float | None = None
     echo_rows: float | None = None  # a compressed echo's energy over its peak, in rows
@@ -162,10 +166,9 @@ class Beamformer:
         return (total[:, ::2] + total[:, 1::2]) / np.float32(rows.step * len(self._weights))
 
     def looks(self, signals: Baseband, rows: range, distance_m: ArrayLike) -> Looks:
-        """As `image`, with a focus for each of `self.virtual.sines`."""
+        """As `image`, from `completed` signals, with a focus for each of `self.virtual.sines`."""
         delays_s = self._delays_s(self.virtual.sines, distance_m)
-        gain = self.aperture.gain[:, None]
-        beams = advance_and_sum(signals, delays_s, gain, rows.start, rows.stop)
+        beams = advance_and_sum(signals, delays_s, np.ones(1), rows.start, rows.stop)
         snapshots = self.virtual.snapshots(beams).reshape(len(rows), rows.step, -1)
         return Looks(
             snapshots=compacted(snapshots * np.float32(self.noise_gain**0.5)),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from halocline.io.output import atomic_path, attributes, provenance, refuse_overwriting
 from halocline.io.recordings import ArrayRecording
-from halocline.oawrs import deconvolution
+from halocline.oawrs import deconvolution, sharpening
 from halocline.oawrs.imaging import Result
 from halocline.settings import Settings
 
@@ -39,8 +39,7 @@ def write_hdf5(path: Path, result: Result) -> None:
         _write_images(polar, axes, dict(result.polar), result.levels.unit)
         if "deconvolved" in result.polar:
             intensity = 10 ** ((result.polar["deconvolved"] - result.levels.offset_db) / 10)
-            spacing = beams.spacing_wavelengths
-            flags = deconvolution.marks(intensity, beams.sines, spacing_wavelengths=spacing)
+            flags = sharpening.marks(beams, result.recipe.method, intensity)
             marks = polar.create_dataset("marks", data=flags, compression="gzip")
             marks.attrs["flag_masks"] = [int(mark) for mark in deconvolution.Mark]
             marks.attrs["flag_meanings"] = " ".join(str(m.name).lower() for m in deconvolution.Mark)

@@ -1,25 +1,21 @@
 """The imaging job: from a recording to conventional beams, and from those to deconvolved ones."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from halocline.io.recordings import ArrayRecording, BeamformedImage
-from halocline.oawrs import deconvolution
 from halocline.oawrs.active import image_ping
 from halocline.oawrs.bands import matched_band
 from halocline.oawrs.beamformed import beams_of_image, recorded_pattern
 from halocline.oawrs.beams import Beams, Frame, Image, refuse_huge
 from halocline.oawrs.channels import Aperture, place_channels
 from halocline.oawrs.charting import Chart, chart
-from halocline.oawrs.geometry import Floats
 from halocline.oawrs.levels import Levels
 from halocline.oawrs.navigation import origin_deg
 from halocline.oawrs.passive import listen
-from halocline.oawrs.settings import MethodSettings, Recipe
+from halocline.oawrs.settings import Recipe
+from halocline.oawrs.sharpening import deconvolve_beams
 from halocline.progress import Progress, portion, silent
 
 Source = ArrayRecording | BeamformedImage
@@ -105,45 +101,6 @@ def form_beams(source: Source, recipe: Recipe, progress: Progress = silent) -> B
     )
 
 
-def refusal(beams: Beams, settings: MethodSettings) -> str | None:
-    """Why the method cannot deconvolve these beams, if it cannot."""
-    if settings.method == "cbf":
-        return None
-    if beams.elements is None:
-        return "The image does not say how many elements formed it. Give the number of elements."
-    for looks in beams.frames[0].looks or [None]:
-        reason = deconvolution.refusal(
-            settings.method,
-            elements=beams.elements,
-            spacing_wavelengths=(looks or beams).spacing_wavelengths,
-            taper=beams.taper,
-            dead_channels=0 if looks is None else int((~looks.live).sum()),
-            weights=Path(settings.weights) if settings.weights else None,
-        )
-        if reason:
-            return reason
-    return None
-
-
-def deconvolve_beams(
-    beams: Beams,
-    settings: MethodSettings,
-    progress: Progress = silent,
-    on_partial: Callable[[list[Image]], None] = lambda images: None,
-    rows: slice = slice(None),
-) -> list[Image]:
-    """One image for each frame. `on_partial` sees them as they fill in, NaN where yet to come."""
-    if reason := refusal(beams, settings):
-        raise ValueError(reason)
-    if settings.method == "cbf":
-        return [cbf[rows] for cbf in beams.cbf]
-    images = [np.full_like(cbf[rows], np.nan) for cbf in beams.cbf]
-    for index, (frame, out) in enumerate(zip(beams.frames, images, strict=True)):
-        step = portion(progress, index / len(images), (index + 1) / len(images))
-        _deconvolve_frame(beams, frame, rows, settings, out, step, lambda: on_partial(images))
-    return images
-
-
 def present(
     source: Source,
     recipe: Recipe,
@@ -161,55 +118,3 @@ def present(
     return Result(
         source=source, recipe=recipe, beams=beams, levels=levels, polar=polar, map=charted
     )
-
-
-def _deconvolve_frame(
-    beams: Beams,
-    frame: Frame,
-    rows: slice,
-    settings: MethodSettings,
-    out: Image,
-    progress: Progress,
-    on_change: Callable[[], None],
-) -> None:
-    cbf = frame.cbf[rows]
-    earlier_bands = 0 * cbf  # NaN in the gaps
-
-    def fill(part: slice, block: Floats) -> None:
-        out[part] = earlier_bands[part] + block
-        on_change()
-
-    options: dict[str, Any] = {
-        "method": settings.method,
-        "taper": beams.taper,
-        "sin_bearing": beams.sines,
-        "weights": Path(settings.weights) if settings.weights else None,
-        "iterations": settings.iterations,
-    }
-    if not frame.looks:
-        assert beams.elements is not None
-        deconvolution.deconvolve(
-            cbf,
-            elements=beams.elements,
-            looks=beams.looks,
-            spacing_wavelengths=beams.spacing_wavelengths,
-            progress=progress,
-            on_rows=fill,
-            **options,
-        )
-    parts = list(beams.subapertures)
-    for index, looks in enumerate(frame.looks, 1):
-        last = index == len(frame.looks)
-        snapshots, live = looks.by_subaperture(parts, rows)
-        estimate = deconvolution.deconvolve_snapshots(
-            snapshots,
-            spacing_wavelengths=looks.spacing_wavelengths,
-            looks=looks.independent_over(parts),
-            live=live,
-            # The compressed pulse reaches a little way into the next row.
-            neighbour_gap=1 if looks.independent >= 3 else 2,
-            progress=portion(progress, (index - 1) / len(frame.looks), index / len(frame.looks)),
-            on_rows=fill if last else None,
-            **options,
-        )
-        earlier_bands += estimate

@@ -21,6 +21,7 @@ from halocline.oawrs.baseband import (
 from halocline.oawrs.beams import Beamformer, Beams, Frame, bearing_grid, refuse_huge, stacked
 from halocline.oawrs.channels import Aperture
 from halocline.oawrs.geometry import Floats, Pose
+from halocline.oawrs.looks import completed
 from halocline.oawrs.navigation import pose_at
 from halocline.oawrs.settings import PassiveSettings, Recipe
 from halocline.oawrs.steering import FILTER_TAIL, advance_and_sum, arrival_delays_s
@@ -158,13 +159,13 @@ def listen(
     formers = [Beamformer(aperture, band, recipe.beam, bearing_deg) for band in listener.bands]
     pose = pose_at(recording, ping)
 
-    def form(ticks: range) -> tuple[Frame, Floats]:
+    def form(ticks: range) -> Frame:
         return _form(listener.filtered(ticks), listener.row_ticks, formers, focus_m, pose)
 
-    finished: list[tuple[Frame, Floats]] = []
+    finished: list[Frame] = []
     for ticks, piece in zip(blocks, map_blocks(form, blocks), strict=True):
         if ticks.start % listener.row_ticks:
-            piece = _joined(finished.pop(), piece)
+            piece = finished.pop().pooled(piece)
         finished.append(piece)
         progress(0.15 + 0.85 * ticks.stop / blocks[-1].stop)
     frame = _whole(finished)
@@ -184,6 +185,7 @@ def listen(
         looks=sum(looks.independent for looks in frame.looks),
         subapertures=tuple(formers[0].parts),
         dead_channels=aperture.dead_channels,
+        missing_elements=int((~aperture.live).sum()),
         noise_gain=formers[0].noise_gain,
         focus_m=focus_m,
         notices=tuple(notices),
@@ -192,34 +194,29 @@ def listen(
 
 def _form(
     block: _Block, row_ticks: int, formers: Sequence[Beamformer], focus_m: float, pose: Pose
-) -> tuple[Frame, Floats]:
-    """The block's rows, whose `pings` counts ticks, and the share of each that was recorded."""
+) -> Frame:
+    """The block's rows, whose `pings` counts ticks so that parts of one row pool rightly."""
     ticks = min(row_ticks, len(block.recorded))
     images, looks = [], []
     for former, signals, span in zip(formers, block.signals, block.spans, strict=True):
         rows = span[::ticks]
         images.append(former.image(signals, rows, focus_m))
-        looks.append(former.looks(signals, rows, focus_m))
-    frame = Frame(pose=pose, cbf=reduce(np.add, images), looks=tuple(looks), pings=ticks)
-    return frame, block.recorded.reshape(-1, ticks).mean(axis=1)
+        looks.append(former.looks(completed(signals, former.aperture), rows, focus_m))
+    recorded = block.recorded.reshape(-1, ticks).mean(axis=1)
+    cbf = reduce(np.add, images)
+    return Frame(pose=pose, cbf=cbf, looks=tuple(looks), pings=ticks, recorded=recorded)
 
 
-def _joined(first: tuple[Frame, Floats], second: tuple[Frame, Floats]) -> tuple[Frame, Floats]:
-    """Two stretches of the same row."""
-    frame = first[0].pooled(second[0])
-    return frame, (first[1] * first[0].pings + second[1] * second[0].pings) / frame.pings
-
-
-def _whole(pieces: Sequence[tuple[Frame, Floats]]) -> Frame:
+def _whole(frames: Sequence[Frame]) -> Frame:
     """All rows, with levels made up for short gaps, and rows that are mostly gap left unknown."""
-    frames, shares = zip(*pieces, strict=True)
-    recorded = np.concatenate(shares).astype(np.float32)[:, None]
+    recorded = np.concatenate([frame.recorded for frame in frames])
     make_up = np.where(recorded >= 0.49, 1 / np.maximum(recorded, 0.49), np.nan)
+    make_up = make_up.astype(np.float32)[:, None]
     looks = tuple(stacked(band) for band in zip(*(frame.looks for frame in frames), strict=True))
     for band in looks:
         band.snapshots[...] *= np.sqrt(np.nan_to_num(make_up))[..., None]
     cbf = np.concatenate([frame.cbf for frame in frames]) * make_up
-    return Frame(pose=frames[0].pose, cbf=cbf, looks=looks)
+    return Frame(pose=frames[0].pose, cbf=cbf, looks=looks, recorded=recorded)
 
 
 def _best_focus_m(

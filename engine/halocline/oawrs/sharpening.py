@@ -1,0 +1,150 @@
+"""Hands beams to a deconvolution method, with the beam pattern and looks that they really have."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.oawrs import deconvolution
+from halocline.oawrs.beams import Beams, Frame, Image
+from halocline.oawrs.geometry import Floats
+from halocline.oawrs.settings import MethodSettings
+from halocline.progress import Progress, portion, silent
+
+Rows = NDArray[np.intp]
+_RECORDED_SHARES = (
+    1.0,
+    0.45,
+    0.0,
+)  # the looks believed of rows recorded whole, in part, and hardly
+_SHARE_LIMITS = (0.75, 0.35)
+
+
+def refusal(beams: Beams, settings: MethodSettings) -> str | None:
+    """Why the method cannot deconvolve these beams, if it cannot."""
+    if settings.method == "cbf":
+        return None
+    if beams.elements is None:
+        return "The image does not say how many elements formed it. Give the number of elements."
+    spacings = [looks.spacing_wavelengths for looks in beams.frames[0].looks]
+    for spacing in [beams.spacing_wavelengths] if _from_image(beams, settings) else spacings:
+        reason = deconvolution.refusal(
+            settings.method,
+            elements=beams.elements,
+            spacing_wavelengths=spacing,
+            taper=beams.taper,
+            dead_channels=min(beams.missing_elements, 1),
+            weights=Path(settings.weights) if settings.weights else None,
+        )
+        if reason:
+            return reason
+    return None
+
+
+def deconvolve_beams(
+    beams: Beams,
+    settings: MethodSettings,
+    progress: Progress = silent,
+    *,
+    on_partial: Callable[[list[Image]], None] = lambda images: None,
+    rows: slice = slice(None),
+) -> list[Image]:
+    """One image for each frame, NaN outside `rows`. `on_partial` sees them as they fill in."""
+    if reason := refusal(beams, settings):
+        raise ValueError(reason)
+    if settings.method == "cbf":
+        return beams.cbf
+    images = [np.full_like(cbf, np.nan) for cbf in beams.cbf]
+    chosen = np.arange(len(beams.rows))[rows]
+    done, total = 0, len(chosen) * len(images)
+    for frame, image in zip(beams.frames, images, strict=True):
+        for group, share in _by_share(frame, chosen):
+
+            def fill(part: slice, block: Floats, image: Image = image, group: Rows = group) -> None:
+                image[group[part]] = block
+                on_partial(images)
+
+            step = portion(progress, done / total, (done + len(group)) / total)
+            _deconvolve(beams, frame, group, share, settings, fill, step)
+            done += len(group)
+    return images
+
+
+def marks(beams: Beams, settings: MethodSettings, image: Image) -> NDArray[np.uint8]:
+    """`deconvolution.Mark` flags for the cells of a deconvolved image that cannot be trusted."""
+    return deconvolution.marks(
+        image,
+        beams.sines,
+        spacing_wavelengths=beams.spacing_wavelengths if beams.unambiguous_deg < 90 else 0.5,
+        from_elements=not _from_image(beams, settings),
+    )
+
+
+def _from_image(beams: Beams, settings: MethodSettings) -> bool:
+    """Methods made for an image get the very one on screen, if one beam pattern describes it."""
+    bands = len(beams.frames[0].looks)
+    reads_elements = deconvolution.METHODS[settings.method].reads_elements
+    return bands == 0 or (bands == 1 and not reads_elements and not beams.missing_elements)
+
+
+def _by_share(frame: Frame, rows: Rows) -> Iterator[tuple[Rows, float]]:
+    """Part of a sweep is a narrower band, and so fewer looks: told otherwise, methods invent peaks."""
+    recorded = np.broadcast_to(frame.recorded, len(frame.cbf))[rows]
+    kind = np.digitize(recorded, _SHARE_LIMITS)
+    for index, share in enumerate(_RECORDED_SHARES):
+        if (kind == index).any():
+            yield rows[kind == index], share
+
+
+def _deconvolve(
+    beams: Beams,
+    frame: Frame,
+    rows: Rows,
+    share: float,
+    settings: MethodSettings,
+    fill: Callable[[slice, Floats], None],
+    progress: Progress,
+) -> None:
+    parts = list(beams.subapertures)
+    counts = [max(1.0, share * looks.independent_over(parts)) for looks in frame.looks]
+    # With few looks, the compressed pulse reaches into the next row.
+    apart = all(share * looks.independent >= 3 for looks in frame.looks)
+    options: dict[str, Any] = {
+        "method": settings.method,
+        "taper": beams.taper,
+        "sin_bearing": beams.sines,
+        "weights": Path(settings.weights) if settings.weights else None,
+        "iterations": settings.iterations,
+        "neighbour_gap": (1 if apart else 2) if frame.looks and share else None,
+    }
+    if _from_image(beams, settings):
+        assert beams.elements is not None
+        deconvolution.deconvolve(
+            frame.cbf[rows],
+            elements=beams.elements,
+            looks=counts[0] if counts else beams.looks,
+            spacing_wavelengths=beams.spacing_wavelengths,
+            progress=progress,
+            on_rows=fill,
+            **options,
+        )
+        return
+    earlier_bands = 0 * frame.cbf[rows]  # NaN in the gaps
+
+    def fill_sum(part: slice, block: Floats) -> None:
+        fill(part, earlier_bands[part] + block)
+
+    for index, (looks, count) in enumerate(zip(frame.looks, counts, strict=True), 1):
+        snapshots, live = looks.by_subaperture(parts, rows)
+        estimate = deconvolution.deconvolve_snapshots(
+            snapshots,
+            spacing_wavelengths=looks.spacing_wavelengths,
+            looks=count,
+            live=live,
+            progress=portion(progress, (index - 1) / len(counts), index / len(counts)),
+            on_rows=fill_sum if index == len(counts) else None,
+            **options,
+        )
+        earlier_bands += estimate
