@@ -1,4 +1,4 @@
-"""The link's format: each bit is sent as a code of chips, after a preamble and before a checksum."""
+"""The link's format: each bit is a code of chips, after a preamble and before a checksum."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

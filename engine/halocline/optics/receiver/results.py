@@ -43,6 +43,7 @@ class Message:
     source: Source
     settled: bool = True  # False while it is still arriving, and may change
     complete: bool = True  # False if it stops short of `message_bits`
+    preamble_ok: bool | None = None  # None where the link has none
     checksum_ok: bool | None = None
     alignment_confidence: float | None = None  # the chance that its first and last bits are these
     snr_db: float | None = None  # of one bit's soft decision

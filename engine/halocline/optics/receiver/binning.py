@@ -1,0 +1,49 @@
+"""Average blocks of pixels. It is the only step of the receiver that reads every pixel."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+
+def bin_views(views: NDArray[Any], factor: int) -> NDArray[np.float32]:
+    """Average views [row, col, y, x(, RGB)] over `factor` x `factor` pixels and over colour.
+
+    Pixels past the last whole block are left out.
+    """
+    rows, cols, height, width = views.shape[:4]
+    out = np.empty((rows, cols, height // factor, width // factor), np.float32)
+    for row, col in np.ndindex(rows, cols):
+        bin_view(views[row, col], factor, out[row, col])
+    return out
+
+
+def bin_view(view: NDArray[Any], factor: int, out: NDArray[np.float32]) -> None:
+    """Fill `out` [y // factor, x // factor] with the block means of one view [y, x(, RGB)]."""
+    if view.dtype.kind not in "buif":
+        raise ValueError(f"Frames must hold real numbers, not {view.dtype}.")
+    whole = view.dtype in (np.uint8, np.uint16)
+    lines = np.ascontiguousarray(view, None if whole else np.float32).reshape(len(view), -1)
+    lines.flags.writeable = False  # One compiled version then serves both kinds of array.
+    sums = np.empty(lines.shape[1], np.uint32 if whole else np.float32)
+    _block_means(lines, factor, factor * lines.shape[1] // view.shape[1], sums, out)
+
+
+@njit(cache=True, nogil=True)
+def _block_means(
+    lines: NDArray[Any], down: int, across: int, sums: NDArray[Any], out: NDArray[np.float32]
+) -> None:
+    scale = 1 / (down * across)
+    for y in range(out.shape[0]):
+        for x in range(len(sums)):
+            sums[x] = 0
+        for offset in range(down):
+            line = lines[y * down + offset]
+            for x in range(len(sums)):
+                sums[x] += line[x]
+        for x in range(out.shape[1]):
+            total = 0.0
+            for offset in range(across):
+                total += sums[np.uint64(x * across + offset)]
+            out[y, x] = total * scale

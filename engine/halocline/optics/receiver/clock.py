@@ -1,0 +1,171 @@
+"""Find and follow the transmitter's clock in one brightness trace."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.optics.receiver import clock_loops
+from halocline.optics.receiver.channels import Reals
+
+Code = NDArray[np.int64]
+
+SEARCHED_RATES = np.geomspace(1, 6, 61)  # frames per chip, 3 % apart
+FEWEST_SYMBOLS = 3
+_SEARCH_STEPS, _TRACK_STEPS = 4, 8  # timing steps in a chip
+_SLIP_NATS = 1.5
+# However clean the trace, one symbol counts for no more, so a glitch cannot pass for a message.
+SYMBOL_NATS = 12.0
+_START_NATS = 2.6 * SYMBOL_NATS
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Symbols in a row, laid over a trace."""
+
+    chip_starts: Reals  # [symbol, chip], in frames
+    bits: NDArray[np.bool_]
+    rate: float  # frames per chip
+
+    def __len__(self) -> int:
+        return len(self.bits)
+
+    def __getitem__(self, symbols: slice) -> Self:
+        return replace(self, chip_starts=self.chip_starts[symbols], bits=self.bits[symbols])
+
+    @property
+    def edges(self) -> Reals:
+        """Where each symbol begins, and the last one ends."""
+        return np.append(self.chip_starts[:, 0], self.chip_starts[-1, -1] + self.rate)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return round(self.chip_starts[0, 0]), round(self.chip_starts[-1, -1] + self.rate)
+
+    def moved(self, frames: float) -> Self:
+        return replace(self, chip_starts=self.chip_starts + frames)
+
+    def lit(self, code: Code) -> Code:
+        """The state of every chip, [symbol, chip]."""
+        return np.where(self.bits[:, None], code, 1 - code)
+
+    def waveform(self, code: Code, start: int, stop: int) -> Reals:
+        """The share of each frame's exposure during which the light is on."""
+        edges = np.maximum.accumulate(np.append(self.chip_starts, self.edges[-1]))
+        lit_time = np.append(0, np.cumsum(np.diff(edges) * self.lit(code).ravel()))
+        return np.diff(np.interp(np.arange(start, stop + 1), edges, lit_time))
+
+    def slips(self) -> Reals:
+        """How much longer than the rate says each symbol but the last is, in frames."""
+        return np.diff(self.chip_starts[:, 0]) - self.chip_starts.shape[1] * self.rate
+
+    def measured_rate(self) -> float:
+        slips = self.slips()
+        drift = slips[slips > -max(0.6, self.rate / 3.5)]  # The others lost a frame.
+        rate = self.rate + drift.sum() / (len(drift) + 1) / self.chip_starts.shape[1]
+        return 1.0 if rate < 1.003 else float(rate)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """How a source shows in its trace. Variances are for a source of amplitude 1."""
+
+    dark: float
+    amplitude: float
+    chip_variance: float
+    symbol_variance: float  # of a symbol's mean, which slow clutter disturbs as well
+
+    @classmethod
+    def measured(cls, trace: Reals, run: Run, code: Code) -> Self:
+        chips, lit = chip_means(trace, run.chip_starts, run.rate), run.lit(code)
+        amplitude = max(np.mean(np.abs(chips @ contrast(code))) / _energy(code), 1e-12)
+        dark = float(np.mean(chips - amplitude * lit))
+        errors = (chips - dark) / amplitude - lit
+        chip_variance = max(float(errors.var(axis=1, ddof=1).mean()), 1e-4)
+        symbol_variance = errors.mean(axis=1).var() * (1 + 2 / len(run))
+        return cls(dark, amplitude, chip_variance, max(symbol_variance, chip_variance / len(code)))
+
+    def likelihood(self, code: Code, brightness: float = 1.0) -> tuple[Reals, Reals]:
+        """Weights [bit, chip] and offsets [bit] that give each bit's log odds against darkness."""
+        lit = brightness * np.array([1 - code, code])
+        mean = lit.mean(axis=1, keepdims=True)
+        weights = (lit - mean) / self.chip_variance + mean / len(code) / self.symbol_variance
+        return weights, -0.5 * np.sum(weights * lit, axis=1)
+
+    def tempered_likelihood(self, code: Code) -> tuple[Reals, Reals]:
+        """The same, limited to `SYMBOL_NATS` and, for a clear source, tolerant of its fading."""
+        temper = min(1.0, SYMBOL_NATS / -self.likelihood(code)[1].mean())
+        brightness = 0.8 + 0.2 * temper
+        weights, offsets = self.likelihood(code, brightness)
+        return temper * weights / brightness, temper * offsets / brightness - math.log(2)
+
+    def normalised(self, values: Reals) -> Reals:
+        return (values - self.dark) / self.amplitude
+
+
+def contrast(code: Code) -> Reals:
+    return code - code.mean()
+
+
+def chip_means(trace: Reals, starts: Reals, rate: float) -> Reals:
+    """The mean over chips that begin at `starts`. Outside the trace it is 0."""
+    frames, integral = np.arange(len(trace) + 1), np.append(0, np.cumsum(trace))
+    return (np.interp(starts + rate, frames, integral) - np.interp(starts, frames, integral)) / rate
+
+
+def acquire(trace: Reals, code: Code, rates: Reals) -> Run | None:
+    """Return the most code-like run in a trace of unknown scale, at the best of `rates`."""
+    shape, period = contrast(code), len(code) * _SEARCH_STEPS
+    frames, integral = np.arange(len(trace) + 1.0), np.append(0, np.cumsum(trace - trace.mean()))
+    best_total, best = 0.0, None
+    for rate in rates[rates * len(code) * FEWEST_SYMBOLS <= len(trace)]:
+        step = rate / _SEARCH_STEPS
+        sums = np.interp(np.arange(0, len(trace) + step, step), frames, integral)
+        chips = sums[_SEARCH_STEPS:] - sums[:-_SEARCH_STEPS]
+        scores = clock_loops.shape_scores(chips, _SEARCH_STEPS, shape)
+        starts, _, total, _ = clock_loops.best_run(
+            scores, scores, period, max(1, round(1 / step)), _SLIP_NATS, math.inf, 0.0, 0
+        )
+        if total > best_total and len(starts) >= FEWEST_SYMBOLS:
+            at = starts[:, None] + _SEARCH_STEPS * np.arange(len(code))
+            best_total, best = total, Run(at * step, chips[at] @ shape > 0, float(rate))
+    return best
+
+
+def follow(
+    trace: Reals, code: Code, rate: float, levels: Levels, expected: int | None, most: int
+) -> tuple[Run | None, bool]:
+    """Return the first message in a trace whose levels are known, and whether it is over."""
+    step = rate / _TRACK_STEPS
+    lost_steps = max(1, round(1 / step))
+    times = step * np.arange(-_TRACK_STEPS // 2, math.ceil((len(trace) - rate / 2) / step))
+    chips = chip_means(levels.normalised(trace), times, rate)
+    weights, offsets = levels.tempered_likelihood(code)
+    whole, broken, early = clock_loops.likelihood_scores(
+        chips, _TRACK_STEPS, lost_steps, weights, offsets
+    )
+    clock = whole, broken, len(code) * _TRACK_STEPS, lost_steps, _SLIP_NATS, _START_NATS
+    starts, lost, _, over = clock_loops.best_run(*clock, 1.5 * SYMBOL_NATS, most)
+    if over and expected and len(starts) < expected - 1:  # It may only have faded for a while.
+        starts, lost, _, over = clock_loops.best_run(*clock, 5 * SYMBOL_NATS, most)
+    if len(starts) < FEWEST_SYMBOLS:
+        return None, False
+    chip = np.arange(len(code))
+    comes_early = lost[:, None] * (chip >= early[starts, None])
+    at = starts[:, None] + _TRACK_STEPS * chip - lost_steps * comes_early
+    return Run(times[at], (chips[at] @ weights.T + offsets).argmax(axis=1) == 1, rate), over
+
+
+def code_correlation(trace: Reals, code: Code, rate: float) -> Reals:
+    """The correlation, -1 to 1, of the code with a symbol that begins at each frame."""
+    starts = np.arange(len(trace))[:, None] + rate * np.arange(len(code))
+    chips = chip_means(trace, starts, rate)
+    scale = np.sqrt(chips.var(axis=1) * len(code) * _energy(code))
+    inside = starts[:, -1] + rate <= len(trace)
+    return inside * (chips @ contrast(code)) / (scale + 1e-9)
+
+
+def _energy(code: Code) -> float:
+    return float(np.sum(contrast(code) ** 2))

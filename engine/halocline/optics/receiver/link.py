@@ -1,0 +1,94 @@
+"""One message, followed from the moment that it is found until it ends."""
+
+import numpy as np
+
+from halocline.optics.receiver.channels import Channels, History, Reals
+from halocline.optics.receiver.clock import Levels, Run, acquire, follow
+from halocline.optics.receiver.combiner import learn_combiner
+from halocline.optics.receiver.location import Signature, locate
+from halocline.optics.receiver.reading import sent_bits
+from halocline.optics.receiver.settings import MAX_MESSAGE_BITS, DecodeSettings
+
+_LEARNING_FRAMES = 320  # Weights come from this many frames, so they follow a drifting source.
+_SURE_OF_RATE_SYMBOLS = 24
+
+
+class Link:
+    """The source's trace since `origin`, its weights, and the symbols read so far.
+
+    Frames of `trace` and `run` count from `origin`.
+    """
+
+    def __init__(
+        self,
+        history: History,
+        channels: Channels,
+        settings: DecodeSettings,
+        rates: Reals,
+        origin: int,
+        run: Run,
+    ) -> None:
+        self.origin, self.run = origin, run
+        self.trace = np.zeros(0)
+        self.over = False
+        self._history, self._channels, self._rates = history, channels, rates
+        self._code, self._expected = settings.code_chips, sent_bits(settings)
+        self._most = (self._expected or MAX_MESSAGE_BITS + settings.overhead_bits) + 2
+        self._final_before = 0  # The trace before this frame is no longer rewritten.
+        self._fit()
+        if self.signature.inverted:
+            self.run = Run(run.chip_starts, ~run.bits, run.rate)
+            self._fit()
+        self._retime()
+        self.learn()
+
+    def extend(self) -> None:
+        """Read on through the frames that have arrived."""
+        rows = self._history.rows(self.origin + len(self.trace), self._history.stop)
+        self.trace = np.append(self.trace, self.combiner.trace(rows))
+        run, self.over = follow(
+            self.trace, self._code, self.run.rate, self.levels, self._expected, self._most
+        )
+        self.run = run or self.run
+        unheard = len(self.trace) - self.run.span[1]
+        self.over |= unheard > max(_LEARNING_FRAMES / 2, 8 * len(self._code) * self.run.rate)
+
+    def learn(self) -> None:
+        """Refit position and weights to the bits so far, and read those again."""
+        self._fit()
+        self._retime()
+        recent = self.run.span[1] - _LEARNING_FRAMES
+        if recent > self.run.span[0]:
+            self._final_before = max(self._final_before, recent)
+
+    def _fit(self) -> None:
+        history = self._history
+        oldest = max(self._final_before, history.start - self.origin)
+        start = max(self.run.span[0], oldest)
+        stop = min(self.run.span[1], history.stop - self.origin)
+        if len(self.trace) and stop - start < 16:
+            return
+        rows = history.rows(self.origin + start, self.origin + stop)
+        self.fitted_from = self.origin + start
+        self.waveform = self.run.waveform(self._code, start, stop)
+        self.signature = Signature.measured(rows, self.waveform, self._channels)
+        self.location = locate(self.signature, self._channels)
+        self.combiner = learn_combiner(
+            rows, self.waveform, self.signature, self.location, self._channels
+        )
+        fresh = self.combiner.trace(history.rows(self.origin + oldest, history.stop))
+        self.trace = np.append(self.trace[:oldest], fresh)
+
+    def _retime(self) -> None:
+        searching = len(self._rates) > 1
+        if searching and len(self.run) < _SURE_OF_RATE_SYMBOLS:
+            # A few symbols in a noisy trace may have given the wrong rate.
+            start = max(self.run.span[0], 0)
+            rival = acquire(self.trace[start:], self._code, self._rates)
+            if rival and abs(rival.rate / self.run.rate - 1) > 0.05:
+                self.run = rival.moved(start)
+        for _ in range(2):
+            if searching:
+                self.run = Run(self.run.chip_starts, self.run.bits, self.run.measured_rate())
+            self.levels = Levels.measured(self.trace, self.run, self._code)
+            self.extend()

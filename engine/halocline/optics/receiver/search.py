@@ -1,0 +1,86 @@
+"""Look for a coded light among everything that changes in the recent frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from halocline.optics.receiver.channels import Channels, Floats, Indices, Reals
+
+_SLOW_FRAMES = 40  # What takes longer than this to rise and fall is clutter.
+_POOL = 600
+_SHARP_ROUNDS, _SHARP_PICKS, _BLURRED_ROUNDS = 2, 6, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    channel: int
+    trace: Reals
+
+
+def slow_basis(frames: int) -> Floats:
+    """Orthonormal rows that span an offset and its slow drift."""
+    orders = np.arange(1 + 2 * frames // _SLOW_FRAMES)[:, None]
+    basis = np.cos(np.pi * orders * (np.arange(frames) + 0.5) / frames)
+    return (basis / np.linalg.norm(basis, axis=1, keepdims=True)).astype(np.float32)
+
+
+def energies(rows: Floats, basis: Floats) -> tuple[Floats, Floats]:
+    """Return each channel's projections on `basis`, and the energy that is left in it."""
+    projections = basis @ rows
+    total = np.einsum("tc,tc->c", rows, rows)
+    left = total - np.einsum("bc,bc->c", projections, projections)
+    return projections, np.maximum(left, 1e-6 * total)  # Rounding leaves about this much.
+
+
+def strongest(values: Floats, count: int) -> Indices:
+    count = min(count, len(values))
+    return np.argpartition(values, -count)[-count:]
+
+
+def candidates(rows: Floats, channels: Channels) -> Iterator[Candidate]:
+    """Yield the liveliest channels of frames [time, channel].
+
+    Asking for another says that the last was clutter, and it is taken out of all that follow.
+    So flicker, a swaying leaf or another lamp hides the source for a few picks only.
+    """
+    slow = slow_basis(len(rows))
+    energy = energies(rows, slow)[1]
+    yield from _blurred(rows, channels, slow, energy)
+    yield from _sharp(rows[:, channels.sharp], slow, energy[channels.sharp])
+
+
+def _blurred(
+    rows: Floats, channels: Channels, basis: Floats, energy: Floats
+) -> Iterator[Candidate]:
+    rest = slice(channels.coarse.start, None)
+    for group in [*channels.blurs[::-1], channels.coarse] * _BLURRED_ROUNDS:
+        channel = group.start + int(energy[group].argmax())
+        direction = _remainder(rows[:, channel], basis)
+        if direction is not None:
+            yield Candidate(channel, direction.astype(np.float64))
+            basis = np.vstack([basis, direction])
+            energy[rest] -= (direction @ rows[:, rest]) ** 2
+
+
+def _sharp(rows: Floats, basis: Floats, energy: Floats) -> Iterator[Candidate]:
+    # Reading every cell is slow, so each round of picks is made within a pool of the liveliest.
+    known = len(basis)
+    for _ in range(_SHARP_ROUNDS):
+        energy -= np.sum((basis[known:] @ rows) ** 2, axis=0)
+        known, pool = len(basis), strongest(energy, _POOL)
+        pooled, left = rows[:, pool], energy[pool]
+        for _ in range(_SHARP_PICKS):
+            direction = _remainder(pooled[:, left.argmax()], basis)
+            if direction is None:
+                return
+            yield Candidate(int(pool[left.argmax()]), direction.astype(np.float64))
+            basis = np.vstack([basis, direction])
+            left -= (direction @ pooled) ** 2
+
+
+def _remainder(trace: Floats, basis: Floats) -> Floats | None:
+    """The part of a trace that the basis does not span, at unit norm."""
+    rest = trace - (basis @ trace) @ basis
+    norm = np.linalg.norm(rest)
+    return rest / norm if norm > 1e-3 * np.linalg.norm(trace) else None

@@ -1,0 +1,278 @@
+"""The matched receiver: frames go in, and provisional bits and settled messages come out."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.io.recordings import LazyArray
+from halocline.optics.receiver import clock
+from halocline.optics.receiver.channels import Channels, Floats, History, Reals
+from halocline.optics.receiver.combiner import Combiner, view_traces, views_ahead
+from halocline.optics.receiver.decoding import cameras_to_decode
+from halocline.optics.receiver.evidence import margin_nats
+from halocline.optics.receiver.intake import Intake
+from halocline.optics.receiver.link import Link
+from halocline.optics.receiver.location import energy_map
+from halocline.optics.receiver.reading import read_message
+from halocline.optics.receiver.results import Decoding, Message, Source
+from halocline.optics.receiver.search import candidates
+from halocline.optics.receiver.settings import DecodeSettings
+from halocline.optics.rig import Rig
+from halocline.progress import Progress
+
+KEPT_MESSAGES = 1000
+KEPT_SERIES = 1 << 16
+_READ_EVERY, _LEARN_EVERY = 4, 32  # frames
+_SEARCH_FRAMES = 256
+_BLOCK_BYTES = 16 << 20
+
+
+class Receiver:
+    """Decodes a stream of any length in bounded memory. How it is cut into pushes does not matter.
+
+    It searches until a channel passes the false-alarm gate, follows that source to the end of its
+    message, and searches again. Use it from one thread at a time.
+    """
+
+    def __init__(
+        self,
+        frame_shape: tuple[int, ...],
+        rig: Rig | None = None,
+        settings: DecodeSettings | None = None,
+        cameras: NDArray[np.bool_] | None = None,
+    ) -> None:
+        self._shape, self._rig = tuple(frame_shape), rig or Rig()
+        self._settings = settings = settings or DecodeSettings()
+        self._intake = Intake(self._shape, cameras_to_decode(self._shape, settings, cameras))
+        self._channels = self._lay_out_channels()
+        self._history = History(self._channels.count)
+        # Slow chips are averaged down to two or three steps each. Inside, a "frame" is one step.
+        rate = settings.frames_per_chip
+        self._stride = max(1, int((rate or 0) / 2))
+        self._rates = np.array([rate / self._stride]) if rate else clock.SEARCHED_RATES
+        self._waiting: list[Floats] = []
+        self._link: Link | None = None
+        self._source: Source | None = None
+        self._read_until = 0  # where the last message ended
+        self._provisional: Message | None = None
+        self._messages: deque[Message] = deque(maxlen=KEPT_MESSAGES)
+        self._fresh: list[Message] = []
+        self._watched: Combiner | None = None  # what the trace shows between messages
+        self._rate = float(self._rates[0])
+        self._series, self._series_start = np.zeros((2, 0), np.float32), 0
+
+    @property
+    def frames_seen(self) -> int:
+        return self._intake.frames_seen
+
+    def push(self, frames: NDArray[Any]) -> list[Message]:
+        """Take the next frames [time, row, col, y, x(, RGB)]; return the messages they settle."""
+        if frames.shape[1:] != self._shape:
+            raise ValueError(f"Each frame must be shaped {self._shape}, not {frames.shape[1:]}.")
+        for frame in frames:
+            self._waiting.append(self._intake.clean(self._intake.bin(frame)))
+            if len(self._waiting) == self._stride:
+                views = self._waiting[0] if self._stride == 1 else np.mean(self._waiting, axis=0)
+                self._channels.fill(views, self._history.append())
+                self._waiting.clear()
+                if self._history.stop % _READ_EVERY == 0:
+                    self._advance(self._history.stop % _LEARN_EVERY == 0, last=False)
+        fresh, self._fresh = self._fresh, []
+        return fresh
+
+    def snapshot(self) -> Decoding:
+        """What is known from the frames so far."""
+        arriving = [self._provisional] if self._provisional else []
+        return Decoding(
+            messages=(*self._messages, *arriving),
+            frames_seen=self.frames_seen,
+            trace=self._series[0],
+            score=self._series[1],
+            series_start=self._series_start * self._stride,
+            series_step=self._stride,
+            faults=tuple(self._intake.faults),
+        )
+
+    def finish(self) -> Decoding:
+        """Settle whatever is still arriving, since no more frames will."""
+        self._advance(learn=True, last=True)
+        return self.snapshot()
+
+    def _advance(self, learn: bool, last: bool) -> None:
+        if self._link:
+            self._link.extend()
+            if learn or self._link.over:
+                self._learn(self._link)
+        elif learn:
+            self._search(last)
+        while self._link and (self._link.over or last):
+            self._settle(self._link)
+            self._search(last)
+        if self._link:
+            self._provisional = self._read(self._link, settled=False)[0]
+        elif self._watched:
+            start = max(self._series_start + self._series.shape[1], self._history.start)
+            self._record(start, self._watched.trace(self._history.rows(start, self._history.stop)))
+
+    def _search(self, last: bool) -> None:
+        history, code = self._history, self._settings.code_chips
+        origin = max(self._read_until, history.start)
+        # Faint or slow codes need the whole history, which costs more and is tried less often.
+        whole = last or history.stop % (4 * _LEARN_EVERY) == 0
+        start = origin if whole else max(origin, history.stop - _SEARCH_FRAMES)
+        if history.stop - start < clock.FEWEST_SYMBOLS * len(code):
+            return
+        rows = history.rows(start, history.stop)
+        for rank, candidate in enumerate(candidates(rows, self._channels)):
+            if rank == 0 and self._source is None:
+                self._watch(candidate.channel)
+            run = clock.acquire(candidate.trace, code, self._rates)
+            if run and margin_nats(candidate.trace, run, code, len(self._rates)) > 0:
+                run = run.moved(start - origin)
+                self._link = Link(history, self._channels, self._settings, self._rates, origin, run)
+                self._learn(self._link)
+                return
+
+    def _watch(self, channel: int) -> None:
+        """Until a source is found, the trace is that of whatever changes most."""
+        rows = self._history.rows(self._history.start, self._history.stop)
+        low, high = np.percentile(rows[:, channel], (5, 95))
+        gain = 1 / (high - low) if high > low else 1.0
+        self._watched = Combiner(np.array([channel]), np.array([gain], np.float32), -low * gain)
+        self._record(self._history.start, self._watched.trace(rows))
+
+    def _learn(self, link: Link) -> None:
+        link.learn()
+        if self._realign(link):
+            link.learn()
+        self._source = self._describe(link)
+        self._watched, self._rate = link.combiner, link.run.rate
+
+    def _realign(self, link: Link) -> bool:
+        """Delay the views that dropped a frame, from now on and in the history."""
+        history, channels = self._history, self._channels
+        moved = False
+        for at, (lead, since) in views_ahead(self._view_traces(link), link.waveform).items():
+            since += link.fitted_from
+            if self._intake.delay(at, lead * self._stride, since * self._stride):
+                moved = True
+                rows = history.rows(max(since - 4, history.start), history.stop)
+                for views in channels.sharp_views(rows), channels.coarse_views(rows):
+                    views[lead:, at[0], at[1]] = views[:-lead, at[0], at[1]].copy()
+                for row in rows:
+                    channels.refocus(row)
+        return moved
+
+    def _view_traces(self, link: Link) -> Reals:
+        rows = self._history.rows(link.fitted_from, link.fitted_from + len(link.waveform))
+        return view_traces(rows, link.location, self._channels)
+
+    def _settle(self, link: Link) -> None:
+        self._learn(link)
+        message, sent = self._read(link, settled=True)
+        code = self._settings.code_chips
+        if message.bits and margin_nats(link.trace, link.run, code, 1) > 0:
+            self._messages.append(message)
+            self._fresh.append(message)
+        self._read_until = min(link.origin + max(sent.span[1], 1), self._history.stop)
+        self._link = self._provisional = None
+
+    def _read(self, link: Link, settled: bool) -> tuple[Message, clock.Run]:
+        assert self._source is not None
+        self._record(link.origin, link.trace)
+        message, sent = read_message(
+            link.trace, link.run, link.levels, self._settings, self._source, settled
+        )
+        edges, rate = (link.origin + message.edges) * self._stride, sent.rate * self._stride
+        return replace(message, edges=edges, frames_per_chip=rate), sent
+
+    def _record(self, start: int, trace: Reals) -> None:
+        """Replace both series from a frame on. Snapshots keep the arrays that they were given."""
+        code = self._settings.code_chips
+        kept = self._series[:, : max(start - self._series_start, 0)]
+        if kept.shape[1] < start - self._series_start or start < self._series_start:
+            kept, self._series_start = kept[:, :0], start
+        lead = min(kept.shape[1], math.ceil(len(code) * self._rate))
+        trace = np.append(kept[0, kept.shape[1] - lead :], trace)
+        fresh = [trace, clock.code_correlation(trace, code, self._rate)]
+        series = np.hstack([kept[:, : kept.shape[1] - lead], fresh], dtype=np.float32)
+        self._series = series[:, -KEPT_SERIES:]
+        self._series_start += series.shape[1] - self._series.shape[1]
+
+    def _describe(self, link: Link) -> Source:
+        intake, blob = self._intake, link.location.spot or link.location.halo
+        seen = np.tensordot(np.diff(link.waveform), np.diff(self._view_traces(link), axis=0), 1)
+        weights = np.zeros(self._shape[:2])
+        weights[intake.block] = np.maximum(seen, 0) / max(seen.max(), 1e-30)
+        disparity_px = blob.disparity * intake.factor if intake.in_use.sum() > 1 else None
+        depth_mm = self._settings.depth_mm
+        if disparity_px is not None and self._rig.has_geometry:
+            depth_mm = self._rig.depth_mm(disparity_px)
+        return Source(
+            x_px=(blob.x + 0.5) * intake.factor - 0.5,
+            y_px=(blob.y + 0.5) * intake.factor - 0.5,
+            disparity_px=disparity_px,
+            depth_mm=depth_mm,
+            blur_px=blob.sigma * intake.factor,
+            view_weights=weights,
+            energy_map=energy_map(link.signature, link.location, self._channels),
+        )
+
+    def _lay_out_channels(self) -> Channels:
+        intake, depth_mm = self._intake, self._settings.depth_mm
+        if depth_mm is not None:
+            low = high = self._rig.disparity_px(depth_mm)
+        elif intake.in_use.sum() == 1:
+            low = high = 0.0
+        else:
+            low, high = self._rig.disparity_range_px(*self._shape[2:4])
+        reach = max(self._shape[2:4])  # No two views overlap past this.
+        low, high = np.clip([low, high], -reach, reach) / intake.factor
+        rows, cols = (
+            (np.arange(count) - (count - 1) / 2)[side]
+            for count, side in zip(self._shape[:2], intake.block, strict=True)
+        )
+        return Channels(rows, cols, intake.size, (float(low), float(high)))
+
+
+def decode_recording(
+    frames: LazyArray,
+    rig: Rig,
+    settings: DecodeSettings,
+    cameras: NDArray[np.bool_],
+    progress: Progress,
+) -> Decoding:
+    """Run a whole recording through a `Receiver`, keeping every message."""
+    receiver = Receiver(frames.shape[1:], rig, settings, cameras)
+    messages = [new for block in _blocks(frames, progress) for new in receiver.push(block)]
+    decoding = receiver.finish()
+    messages += receiver.push(np.empty((0, *frames.shape[1:]), np.uint8))
+    return replace(decoding, messages=tuple(messages))
+
+
+def find_source(
+    frames: LazyArray,
+    rig: Rig,
+    settings: DecodeSettings,
+    cameras: NDArray[np.bool_],
+    progress: Progress,
+) -> Source | None:
+    """Return the source of the first message, reading no further than its end."""
+    receiver = Receiver(frames.shape[1:], rig, settings, cameras)
+    for block in _blocks(frames, progress):
+        if settled := receiver.push(block):
+            return settled[0].source
+    return receiver.finish().source
+
+
+def _blocks(frames: LazyArray, progress: Progress) -> Iterator[NDArray[Any]]:
+    frame_bytes = math.prod(frames.shape[1:]) * frames.dtype.itemsize
+    count, step = frames.shape[0], min(max(_BLOCK_BYTES // frame_bytes, 1), _LEARN_EVERY)
+    for start in range(0, count, step):
+        progress(start / count)
+        yield np.asarray(frames[start : min(start + step, count)])
