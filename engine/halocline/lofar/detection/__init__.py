@@ -1,6 +1,21 @@
 """Finding weak spectral lines in real noise."""
 
+from halocline.lofar.detection.detector import Detection, detect, detect_recording, measure_track
+from halocline.lofar.detection.settings import METHODS, DetectionSettings
 from halocline.lofar.detection.suppression import fit_alpha, read_suppressed, suppress
 from halocline.lofar.detection.suppressors import SUPPRESSORS
+from halocline.lofar.detection.tracks import Track
 
-__all__ = ["SUPPRESSORS", "fit_alpha", "read_suppressed", "suppress"]
+__all__ = [
+    "METHODS",
+    "SUPPRESSORS",
+    "Detection",
+    "DetectionSettings",
+    "Track",
+    "detect",
+    "detect_recording",
+    "fit_alpha",
+    "measure_track",
+    "read_suppressed",
+    "suppress",
+]

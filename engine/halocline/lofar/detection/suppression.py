@@ -115,16 +115,15 @@ def _isolate_noise(sound: Floats, rate_hz: float) -> _Noise | None:
     white = centred(sound, valid)
     if np.count_nonzero(white) < _FEWEST_SAMPLES:
         return None
-    valid &= ~_silent(white)
+    valid &= ~silent_stretches(white)
     length = fft.next_fast_len(len(sound) + _COLOUR_FRAME, real=True)
     predictor, whitening = _prediction_error_filter(white), None
     if len(predictor) > 1:
         whitening = fft.rfft(predictor.astype(np.float32), length)
         white = fft.irfft(fft.rfft(white, length) * whitening, length)[: len(sound)] * valid
     chunk = max(512, round(rate_hz / 8))
-    # Clipping first lets a tone show in the frames that an impulse would drown.
-    clipped = white * ainp_weights(_magnitudes(white, valid, chunk, follow_bursts=True))
-    rest = (white - _strong_tones(clipped, _tone_frame(rate_hz))) * valid
+    clipped = white * ainp_weights(_magnitudes(white, valid, chunk, follow_bursts=True) / 2)
+    rest = (white - _strong_tones(white, clipped, _tone_frame(rate_hz))) * valid
     magnitudes = _magnitudes(rest, valid, chunk, follow_bursts=False)
     fitted = magnitudes[valid][:: 1 + np.count_nonzero(valid) // _FITTED_SAMPLES]
     if len(fitted) < _FEWEST_SAMPLES:
@@ -132,7 +131,7 @@ def _isolate_noise(sound: Floats, rate_hz: float) -> _Noise | None:
     return _Noise(rest, magnitudes, fitted, whitening, length)
 
 
-def _silent(sound: Floats, chunk: int = 128) -> Mask:
+def silent_stretches(sound: Floats, chunk: int = 128) -> Mask:
     """True where a recorder wrote one value over and over."""
     rows = np.pad(sound, (0, -len(sound) % chunk), "edge").reshape(-1, chunk)
     return np.repeat((rows == rows[:, :1]).all(axis=1), chunk)[: len(sound)]
@@ -192,14 +191,26 @@ def _tone_frame(rate_hz: float) -> int:
     return int(2 ** np.clip(np.round(np.log2(rate_hz / 4)), 11, 15))
 
 
-def _strong_tones(white: Floats, size: int) -> Floats | float:
-    """The part of the sound in those few cells that hold enough power to be distorted."""
-    spectra = fft.rfft(split(white, size))
-    levels = np.abs(spectra)
-    over_floor = max(_TONE_OVER_FLOOR, _HARMLESS_TONE_SHARE * size / 2.5) / np.log(2)
-    strong = levels > float(np.sqrt(over_floor)) * middle(levels[:, :: size // 1024])[:, None]
+def _strong_tones(white: Floats, clipped: Floats, size: int) -> Floats | float:
+    """The part of the sound in those few cells that hold enough power to be distorted.
+
+    Clipping lets a tone show in a frame that an impulse would drown. But it distorts the peaks of
+    a rich comb, so it is used only in the frames whose floor it lowers.
+    """
+    margin = float(np.sqrt(max(_TONE_OVER_FLOOR, _HARMLESS_TONE_SHARE * size / 2.5) / np.log(2)))
+
+    def analysed(sound: Floats) -> tuple[Complexes, Floats, Mask]:
+        spectra = fft.rfft(split(sound, size))
+        levels = np.abs(spectra)
+        floors = middle(levels[:, :: size // 1024])
+        return spectra, floors, levels > margin * floors[:, None]
+
+    spectra, floors, strong = analysed(clipped)
     if not strong.any():
         return 0.0
+    whole_spectra, whole_floors, whole_strong = analysed(white)
+    calm = whole_floors < 1.2 * floors
+    spectra[calm], strong[calm] = whole_spectra[calm], whole_strong[calm]
     for _ in range(2):  # the window's skirts
         strong[:, 1:] |= strong[:, :-1]
         strong[:, :-1] |= strong[:, 1:]

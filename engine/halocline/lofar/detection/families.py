@@ -1,0 +1,76 @@
+"""Which tracks are harmonics of one fundamental."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from halocline.lofar.detection.frames import Floats
+from halocline.lofar.detection.tracks import Track
+
+_HIGHEST_ANCHOR = 24  # the highest harmonic number that is tried for a family's strongest track
+_HIGHEST_HARMONIC = 64
+_LOWEST_FUNDAMENTAL_CELLS = 2.5
+_TOLERANCE_CELLS = 0.3
+_MISSING_COST = 0.25  # log odds against each harmonic that is absent below the highest one found
+_SURE_LOG_ODDS = 2.5
+_COMPARED_TIMES = 33
+
+
+def with_families(tracks: Sequence[Track], cell_hz: float) -> tuple[Track, ...]:
+    """The same tracks, numbered where their frequencies keep whole ratios beyond chance."""
+    result, family = list(tracks), 0
+    starts_s = np.array([track.start_s for track in tracks])
+    ends_s = np.array([track.end_s for track in tracks])
+    free = np.ones(len(tracks), bool)
+    for anchor in np.argsort([-t.snr_db - 10 * np.log10(t.end_s - t.start_s) for t in tracks]):
+        if not free[anchor]:
+            continue
+        shared_s = np.minimum(ends_s, ends_s[anchor]) - np.maximum(starts_s, starts_s[anchor])
+        shorter_s = np.minimum(ends_s - starts_s, ends_s[anchor] - starts_s[anchor])
+        others = np.flatnonzero(free & (shared_s >= 0.5 * shorter_s))
+        ratios, scatter_hz = np.array([_ratio(tracks[anchor], tracks[k]) for k in others]).T
+        numbers = _best_comb(tracks[anchor].frequency_hz / cell_hz, ratios, scatter_hz / cell_hz)
+        if not numbers.any():
+            continue
+        family += 1
+        fundamental_hz = tracks[anchor].frequency_hz / numbers[others == anchor][0]
+        for k, number in zip(others[numbers > 0], numbers[numbers > 0], strict=True):
+            free[k] = False
+            result[k] = replace(
+                tracks[k], family=family, harmonic=int(number), fundamental_hz=float(fundamental_hz)
+            )
+    return tuple(result)
+
+
+def _ratio(anchor: Track, other: Track) -> tuple[float, float]:
+    """The ratio of two paths while both last, and how far the lower one strays from it."""
+    start_s, end_s = max(anchor.start_s, other.start_s), min(anchor.end_s, other.end_s)
+    times_s = np.linspace(start_s, end_s, _COMPARED_TIMES)
+    below, above = (np.interp(times_s, t.times_s, t.frequencies_hz) for t in (anchor, other))
+    ratio = float(np.median(above / below))
+    return ratio, float(np.median(np.abs(above - ratio * below))) / max(ratio, 1)
+
+
+def _best_comb(anchor_cells: float, ratios: Floats, scatter_cells: Floats) -> Floats:
+    """Each track's harmonic number in the likeliest comb through the anchor; 0 for none."""
+    best, best_odds = np.zeros(len(ratios)), _SURE_LOG_ODDS
+    for own in range(1, _HIGHEST_ANCHOR + 1):
+        spacing = anchor_cells / own
+        if spacing < _LOWEST_FUNDAMENTAL_CELLS:
+            break
+        numbers = np.rint(ratios * own)
+        tolerance = _TOLERANCE_CELLS * np.maximum(ratios, 1) ** 0.5
+        fits = (np.abs(ratios * own - numbers) * spacing < tolerance) & (scatter_cells < 0.6)
+        numbers = np.where(fits & (numbers <= _HIGHEST_HARMONIC), numbers, 0)
+        found = np.unique(numbers[numbers > 0])
+        # A track falls on a tooth by chance as often as the teeth are wide, and any may have.
+        chance = 2 * _TOLERANCE_CELLS / spacing
+        worth = -np.log(chance * max(1, len(ratios) / len(found) / 2))
+        odds = max(
+            count * worth - _MISSING_COST * (max(top, own) - count - 1)
+            for count, top in enumerate(found)
+        )
+        if odds > best_odds:
+            best, best_odds = numbers, odds
+    return best

@@ -1,0 +1,112 @@
+"""The rival methods of line detection, and the settings that drive them."""
+
+from dataclasses import dataclass
+from importlib import import_module
+
+from halocline.lofar.detection.suppressors import SUPPRESSORS
+from halocline.lofar.detection.thresholds import NoiseLaw
+from halocline.lofar.detection.tile import Finder
+from halocline.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class Method:
+    label: str
+    summary: str
+    suppression: str  # its default
+    tile_cells: int  # the widest band that it searches at once
+    module: str  # imported on first use, since it needs numba or torch
+
+    def prepare(self, weights: str | None) -> tuple[Finder, NoiseLaw]:
+        """The function that searches a tile, and the law of its scores on noise."""
+        return import_module(f"{__package__}.{self.module}").prepare(weights)
+
+
+METHODS = {
+    "tracker": Method(
+        "Tracker",
+        "Bayesian track-before-detect. It follows the phase of each line and of its harmonics, "
+        "over windows of many lengths. It finds the faintest lines and needs no training.",
+        "adaptive",
+        256,
+        "tracker",
+    ),
+    "drnet": Method(
+        "DRNet",
+        "The paper's network: one decoder says whether a lofargram holds lines, and the other "
+        "draws them. It can be fine-tuned on your own recordings.",
+        "ainp",
+        128,
+        "drnet",
+    ),
+    "hmm": Method(
+        "Viterbi HMM",
+        "The classical best path through the lofargram: simple, fast, and a cross-check.",
+        "ainp",
+        256,
+        "hmm",
+    ),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectionSettings(Settings):
+    method: str = setting(
+        "tracker",
+        help="How lines are found.",
+        choices={name: method.summary for name, method in METHODS.items()},
+    )
+    suppression: str | None = setting(
+        None,
+        help="How impulses are suppressed first. By default, as suits the method.",
+        choices={name: suppressor.summary for name, suppressor in SUPPRESSORS.items()},
+    )
+    false_alarm: float = setting(
+        0.01,
+        help="The chance of any detection in 128 by 128 cells of noise.",
+        low=1e-12,
+        high=0.5,
+        label="False-alarm rate",
+    )
+    band_hz: tuple[float, float] | None = setting(
+        None, help="The band to search. By default 0 to 200 Hz, or to Nyquist if lower.", low=0
+    )
+    resolution_hz: float = setting(
+        1.0,
+        help="The width of a cell. Lines may wander by about a cell in one over this time; "
+        "steadier ones are integrated for longer.",
+        low=1e-4,
+        high=1e6,
+    )
+    time_step_s: float | None = setting(
+        None, help="The length of a cell. By default one over its width.", low=1e-6, advanced=True
+    )
+    channel: int = setting(0, help="The channel to search, counted from 0.", low=0)
+    noise_stretch_s: tuple[float, float] | None = setting(
+        None,
+        help="Start and end of a stretch without lines, on which the threshold is recalibrated.",
+        low=0,
+        advanced=True,
+        unset="none",
+    )
+    weights: str | None = setting(
+        None,
+        help="Your own weights for DRNet.",
+        file="Weights (*.safetensors)",
+        advanced=True,
+        unset="shipped",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, limits in (("band", self.band_hz), ("noise stretch", self.noise_stretch_s)):
+            if limits is not None and limits[0] >= limits[1]:
+                raise ValueError(
+                    f"The {name} must end above its start, not run from "
+                    f"{limits[0]:g} to {limits[1]:g}."
+                )
+
+    @property
+    def suppressor(self) -> str:
+        """The suppression that is in force."""
+        return self.suppression or METHODS[self.method].suppression

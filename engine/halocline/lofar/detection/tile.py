@@ -1,0 +1,74 @@
+"""What a detection method is given, and what it gives back.
+
+Methods know neither hertz nor seconds. Frequency is counted in cells, and time in steps of one
+over a cell, so that one method serves every band, rate and resolution.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from halocline.lofar.detection.frames import Complexes, Floats, sine_window, split
+
+TILE_STEPS = 128
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tile:
+    """A stretch of one band at complex baseband. Its cells run from 0 to `width`."""
+
+    samples: Complexes
+    width: int  # cells, and so also samples in a step
+    origin: int  # how many cells lie between 0 Hz and cell 0
+    heard: slice  # the cells that hold sound: not the filter's skirts, nor past 0 Hz or Nyquist
+    searched: slice
+    present: Floats  # [step]: the share that is not a gap
+
+    @property
+    def steps(self) -> int:
+        return len(self.present)
+
+    def spectrogram(self, points_per_cell: int = 1) -> Floats:
+        """Hann power [half step, point]; row k is centred on k / 2 steps. White noise reads as
+        its variance."""
+        frames = split(self.samples, self.width) * sine_window(self.width)
+        spectra = fft.fft(frames, points_per_cell * self.width)
+        return np.square(np.abs(spectra)) / (0.375 * self.width)
+
+    @cached_property
+    def row_presence(self) -> Floats:
+        """The share of each row of the spectrogram that is not a gap."""
+        halves = np.pad(np.repeat(self.present, 2), 1)
+        return (halves[:-1] + halves[1:]) / 2
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Line:
+    steps: Floats  # rising times
+    cells: Floats
+    span: tuple[float, float]  # its birth and death
+    score: float  # on the method's own scale
+    coherence_steps: float = 1.0  # how long its phase can be foreseen
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cloud:
+    """The probability of a line in each of some frames, at each of some frequencies."""
+
+    probability: Floats  # [frame, frequency]
+    frame_steps: float  # frame k covers k to k + 1 of these
+    cells: Floats  # [frequency], or [frame, frequency]
+    exclusive: bool = True  # the frequencies are rival places of one line, so their chances add
+
+
+@dataclass(kw_only=True)
+class Findings:
+    score: float
+    lines: list[Line] = field(default_factory=list)
+    clouds: list[Cloud] = field(default_factory=list)
+
+
+Finder = Callable[[Tile], Findings]
