@@ -41,15 +41,17 @@ def complete_values(
         labels = ", ".join(spec.label.lower() for spec in missing)
         doubts = [f" It has {draft.doubts[s.name]}." for s in missing if s.name in draft.doubts]
         raise NeedsMapping(
-            f"{path.name}: It does not state its {labels}.{''.join(doubts)} "
-            f"Give {' '.join(spec.option for spec in missing)}."
+            f"{path.name}: It does not state its {labels}{' clearly' * bool(doubts)}."
+            f"{''.join(doubts)} Give {' '.join(spec.option for spec in missing)}.",
+            tuple(spec.name for spec in missing),
         )
     for spec in own:
         if spec.name in draft.values and spec.name not in overrides:
             try:
                 spec.checked(values[spec.name])
             except ValueError as error:
-                raise NeedsMapping(f"{path.name}: {error} Give {spec.option}.") from None
+                message = f"{path.name}: {error} Give {spec.option}."
+                raise NeedsMapping(message, (spec.name,)) from None
     return values
 
 
@@ -67,9 +69,11 @@ def reading_notices(draft: Draft, overrides: Mapping[str, Any]) -> tuple[str, ..
     return (f"{'; '.join([f'Read {draft.dataset.path} as [{axes}]', *taken])}.",)
 
 
-def array_samples(stored: LazyArray, draft: Draft) -> LazyArray:
+def array_samples(container: Container, stored: LazyArray, draft: Draft) -> LazyArray:
     """Return [ping, time, element]."""
     axes = draft.axes or ()
+    if container.is_matlab and stored.dtype.kind in "iu":  # v5 packs whole doubles as integers
+        stored = Converted(stored, lambda block, _: block, np.result_type(stored.dtype, np.float32))
     if draft.pairs is not None and "ping" not in axes:
         return draft.pairs.as_pings(Rearranged(stored, order_of(axes, ("time", "element"))))
     return Rearranged(stored, order_of(axes, ("ping", "time", "element")))

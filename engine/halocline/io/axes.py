@@ -47,6 +47,22 @@ def name_axes(
     return None if roles is None else _checked(roles, shape, kind)
 
 
+def likely_axes(shape: tuple[int, ...], kind: str) -> tuple[str, ...]:
+    """A first guess for a person to correct: the longest axes are time, or the picture."""
+    by_length = sorted(range(len(shape)), key=lambda axis: -shape[axis])
+    if kind == "cameras":
+        picture, rest = sorted(by_length[:2]), sorted(by_length[2:])
+        named = dict(zip(picture, ("y", "x"), strict=False))
+        threes = [axis for axis in rest if shape[axis] == 3]
+        roles = ("colour",) if len(threes) == 1 else ("row", "col", "colour")
+        named |= dict(zip(threes, roles, strict=False))
+        others = [axis for axis in by_length if axis not in named]
+        named |= dict(zip(others, ("time", "camera"), strict=False))
+    else:
+        named = dict(zip(by_length, ("time", ROLES[kind][2], ROLES[kind][0]), strict=False))
+    return tuple(named.get(axis, SPARE) for axis in range(len(shape)))
+
+
 def order_of(axes: Sequence[str], wanted: Sequence[str]) -> list[int | None]:
     return [axes.index(role) if role in axes else None for role in wanted]
 

@@ -1,6 +1,6 @@
 """Works out how to read a container: as far as it says, and what a person has to add."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -36,7 +36,9 @@ class Draft:
     axes: tuple[str, ...] | None = None
     values: dict[str, Any] = field(default_factory=dict)  # what the file states of the setup
     sources: dict[str, str] = field(default_factory=dict)  # where, if not under our own name
-    doubts: dict[str, str] = field(default_factory=dict)  # values that it states in two ways
+    doubts: dict[str, str] = field(
+        default_factory=dict
+    )  # what it states in two ways, or as no number
     start_time: datetime | None = None
     pairs: TransmitPairs | None = None
     is_ours: bool = False
@@ -81,12 +83,13 @@ def _named_dataset(container: Container, kind: str | None, name: str | None) -> 
     path = "/" + (name.replace(".", "/") if container.is_matlab else name).strip("/")
     node = container.node(path)
     if node is None or node.shape is None:
-        known = _listing(_candidates(list(walk(container))))
+        known = _listing(candidates(walk(container)))
         raise ValueError(f"It has no dataset named {name}. It has: {known or 'none with samples'}.")
     return node
 
 
-def _candidates(nodes: list[Node]) -> list[Node]:
+def candidates(nodes: Iterable[Node]) -> list[Node]:
+    """The datasets that could be recordings, largest first."""
     arrays = [n for n in nodes if n.numeric and n.size >= _MIN_VALUES and not is_time_vector(n)]
     return sorted(arrays, key=lambda node: -node.size)
 
@@ -97,7 +100,7 @@ def _listing(nodes: list[Node]) -> str:
 
 
 def _largest_dataset(nodes: list[Node], draft: Draft) -> Node | None:
-    arrays = _candidates(nodes)
+    arrays = candidates(nodes)
     if not arrays:
         held = [f"{n.path} ({n.size:,} × {n.content})" for n in nodes if n.shape is not None]
         raise ValueError(
@@ -169,7 +172,7 @@ def _fill(
         if draft.pairs:
             stated.setdefault("pulse_s", [Stated(0.0, "pulse-echo pairs")])
     for name, found in stated.items():
-        if len(found) > 1:
+        if len(found) > 1 or isinstance(found[0].value, str | list):
             draft.doubts[name] = " and ".join(f"{s.value} in {s.source}" for s in found[:_LISTED])
             continue
         draft.values[name] = found[0].value

@@ -12,6 +12,10 @@ class FileFault(ValueError):
 class NeedsMapping(FileFault):
     """The file opens once a person has chosen or typed something; the message says what."""
 
+    def __init__(self, message: str, missing: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.missing = missing  # the fields of the setup to type, if that is all it takes
+
 
 @contextmanager
 def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
@@ -26,7 +30,7 @@ def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
         elif isinstance(error, PermissionError):
             cause = "You have no permission to read it."
         else:
-            detail = " ".join(str(error).split())
+            detail = " ".join(str(error).replace(str(path), path.name).split()).rstrip(".")
             cause = f"It is damaged or cut short ({detail}). Copy it again from its source."
         raise FileFault(f"{path.name}: {cause}") from error
     except ValueError as error:

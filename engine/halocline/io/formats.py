@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from halocline.io.containers import Container
-from halocline.io.faults import naming
+from halocline.io.faults import FileFault, naming
 from halocline.io.limits import MAX_FILES, check_limit
 
 SUFFIXES = {
@@ -19,11 +19,11 @@ SUFFIXES = {
 _FORMAT_OF_SUFFIX = {suffix: name for name, own in SUFFIXES.items() for suffix in own}
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _HDF5_OFFSETS = (0, 512, 1024, 2048, 4096)  # a user block, such as MATLAB's, may come first
+MINISEED_RECORD = re.compile(rb"[0-9 \0]{6}[DRQM][ \0]|MS\x03")
 _SIGNATURES = {
     "sound": re.compile(rb"(RIFF|RIFX|RF64)....WAVE|fLaC|FORM....AIF", re.DOTALL),
-    "miniseed": re.compile(rb"[0-9 \0]{6}[DRQM][ \0]|MS\x03"),
+    "miniseed": MINISEED_RECORD,
 }
-_NOT_RECORDINGS = {".xml", ".txt", ".csv", ".json", ".log", ".cfg", ".yml", ".yaml", ".md", ".sud"}
 
 
 def file_format(path: Path) -> str | None:
@@ -66,10 +66,8 @@ def folder_contents(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
         suffix = entry.suffix.lower()
         if entry.is_dir():
             folders.append(entry)
-        elif entry.is_file() and suffix not in _NOT_RECORDINGS:
-            name = _FORMAT_OF_SUFFIX.get(suffix) or file_format(entry)
-            if name is not None:
-                files.setdefault(name, []).append(entry)
+        elif name := _FORMAT_OF_SUFFIX.get(suffix) or _format_by_content(entry):
+            files.setdefault(name, []).append(entry)
     return files, folders
 
 
@@ -83,12 +81,22 @@ def in_natural_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=key)
 
 
+def _format_by_content(path: Path) -> str | None:
+    try:
+        return file_format(path)
+    except FileFault:  # logs and the like lie among recordings
+        return None
+
+
 def _head(path: Path) -> bytes:
     with naming(path):
         if path.exists() and not path.is_file():
             raise ValueError("It is not an ordinary file.")
         with path.open("rb") as file:
-            return file.read(_HDF5_OFFSETS[-1] + len(_HDF5))
+            head = file.read(_HDF5_OFFSETS[-1] + len(_HDF5))
+        if not head:
+            raise ValueError("It is empty. Copy it again from its source.")
+        return head
 
 
 def _is_hdf5(head: bytes) -> bool:

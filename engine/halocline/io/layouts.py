@@ -87,6 +87,8 @@ def read_navigation(container: Container, n_pings: int) -> dict[str, NDArray[np.
 
 def read_beamformed(container: Container, overrides: Mapping[str, Any]) -> BeamformedImage:
     polar = _read_group(container, "/polar", names=("cbf", "range_m", "bearing_deg"))
+    if "range_m" not in polar and container.node("/polar/time_s") is not None:
+        raise ValueError("It is a passive result, which has no ranges. Open its recording instead.")
     for name in ("cbf", "range_m", "bearing_deg"):
         if name not in polar:
             raise ValueError(f"A beamformed image needs the numbers /polar/{name}.")

@@ -2,22 +2,26 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from pymseed import DataEncoding, MiniSEEDError, MS3Record, PymseedError
 
 from halocline.io.faults import FileFault, naming
+from halocline.io.formats import MINISEED_RECORD
 from halocline.io.lazy import Box, BoxArray, box_shape, indices
 from halocline.io.limits import MAX_CHANNELS, MAX_SAMPLES, check_limit
 from halocline.io.timeline import Stretch
 
 _RECORD = np.dtype([(name, np.int64) for name in ("time_ns", "count", "file", "offset", "size")])
 _RATE_TOLERANCE = 1e-4  # libmseed's own, within which records belong to one series
+_MAX_DAMAGED_PLACES = 1000
+_SEARCH_BYTES = 2**20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -32,7 +36,7 @@ def read_miniseed(paths: Sequence[Path]) -> list[Stretch]:
     """Return the stretches in which any channel has samples; the others are NaN there."""
     found, notices = _index(paths)
     if not found:
-        raise FileFault(f"{paths[0].name}: It holds no samples.")
+        raise FileFault(f"{paths[0].name}: It is damaged, or holds no samples.")
     rate_hz = max(rate for _, rate in found)
     kept = sorted(key for key in found if key[1] > rate_hz * (1 - _RATE_TOLERANCE))
     names = list(dict.fromkeys(name for name, _ in kept))
@@ -68,21 +72,36 @@ def _index(paths: Sequence[Path]) -> tuple[dict[tuple[str, float], "array[int]"]
     found: dict[tuple[str, float], array[int]] = defaultdict(lambda: array("q"))
     notices = []
     for file, path in enumerate(paths):
-        offset = 0
+        lost_bytes = 0
         with naming(path, PymseedError), path.open("rb") as stream:
-            try:
-                for record in MS3Record.from_filelike(stream):
-                    count, size, rate_hz = record.samplecnt, record.reclen, record.samprate
-                    if count > 0 and rate_hz > 0 and record.encoding != DataEncoding.TEXT:
-                        key = (record.sourceid.removeprefix("FDSN:"), rate_hz)
-                        found[key].extend((record.starttime, count, file, offset, size))
-                    offset += size
-            except MiniSEEDError:
-                if not offset:
-                    raise
-                lost = path.stat().st_size - offset
-                notices.append(f"{path.name} is damaged: its last {lost:,} bytes are left out.")
+            position = 0
+            for offset, record in _records(stream):
+                count, size, rate_hz = record.samplecnt, record.reclen, record.samprate
+                if count > 0 and rate_hz > 0 and record.encoding != DataEncoding.TEXT:
+                    key = (record.sourceid.removeprefix("FDSN:"), rate_hz)
+                    found[key].extend((record.starttime, count, file, offset, size))
+                lost_bytes, position = lost_bytes + offset - position, offset + size
+            lost_bytes += path.stat().st_size - position
+        if lost_bytes:
+            notices.append(f"{path.name} is damaged: {lost_bytes:,} bytes are left out.")
     return found, notices
+
+
+def _records(stream: BinaryIO) -> Iterator[tuple[int, MS3Record]]:
+    """Yield each record's header and offset; after damage, go on from the next record."""
+    offset = 0
+    for _ in range(_MAX_DAMAGED_PLACES):
+        stream.seek(offset)
+        try:
+            for record in MS3Record.from_filelike(stream):
+                yield offset, record
+                offset += record.reclen
+            return
+        except MiniSEEDError:
+            stream.seek(offset + 1)
+            if (following := MINISEED_RECORD.search(stream.read(_SEARCH_BYTES))) is None:
+                return
+            offset += 1 + following.start()
 
 
 def _place(records: NDArray[np.void], origin_ns: int, rate_hz: float) -> _Channel:

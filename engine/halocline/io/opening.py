@@ -80,6 +80,12 @@ def open_recording(
         return _open_cameras(found, files, request)
 
 
+def container_of(paths: Iterable[Path]) -> Container | None:
+    """The first file's tree of datasets, if it is in a format that has one."""
+    found, files = _gather(in_natural_order(paths), None)
+    return open_container(files[0]) if found == "container" else None
+
+
 def _gather(given: list[Path], kind: str | None) -> tuple[str, list[Path]]:
     """Return the format, which may be "folders" of images, and the files or folders in it."""
     if all(path.is_dir() for path in given):
@@ -187,11 +193,13 @@ def _open_cameras(found: str, files: list[Path], request: _Request) -> CameraRec
             raise FileFault(f"{folder.name}: The folder holds no images.")
         films = [image_film(name, own) for name, own in cameras.items()]
         paths = [path for own in cameras.values() for path in own]
-    frames, notices = camera_grid(films)
-    if len(films) == 1 and len(paths) > 1:
-        notices.append(
-            f"The {len(paths)} images are not nine, so they are read as one camera's film."
+    if len(films) == 1 and len(paths) > 1 and request.overrides.get("frame_rate_hz") is None:
+        raise NeedsMapping(
+            f"{request.name}: These {len(paths)} images are not the nine views of an array. "
+            "If they are one camera's film, give --frame-rate-hz.",
+            ("frame_rate_hz",),
         )
+    frames, notices = camera_grid(films)
     return CameraRecording(
         name=request.name,
         paths=tuple(paths),
@@ -223,7 +231,10 @@ def _open_containers(files: list[Path], request: _Request) -> Recording:
     if draft.kind == "cameras":
         frames = assembly.camera_frames(stored, draft.axes or (), request.options.colour_order)
         return CameraRecording(frames=frames, setup=CameraSetup.from_values(values), **details)
-    samples, setup = assembly.array_samples(stored, draft), ArraySetup.from_values(values)
+    samples, setup = (
+        assembly.array_samples(container, stored, draft),
+        ArraySetup.from_values(values),
+    )
     assembly.check_array(samples)
     navigation = draft.pairs.navigation(setup) if draft.pairs else {}
     if draft.is_ours:

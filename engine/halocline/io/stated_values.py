@@ -73,7 +73,7 @@ def stated_values(
     found: dict[str, list[Stated]] = {}
     for name, value, unit, place in _scalars(dataset, nodes):
         field, number = (name, value) if name in fields else _recognise(name, value, unit)
-        if field == "sample_interval_s" and number > 0:
+        if field == "sample_interval_s" and not isinstance(number, str):
             field, number = "sample_rate_hz", 1 / number
         if field in fields:
             nearness = place.nearness + (0.25 if name == field else 0)
@@ -150,8 +150,11 @@ def _scalars(dataset: Node, nodes: Sequence[Node]) -> Iterator[tuple[str, Any, s
             yield name, value, _unit_beside(node.attributes, name), place
 
 
-def _recognise(name: str, value: Any, unit: str) -> tuple[str, float]:
-    """Return the field that a usual name stands for, or "", and the value in the field's unit."""
+def _recognise(name: str, value: Any, unit: str) -> tuple[str, float | str]:
+    """Return the field that a usual name stands for, or "", and the value in the field's unit.
+
+    A value in an unknown unit comes back as text.
+    """
     plain, suffix = _split_unit(name)
     field = _FIELD_OF_NAME.get(plain, "")
     if isinstance(value, str) and (match := _QUANTITY.fullmatch(value)):
@@ -160,7 +163,9 @@ def _recognise(name: str, value: Any, unit: str) -> tuple[str, float]:
         return "", math.nan
     scale = _scale(field.rpartition("_")[2], unit or suffix)
     low, high = _PLAUSIBLE.get(field, (1e-10, 1e10))
-    if scale is None or not low <= value * scale <= high:
+    if scale is None:
+        return field, f"{value:g} {unit or suffix}"
+    if not low <= value * scale <= high:
         return "", math.nan
     return field, value * scale
 

@@ -17,7 +17,9 @@ from halocline.io.limits import MAX_TABLE_BYTES
 _DELIMITERS = "\t;,| "
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_SIGNS_AND_SPACES = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"})
+_UNQUOTED_CELL = re.compile(r'(?m)(^|\t)"(?!(?:[^"\t]|"")*+" *(\t|$))')
+_SPREADSHEET_ERROR = re.compile(r"#[A-ZÀ-Ý/0¡¿]+[!?]?")  # such as #DIV/0! or #N/A
+_MINUS_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"})
 _HEADER_SEARCH_LINES = 200
 
 
@@ -48,12 +50,16 @@ class Table:
     """The rows under a header, read column by column."""
 
     def __init__(
-        self, path: Path, places: dict[str, int], rows: list[Row], other_columns: list[str]
+        self,
+        path: Path,
+        places: dict[str, int],
+        rows: list[Row],
+        other_columns: list[str],
+        delimiter: str,
     ) -> None:
         self.path = path
         self.other_columns = other_columns
-        self._places = places
-        self._rows = rows
+        self._places, self._rows, self._delimiter = places, rows, delimiter
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -98,6 +104,8 @@ class Table:
             for cell in row.cells
             if _NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
         )
+        if not {".", ","} & set(proofs):  # semicolons come from places with a decimal comma
+            return "" if self._delimiter == ";" else "."
         if "," not in proofs:
             return "."
         return "" if "." in proofs else ","
@@ -108,7 +116,7 @@ def parse_number(text: str, decimal_marks: str = ".") -> float:
 
     "1,500" could be either of two numbers, so it is refused unless its mark is in `decimal_marks`.
     """
-    plain = text.strip().translate(_SIGNS_AND_SPACES)
+    plain = text.strip().translate(_MINUS_SIGNS)
     if not plain:
         raise ValueError("a cell is empty. Type its number, or delete the row.")
     if not _NUMBER.fullmatch(plain) or not math.isfinite(value := float(plain.replace(",", "."))):
@@ -166,8 +174,8 @@ def read_table(path: str | PathLike[str], columns: Sequence[Column]) -> Table:
         for row in _split(path, text, delimiter)
         if row.line > header.line and row.cells != header.cells and not _is_comment(row)
     ]
-    _check_widths(path, rows, len(header.cells))
-    return Table(path, places | others, rows, list(others))
+    _check_rows(path, rows, len(header.cells), delimiter)
+    return Table(path, places | others, rows, list(others), delimiter)
 
 
 def _without_header(path: Path, text: str, columns: Sequence[Column]) -> Table:
@@ -175,18 +183,21 @@ def _without_header(path: Path, text: str, columns: Sequence[Column]) -> Table:
     for delimiter in _DELIMITERS:
         rows = [row for row in _split(path, text, delimiter) if not _is_comment(row)]
         first = rows[0].cells if rows else ()
-        numeric = all(_NUMBER.fullmatch(cell.translate(_SIGNS_AND_SPACES)) for cell in first)
+        numeric = all(_NUMBER.fullmatch(cell.translate(_MINUS_SIGNS)) for cell in first)
         if numeric and max(required, 1) <= len(first) <= len(columns):
-            _check_widths(path, rows, len(first))
+            _check_rows(path, rows, len(first), delimiter)
             places = {column.name: place for place, column in enumerate(columns[: len(first)])}
-            return Table(path, places, rows, [])
+            return Table(path, places, rows, [], delimiter)
     names = ", ".join(f"“{column.name}”" for column in columns if column.required)
     raise ValueError(f"{path.name} has no header that names its columns. Add one with {names}.")
 
 
-def _check_widths(path: Path, rows: list[Row], width: int) -> None:
-    # An unquoted decimal comma or a stray separator would shift every later cell silently.
+def _check_rows(path: Path, rows: list[Row], width: int, delimiter: str) -> None:
+    """A stray separator would shift later cells silently, and a stray quote swallow rows."""
+    swallowed = re.compile(rf"\n *[-+]?[\d.,]+ *{re.escape(delimiter)}")
     for row in rows:
+        if any("\n" in cell and swallowed.search(cell) for cell in row.cells):
+            raise ValueError(f"{path.name}: a quotation mark before line {row.line} is not closed.")
         if len(row.cells) > width:
             raise ValueError(
                 f"{path.name}, line {row.line}: {len(row.cells)} cells under {width} columns. "
@@ -208,7 +219,11 @@ def _read_text(path: Path) -> str:
 def _split(path: Path, text: str, delimiter: str) -> list[Row]:
     if delimiter == " ":
         text = re.sub(r"(?m)^ +", "", text)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    # Raven and Audacity write quotation marks as they are; spreadsheets quote whole cells.
+    is_literal = delimiter == "\t" and _UNQUOTED_CELL.search(text)
+    quoting = csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
+    lines = io.StringIO(text)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
     rows = []
     try:
         for cells in reader:
@@ -232,7 +247,7 @@ def _places(row: Row, columns: Sequence[Column]) -> dict[str, int]:
 
 
 def _is_comment(row: Row) -> bool:
-    return row.cells[0].startswith("#")
+    return row.cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(row.cells[0])
 
 
 def _key(heading: str) -> str:

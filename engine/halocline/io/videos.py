@@ -51,8 +51,9 @@ class _Video:
             for packet in self._container.demux(self._stream)
             if packet.size
         ]
-        # AVI has no presentation times; its decoding times count the frames just as well.
-        self._by_count = self._container.format.name == "avi"
+        # AVI has no presentation times, and FFmpeg cannot infer those of these codecs.
+        is_avi = self._container.format.name == "avi"
+        self._by_count = is_avi and self._stream.codec_context.name in ("h264", "hevc")
         timed = [
             (stamp, dts, is_key, hidden)
             for pts, dts, is_key, hidden in packets

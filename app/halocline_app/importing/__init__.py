@@ -1,0 +1,1 @@
+"""The dialog that maps a foreign file onto a recording."""

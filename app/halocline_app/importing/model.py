@@ -1,0 +1,157 @@
+"""What the import dialog shows for a choice. Free of Qt; it reads files, so it runs on a worker."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.io import ImportOptions, NeedsMapping, open_recording
+from halocline.io.axes import likely_axes
+from halocline.io.containers import Container, walk
+from halocline.io.drafts import Draft, candidates, draft_import, kind_of_values
+from halocline.io.recordings import ArrayRecording, CameraRecording, Recording, SoundRecording
+
+_PREVIEW_VALUES = 2**19
+_PREVIEW_SAMPLES = 2**15
+_PREVIEW_PIXELS = 400
+
+
+class Choice(NamedTuple):
+    """The arguments of `open_recording`."""
+
+    kind: str | None
+    options: ImportOptions
+    overrides: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Inspection:
+    choice: Choice  # with a suggestion for whatever was left open
+    draft: Draft = field(default_factory=Draft)
+    preview: NDArray[Any] | None = None  # a waveform, levels in dB [time, channel], or all views
+    summary: str = ""
+    missing: tuple[str, ...] = ()
+    problem: str = ""
+
+    @property
+    def opens(self) -> bool:
+        return not self.missing and not self.problem
+
+
+def inspect(paths: Sequence[Path], container: Container | None, choice: Choice) -> Inspection:
+    """Try to open the files as chosen. Missing values do not stand in the way of a preview."""
+    draft = Draft()
+    try:
+        if container is not None:
+            choice = _with_dataset(container, choice)
+            choice = _with_kind_and_axes(container, choice)
+            draft = draft_import(container, *choice)
+        recording, missing = _open_with_stand_ins(paths, choice)
+        preview = _preview(recording)
+    except ValueError as error:
+        problem = str(error).removeprefix(f"{paths[0].name}: ")
+        if container is not None and draft.dataset is None and choice.options.dataset:
+            draft.dataset = container.node(choice.options.dataset)
+        return Inspection(choice=choice, draft=draft, problem=problem)
+    kind, values = _kind_and_values(recording)
+    if container is None:
+        draft.values = {k: v for k, v in values.items() if k not in (*missing, *choice.overrides)}
+    return Inspection(
+        choice=choice._replace(kind=kind),
+        draft=draft,
+        preview=preview,
+        summary=_summary(recording, has_rate="sample_rate_hz" not in missing),
+        missing=missing,
+    )
+
+
+def _with_dataset(container: Container, choice: Choice) -> Choice:
+    dataset = draft_import(container, *choice).dataset or candidates(walk(container))[0]
+    return choice._replace(options=replace(choice.options, dataset=dataset.path))
+
+
+def _with_kind_and_axes(container: Container, choice: Choice) -> Choice:
+    draft = draft_import(container, *choice)
+    assert draft.dataset is not None and draft.dataset.shape is not None
+    if draft.kind is None:
+        kind = "cameras" if len(draft.dataset.long_axes) > 3 else "sound"
+        if kind == "sound" and len(draft.dataset.long_axes) > 1:
+            as_array = draft_import(container, "array", choice.options, choice.overrides)
+            is_complex = draft.dataset.content.startswith("complex")
+            kind = "array" if is_complex else kind_of_values(as_array.values) or kind
+        return _with_kind_and_axes(container, choice._replace(kind=kind))
+    axes = draft.axes or likely_axes(draft.dataset.shape, draft.kind)
+    options = replace(choice.options, axes=",".join(axes), time_axis=None)
+    return choice._replace(kind=draft.kind, options=options)
+
+
+def _open_with_stand_ins(
+    paths: Sequence[Path], choice: Choice
+) -> tuple[Recording, tuple[str, ...]]:
+    missing: tuple[str, ...] = ()
+    while True:
+        overrides = {**choice.overrides, **dict.fromkeys(missing, 1.0)}
+        try:
+            opened = open_recording(
+                paths, kind=choice.kind, options=choice.options, overrides=overrides
+            )
+        except NeedsMapping as needs:
+            if set(needs.missing) <= set(missing):
+                raise
+            missing += needs.missing
+        else:
+            return opened, missing
+
+
+def _kind_and_values(recording: Recording) -> tuple[str, dict[str, Any]]:
+    if isinstance(recording, SoundRecording):
+        return "sound", {"sample_rate_hz": recording.rate_hz}
+    if isinstance(recording, CameraRecording):
+        return "cameras", recording.setup.values()
+    assert isinstance(recording, ArrayRecording)
+    return "array", recording.setup.values()
+
+
+def _preview(recording: Recording) -> NDArray[Any]:
+    if isinstance(recording, CameraRecording):
+        step = max(max(recording.frames.shape[3:5]) // _PREVIEW_PIXELS, 1)
+        views = np.asarray(recording.frames[0])[:, :, ::step, ::step].astype(np.float32)
+        mosaic = np.concatenate(np.concatenate(views, axis=1), axis=1)
+        return mosaic.mean(axis=2) if mosaic.ndim == 3 else mosaic
+    if isinstance(recording, SoundRecording):
+        samples = recording.segments[0].samples[: _preview_length(recording.channels)]
+    elif isinstance(recording, ArrayRecording):
+        samples = recording.samples[0, : _preview_length(recording.samples.shape[2])]
+    else:
+        raise ValueError("It is a beamformed image, which opens as it is.")
+    if samples.shape[1] == 1:
+        return samples
+    magnitude = np.abs(samples.astype(np.result_type(samples, np.float32)))
+    return 20 * np.log10(np.where(magnitude > 0, magnitude, np.nan))
+
+
+def _preview_length(n_channels: int) -> int:
+    return min(_PREVIEW_VALUES // n_channels, _PREVIEW_SAMPLES)
+
+
+def _summary(recording: Recording, *, has_rate: bool) -> str:
+    if isinstance(recording, CameraRecording):
+        length, rows, cols, height, width = recording.frames.shape[:5]
+        return f"{_count(rows * cols, 'camera')}, {_count(length, 'frame')} of {width} × {height}"
+    if isinstance(recording, SoundRecording):
+        parts = [_count(recording.channels, "channel")]
+        length, rate_hz = recording.length, recording.rate_hz
+    else:
+        assert isinstance(recording, ArrayRecording)
+        pings, length, elements = recording.samples.shape
+        parts = [_count(elements, "element"), _count(pings, "ping")]
+        rate_hz = recording.setup.sample_rate_hz
+    duration = f" ({length / rate_hz:.4g} s)" if has_rate else ""
+    return ", ".join([*parts, _count(length, "sample") + duration])
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

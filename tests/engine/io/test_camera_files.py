@@ -1,0 +1,144 @@
+import struct
+import zlib
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+import tifffile
+
+from halocline.io import open_recording
+
+NAMES = [f"{row}_{col}" for row in (5, 8, 11) for col in (5, 8, 11)]
+
+
+def save_image(path, picture):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
+
+
+def save_video(path, pictures, codec="ffv1", pixels="gray", source="gray", times=None):
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream(codec, rate=20)
+        stream.height, stream.width = pictures[0].shape[:2]
+        stream.pix_fmt, stream.codec_context.gop_size = pixels, 8
+        if codec == "mpeg4":
+            stream.codec_context.max_b_frames = 2
+        for time, picture in zip(times or range(len(pictures)), pictures, strict=True):
+            frame = av.VideoFrame.from_ndarray(picture, format=source)
+            frame.pts, frame.time_base = time, Fraction(1, 20)
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    return path
+
+
+def flat(level, dtype=np.uint8):
+    return np.full((16, 32), level, dtype)
+
+
+def test_nine_stills_sort_numerically_into_rows_under_a_unicode_path(tmp_path):
+    folder = tmp_path / "Tromsø" / "南海 é"
+    for camera, name in enumerate(NAMES):
+        save_image(folder / f"{name}.png", flat(400 * camera, np.uint16))
+    (folder / "._5_5.png").write_bytes(b"what macOS leaves on a memory stick")
+    (folder / "notes.txt").write_text("pitch 80 mm")
+    frames = open_recording(folder).frames
+    assert (frames.shape, frames.dtype) == ((1, 3, 3, 16, 32), np.uint16)
+    np.testing.assert_array_equal(frames[0, :, :, 0, 0], 400 * np.arange(9).reshape(3, 3))
+
+
+def test_a_red_led_is_red_in_stills_and_in_video(tmp_path):
+    red = np.dstack([flat(250), flat(0), flat(0)])
+    save_image(tmp_path / "a.png", red[..., ::-1])
+    save_video(tmp_path / "a.mkv", [red], pixels="bgr0", source="rgb24")
+    for name in ("a.png", "a.mkv"):
+        assert open_recording(tmp_path / name).frames[0, 0, 0, 5, 5].tolist() == [250, 0, 0]
+
+
+@pytest.mark.parametrize("dropped", [0, 3, 5])
+def test_a_file_missing_from_one_of_nine_folders_is_flagged_and_shifts_nothing(tmp_path, dropped):
+    for name in NAMES:
+        for time in range(6):
+            save_image(tmp_path / name / f"frame{time + 8}.png", flat(time))
+    (tmp_path / "8_11" / f"frame{dropped + 8}.png").unlink()
+    cameras = open_recording(tmp_path)
+    expected = np.tile(np.arange(6)[:, None, None], (1, 3, 3))
+    expected[dropped, 1, 2] = abs(dropped - 1)
+    np.testing.assert_array_equal(cameras.frames[..., 0, 0], expected)
+    assert cameras.notices[0].startswith(f"8_11 dropped 1 of 6 frames (at {dropped})")
+
+
+def test_a_frame_dropped_from_one_of_nine_videos_is_flagged_and_shifts_nothing(tmp_path):
+    for camera, name in enumerate(NAMES):
+        times = [time for time in range(10) if (camera, time) != (4, 6)]
+        save_video(tmp_path / f"{name}.mkv", [flat(10 * camera + t) for t in times], times=times)
+    cameras = open_recording(tmp_path)
+    expected = np.arange(10)[:, None, None] + 10 * np.arange(9).reshape(3, 3)
+    expected[6, 1, 1] -= 1
+    np.testing.assert_array_equal(cameras.frames[..., 0, 0], expected)
+    assert (cameras.setup.frame_rate_hz, len(cameras.notices)) == (20, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [(f"a.{suffix}", "libx264") for suffix in ("mp4", "mkv", "mts", "avi")]
+    + [("a.avi", "mpeg4"), ("a.mov", "mpeg4")],
+)
+def test_seeking_in_a_compressed_video_gives_the_exact_frame(tmp_path, name, codec):
+    path = save_video(tmp_path / name, [flat(8 * t) for t in range(30)], codec, "yuv420p")
+    frames = open_recording(path).frames
+    order = [*np.random.default_rng(0).permutation(30), *range(30)]
+    with av.open(str(path)) as file:
+        played = np.array([frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)])
+    np.testing.assert_array_equal([frames[time, 0, 0] for time in order], played[order])
+    assert frames.shape == (30, 1, 1, 16, 32, 3)
+
+
+def test_deep_mono_video_and_tiff_stacks_keep_their_values(tmp_path):
+    pictures = [flat(4095 - time, np.uint16) for time in range(5)]
+    save_video(tmp_path / "a.mkv", pictures, pixels="gray16le", source="gray16le")
+    tifffile.imwrite(tmp_path / "a.tif", np.array(pictures))
+    for name in ("a.mkv", "a.tif"):
+        frames = open_recording(tmp_path / name).frames
+        np.testing.assert_array_equal(frames[:, 0, 0], pictures, strict=True)
+
+
+def test_views_that_differ_or_are_not_nine_are_refused(tmp_path):
+    for name in NAMES:
+        save_image(tmp_path / "stills" / f"{name}.png", flat(0)[: 8 if name == "8_8" else 16])
+    with pytest.raises(ValueError, match=r"8_8\.png: It is 32 × 8"):
+        open_recording(tmp_path / "stills")
+    videos = [save_video(tmp_path / f"{name}.mkv", [flat(0)]) for name in NAMES[:8]]
+    with pytest.raises(ValueError, match="8 views"):
+        open_recording(videos)
+
+
+def test_eight_stills_are_not_taken_for_a_film_without_a_frame_rate(tmp_path):
+    for name in NAMES[:8]:
+        save_image(tmp_path / f"{name}.png", flat(0))
+    with pytest.raises(ValueError, match=r"8 images.*--frame-rate-hz"):
+        open_recording(tmp_path)
+    assert open_recording(tmp_path, overrides={"frame_rate_hz": 20}).frames.shape[:3] == (8, 1, 1)
+
+
+def test_a_tiny_image_that_declares_a_huge_size_is_refused(tmp_path):
+    header = b"IHDR" + struct.pack(">IIBBBBB", 30_000, 30_000, 8, 0, 0, 0, 0)
+    chunk = struct.pack(">I", 13) + header + struct.pack(">I", zlib.crc32(header))
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunk)
+    with pytest.raises(ValueError, match="pixels; the limit"):
+        open_recording(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.png", "a.tif"])
+def test_a_damaged_picture_file_is_named(tmp_path, name):
+    (tmp_path / name).write_bytes(bytes(range(200)))
+    with pytest.raises(ValueError, match=f"^{name}: It is damaged"):
+        open_recording(tmp_path / name)
+
+
+def test_a_playlist_under_a_video_name_does_not_open_other_files(tmp_path):
+    save_video(tmp_path / "other.mkv", [flat(0)])
+    (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile other.mkv\n")
+    with pytest.raises(ValueError, match=r"^a\.mp4"):
+        open_recording(tmp_path / "a.mp4")
