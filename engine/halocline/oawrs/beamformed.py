@@ -1,31 +1,35 @@
 """An image that arrives already beamformed."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from halocline.io.recordings import ArraySetup, BeamformedImage
 from halocline.oawrs import deconvolution
 from halocline.oawrs.beams import Beams, Frame, Image, refuse_huge
 from halocline.oawrs.geometry import Floats, Pose, cell_edges, rebin
-from halocline.oawrs.settings import Recipe
+from halocline.oawrs.settings import PatternSettings
 
-_PLACE = ("axis_deg", "source_east_m", "source_north_m", "latitude_deg", "longitude_deg")
+PLACE = ("axis_deg", "source_east_m", "source_north_m", "latitude_deg", "longitude_deg")
 
 
-def recorded_pattern(image: BeamformedImage) -> dict[str, Any]:
-    """The settings of its beam pattern that the image's own record gives."""
-    known = image.attributes
-    names = ("elements", "spacing_wavelengths", "independent_looks", "taper")
-    values = {name: known[name] for name in names if name in known}
+def pattern_of(image: BeamformedImage, given: PatternSettings) -> PatternSettings:
+    """The `given` beam pattern, completed from the image's own record."""
+    known = {"image_taper": image.attributes.get("taper"), **image.attributes}
     if {"element_spacing_m", "centre_frequency_hz", "sound_speed_mps"} <= set(known):
         wavelength_m = known["sound_speed_mps"] / known["centre_frequency_hz"]
-        values.setdefault("spacing_wavelengths", known["element_spacing_m"] / wavelength_m)
-    return values
+        known.setdefault("spacing_wavelengths", known["element_spacing_m"] / wavelength_m)
+    stated = {name: value for name, value in given.values().items() if value is not None}
+    return PatternSettings.from_values(known | stated)
 
 
-def beams_of_image(image: BeamformedImage, recipe: Recipe) -> Beams:
+def place_of(image: BeamformedImage) -> ArraySetup:
+    """A set-up of which only the `PLACE` fields mean anything."""
+    blank = ArraySetup(sample_rate_hz=1, element_spacing_m=1, sound_speed_mps=1)
+    return blank.updated(
+        {name: image.attributes[name] for name in PLACE if name in image.attributes}
+    )
+
+
+def beams_of_image(image: BeamformedImage, given: PatternSettings) -> Beams:
     """The image on rising, even axes."""
     if min(image.cbf_db.shape) < 2 or np.abs(image.bearing_deg).max() > 90.001:
         raise ValueError(
@@ -36,8 +40,10 @@ def beams_of_image(image: BeamformedImage, recipe: Recipe) -> Beams:
     cbf[np.isinf(cbf)] = np.nan
     cbf, range_m = _evenly(cbf, image.range_m, axis=0)
     cbf, bearing_deg = _evenly(cbf, image.bearing_deg, axis=1)
-    place, pattern = _place(image.attributes), recipe.pattern
-    weights = deconvolution.taper_weights(recipe.beam.taper, pattern.elements or 2)
+    place, pattern = place_of(image), pattern_of(image, given)
+    described = pattern.spacing_wavelengths is not None and pattern.image_taper is not None
+    taper = pattern.image_taper or "rect"
+    weights = deconvolution.taper_weights(taper, pattern.elements or 2)
     latitude, longitude = place.latitude_deg, place.longitude_deg
     east_m, north_m = (float(image.attributes.get(f"array_{to}_m", 0)) for to in ("east", "north"))
     pose = Pose(
@@ -53,20 +59,14 @@ def beams_of_image(image: BeamformedImage, recipe: Recipe) -> Beams:
         row_step=float(range_m[1] - range_m[0]),
         bearing_deg=bearing_deg,
         frames=(Frame(pose=pose, cbf=cbf),),
-        taper=recipe.beam.taper,
-        elements=pattern.elements,
-        spacing_wavelengths=pattern.spacing_wavelengths,
+        taper=taper,
+        elements=pattern.elements if described else None,
+        spacing_wavelengths=pattern.spacing_wavelengths or 0.5,
         looks=pattern.independent_looks,
         noise_gain=float((weights**2).sum() / weights.sum() ** 2),
-        echo_rows=image.attributes.get("echo_rows"),
+        echo_rows=image.attributes.get("echo_rows") if described and pattern.elements else None,
         origin_deg=None if latitude is None or longitude is None else (latitude, longitude),
     )
-
-
-def _place(attributes: Mapping[str, Any]) -> ArraySetup:
-    """A set-up that only serves to check and complete the position."""
-    blank = ArraySetup(sample_rate_hz=1, element_spacing_m=1, sound_speed_mps=1)
-    return blank.updated({name: attributes[name] for name in _PLACE if name in attributes})
 
 
 def _evenly(image: Image, centres: Floats, axis: int) -> tuple[Image, Floats]:

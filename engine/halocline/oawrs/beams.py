@@ -53,10 +53,9 @@ class Beams:
     bearing_deg: Floats
     frames: tuple[Frame, ...]
     taper: str
-    elements: int | None  # behind each beam
+    elements: int | None  # behind each beam; None if the beam pattern is not known
     spacing_wavelengths: float  # at the centre of the highest band
     looks: float | None  # independent ones in a row of the first frame
-    first_ping: int = 0
     subapertures: tuple[slice, ...] = ()
     dead_channels: tuple[int, ...] = ()
     missing_elements: int = 0  # dead, left out or without a channel

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from halocline.io.output import atomic_path, attributes, provenance, refuse_overwriting
 from halocline.io.recordings import ArrayRecording
 from halocline.oawrs import deconvolution, sharpening
+from halocline.oawrs.beams import Beams
 from halocline.oawrs.imaging import Result
 from halocline.settings import Settings
 
@@ -50,15 +51,21 @@ def write_hdf5(path: Path, result: Result) -> None:
             _write_images(file.create_group("map"), axes, dict(chart.images), result.levels.unit)
 
 
+def checked_origin_deg(beams: Beams) -> tuple[float, float]:
+    """Where on Earth the map lies, or a ValueError that says why there is no GeoTIFF to write."""
+    if not beams.active:
+        raise ValueError("Passive data has no map. Export it as HDF5.")
+    if beams.origin_deg is None:
+        raise ValueError("A GeoTIFF needs the array's position. Give its latitude and longitude.")
+    return beams.origin_deg
+
+
 def write_geotiff(path: Path, result: Result) -> None:
     """One band for each map, in the azimuthal equidistant projection about the map's origin."""
     import tifffile
 
-    chart, origin = result.map, result.beams.origin_deg
-    if chart is None:
-        raise ValueError("Passive data has no map. Export it as HDF5.")
-    if origin is None:
-        raise ValueError("A GeoTIFF needs the array's position. Give its latitude and longitude.")
+    chart, origin = result.map, checked_origin_deg(result.beams)
+    assert chart is not None
     _refuse_inputs(Path(path), result)
     keys = [
         (1024, 0, 1, 1),  # a projection
@@ -108,8 +115,10 @@ def _refuse_inputs(path: Path, result: Result) -> None:
 
 
 def _settings(result: Result) -> list[Settings]:
-    source = result.source
-    return [*([source.setup] if isinstance(source, ArrayRecording) else []), *result.recipe.groups]
+    source, recipe = result.source, result.recipe
+    if not isinstance(source, ArrayRecording):
+        return [recipe.pattern, recipe.method, recipe.level, recipe.map]
+    return [source.setup, *(group for group in recipe.groups if group is not recipe.pattern)]
 
 
 def _facts(result: Result) -> dict[str, Any]:
@@ -118,7 +127,8 @@ def _facts(result: Result) -> dict[str, Any]:
     latitude_deg, longitude_deg = beams.origin_deg or (None, None)
     facts = {
         "elements": beams.elements,
-        "spacing_wavelengths": beams.spacing_wavelengths,
+        "spacing_wavelengths": beams.elements and beams.spacing_wavelengths,
+        "image_taper": beams.elements and beams.taper,
         "independent_looks": None if beams.looks is None else max(beams.looks, 1.0),
         "dead_channels": np.array(beams.dead_channels, int),
         "echo_rows": beams.echo_rows,

@@ -7,7 +7,7 @@ from typing import Any
 from halocline.io.recordings import ArrayRecording, BeamformedImage
 from halocline.oawrs.active import image_ping
 from halocline.oawrs.bands import matched_band
-from halocline.oawrs.beamformed import beams_of_image, recorded_pattern
+from halocline.oawrs.beamformed import beams_of_image
 from halocline.oawrs.beams import Beams, Frame, Image, refuse_huge
 from halocline.oawrs.channels import Aperture, place_channels
 from halocline.oawrs.charting import Chart, chart
@@ -37,20 +37,23 @@ def image(
     source: Source, recipe: Recipe | None = None, *, progress: Progress = silent, **settings: Any
 ) -> Result:
     """Beamform, deconvolve and chart. `settings` are fields of any group of the `Recipe`."""
-    recipe = (recipe or recipe_for(source)).updated(settings)
+    recipe = (recipe or Recipe()).updated(settings)
     beams = form_beams(source, recipe, portion(progress, 0, 0.2))
     deconvolved = deconvolve_beams(beams, recipe.method, portion(progress, 0.2, 0.9))
     images = {"cbf": beams.cbf, "deconvolved": deconvolved}
     return present(source, recipe, beams, images, portion(progress, 0.9, 1))
 
 
-def recipe_for(source: Source) -> Recipe:
-    """The defaults, with whatever the source records of its own beam pattern."""
-    return Recipe().updated(recorded_pattern(source) if isinstance(source, BeamformedImage) else {})
-
-
 def is_active(source: Source, recipe: Recipe) -> bool:
     return isinstance(source, BeamformedImage) or source.setup.active or bool(recipe.echo.replica)
+
+
+def chosen_pings(recording: ArrayRecording, recipe: Recipe) -> range:
+    """Their indices, from 0."""
+    first, count = recipe.pings.ping - 1, recording.samples.shape[0]
+    if first >= count:
+        raise ValueError(f"There is no ping {first + 1}: choose 1 to {count}.")
+    return range(first, min(first + recipe.pings.pings_averaged, count))
 
 
 def aperture_of(recording: ArrayRecording, recipe: Recipe) -> Aperture:
@@ -61,11 +64,8 @@ def aperture_of(recording: ArrayRecording, recipe: Recipe) -> Aperture:
 def form_beams(source: Source, recipe: Recipe, progress: Progress = silent) -> Beams:
     """Conventional beams of the chosen pings. Those from one place and heading pool their looks."""
     if isinstance(source, BeamformedImage):
-        return beams_of_image(source, recipe)
-    first, count = recipe.pings.ping, source.samples.shape[0]
-    if first >= count:
-        raise ValueError(f"There is no ping {first}: choose 0 to {count - 1}.")
-    pings = range(first, min(first + recipe.pings.pings_averaged, count))
+        return beams_of_image(source, recipe.pattern)
+    pings = chosen_pings(source, recipe)
     aperture, band = aperture_of(source, recipe), None
     if is_active(source, recipe):
         band = matched_band(source.setup, recipe.echo, baseband=source.samples.dtype.kind == "c")
@@ -93,7 +93,6 @@ def form_beams(source: Source, recipe: Recipe, progress: Progress = silent) -> B
     return replace(
         beams,
         frames=tuple(frames),
-        first_ping=first,
         looks=sum(looks.independent_over(parts) for looks in frames[0].looks),
         dead_channels=tuple(sorted(dead)),
         origin_deg=origin_deg(source),
@@ -107,14 +106,14 @@ def present(
     beams: Beams,
     images: Mapping[str, list[Image]],
     progress: Progress = silent,
+    *,
+    charted: bool = True,
 ) -> Result:
     """Apply gain and calibration to intensity images, and chart them."""
     levels = Levels.of(source, beams, recipe.level)
     gained = {name: [levels.gained(one) for one in frames] for name, frames in images.items()}
-    charted = chart(beams, gained, recipe.map, progress) if beams.active else None
-    if charted is not None:
-        charted = replace(charted, images={n: levels.db(i) for n, i in charted.images.items()})
+    maps = chart(beams, gained, recipe.map, progress) if beams.active and charted else None
+    if maps is not None:
+        maps = replace(maps, images={name: levels.db(one) for name, one in maps.images.items()})
     polar = {name: levels.db(beams.polar(frames)) for name, frames in gained.items()}
-    return Result(
-        source=source, recipe=recipe, beams=beams, levels=levels, polar=polar, map=charted
-    )
+    return Result(source=source, recipe=recipe, beams=beams, levels=levels, polar=polar, map=maps)

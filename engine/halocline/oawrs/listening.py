@@ -10,7 +10,7 @@ from halocline.oawrs.bands import carrier_of
 from halocline.oawrs.baseband import fast_size, read_elements, recorded_band_hz
 from halocline.oawrs.beams import refuse_huge
 from halocline.oawrs.channels import Aperture
-from halocline.oawrs.imaging import aperture_of
+from halocline.oawrs.imaging import aperture_of, chosen_pings
 from halocline.oawrs.settings import Recipe
 from halocline.oawrs.steering import arrival_delays_s, phasors
 from halocline.parallel import map_blocks
@@ -34,16 +34,16 @@ def extract_beam(
     Complex baseband is shifted back up to its carrier, so that frequencies stay true.
     """
     recipe, setup = recipe or Recipe(), recording.setup
-    ping, (pings, length, _) = recipe.pings.ping, recording.samples.shape
-    if ping >= pings or not abs(bearing_deg) <= 90:
-        raise ValueError(f"Choose a ping from 0 to {pings - 1} and a bearing from -90 to 90°.")
+    ping, length = chosen_pings(recording, recipe)[0], recording.samples.shape[1]
+    if not abs(bearing_deg) <= 90:
+        raise ValueError(f"A bearing lies between -90 and 90°, not at {bearing_deg:g}°.")
     real, rate_hz = recording.samples.dtype.kind != "c", setup.sample_rate_hz
     carrier_hz = 0.0 if real else carrier_of(setup)
     factor = math.ceil(2 * recorded_band_hz(recording)[1] / rate_hz)
     if length * factor > MOST_SAMPLES:
         raise ValueError(f"A beam may hold {MOST_SAMPLES:,} samples at most. Split the recording.")
 
-    aperture = _checked(recording, recipe)
+    aperture = _checked(recording, recipe, ping)
     weights = deconvolution.taper_weights(recipe.beam.taper, aperture.elements)
     weights = weights * aperture.gain / (weights @ aperture.live)
     sine = np.sin(np.radians([bearing_deg]))
@@ -84,13 +84,11 @@ def extract_beam(
     )
 
 
-def _checked(recording: ArrayRecording, recipe: Recipe) -> Aperture:
+def _checked(recording: ArrayRecording, recipe: Recipe, ping: int) -> Aperture:
     """The aperture after judging its channels on a few stretches of the ping."""
     aperture, length = aperture_of(recording, recipe), recording.samples.shape[1]
     power = np.zeros(aperture.elements)
     for start in np.linspace(0, max(length - _LEAST_BLOCK, 0), 8).astype(int).tolist():
-        samples, _ = read_elements(
-            recording, aperture, recipe.pings.ping, start, start + _LEAST_BLOCK
-        )
+        samples, _ = read_elements(recording, aperture, ping, start, start + _LEAST_BLOCK)
         power += (np.abs(samples) ** 2).mean(axis=1)
     return aperture.checked(power, recipe.channels) if power.any() else aperture

@@ -52,5 +52,5 @@ def _logged(recording: ArrayRecording, name: str, ping: int) -> Any:
         return getattr(recording.setup, name, None)
     value = float(recording.navigation[name][ping])
     if not np.isfinite(value):
-        raise ValueError(f"Ping {ping} has no {name} in its navigation. Choose another ping.")
+        raise ValueError(f"Ping {ping + 1} has no {name} in its navigation. Choose another ping.")
     return value

@@ -35,10 +35,12 @@ def true_images(source: Source, beams: Beams) -> list[Image]:
     return [_true_image(source, beams, frame.pose) for frame in beams.frames]
 
 
-def score(estimate: Image, cbf: Image, truth: Image, rows: slice = slice(None)) -> Score:
-    estimate, cbf, truth = estimate[rows], cbf[rows], truth[rows]
-    gain = deconvolution.gain_over_cbf(estimate, cbf, truth)
-    return Score(nmse=deconvolution.nmse(estimate, truth), gain=gain)
+def score(source: ArrayRecording, beams: Beams, images: list[Image], truth: list[Image]) -> Score:
+    """Over the rows of `whole_echoes`, after averaging the frames."""
+    rows = whole_echoes(source, beams)
+    estimate, cbf, true = (beams.polar(frames)[rows] for frames in (images, beams.cbf, truth))
+    gain = deconvolution.gain_over_cbf(estimate, cbf, true)
+    return Score(nmse=deconvolution.nmse(estimate, true), gain=gain)
 
 
 def whole_echoes(source: ArrayRecording, beams: Beams) -> slice:

@@ -56,7 +56,7 @@ class BeamSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class PingSettings(Settings):
-    ping: int = setting(0, help="The ping to image, counted from 0.", low=0)
+    ping: int = setting(1, help="The ping to image, counted from 1.", low=1)
     pings_averaged: int = setting(
         1,
         help="Average this many pings in intensity, each charted from its own place and heading.",
@@ -129,13 +129,20 @@ class PassiveSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class PatternSettings(Settings):
-    """What made an image that arrives already beamformed."""
+    """What made an image that arrives already beamformed. Unset values come from its file."""
 
     elements: int | None = setting(
         None, help="Elements behind each beam of the image.", low=2, high=4096, unset="unknown"
     )
-    spacing_wavelengths: float = setting(
-        0.5, help="Element spacing at the centre frequency.", low=0.01, high=100.0
+    spacing_wavelengths: float | None = setting(
+        None,
+        help="Element spacing, in wavelengths at the centre frequency.",
+        low=0.01,
+        high=100.0,
+        unset="unknown",
+    )
+    image_taper: str | None = setting(
+        None, help="The taper that formed the image.", choices=deconvolution.TAPERS, unset="unknown"
     )
     independent_looks: float | None = setting(
         None, help="Independent looks averaged into each row of the image.", low=1.0

@@ -27,7 +27,10 @@ def refusal(beams: Beams, settings: MethodSettings) -> str | None:
     if settings.method == "cbf":
         return None
     if beams.elements is None:
-        return "The image does not say how many elements formed it. Give the number of elements."
+        return (
+            "The image does not record its beam pattern. Give its elements, their spacing in "
+            "wavelengths and the image's taper."
+        )
     spacings = [looks.spacing_wavelengths for looks in beams.frames[0].looks]
     for spacing in [beams.spacing_wavelengths] if _from_image(beams, settings) else spacings:
         reason = deconvolution.refusal(

@@ -1,0 +1,1 @@
+"""The OAWRS tab: images from a line array, conventional beside deconvolved."""

@@ -1,0 +1,119 @@
+"""Bearing and range cuts at the cursor, and the table that compares the methods there."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from halocline.oawrs import METHODS, measuring
+from halocline.oawrs.measuring import Cuts
+from halocline_app.oawrs.guides import RowUnit
+from halocline_app.oawrs.images import BEARING, row_axis
+from halocline_app.oawrs.model import OawrsModel
+from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, Picture
+from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.table import Column, Table
+from halocline_app.widgets.theme import SELECTION, series_colour
+from halocline_app.widgets.view_box import Axis
+
+_COLOURS = {
+    name: index for index, name in enumerate(dict.fromkeys(["cbf", *METHODS, WHOLE_ARRAY, TRUTH]))
+}
+_BEAMS_SHOWN, _ROWS_SHOWN = 12, 30  # on either side of the cursor
+_DEEPEST_DB = 60
+
+
+@dataclass(frozen=True, eq=False)
+class MethodRow:
+    picture: Picture
+    cuts: Cuts
+    nmse: float | None
+    gain: float | None
+
+
+class CutsView:
+    """Owns three widgets, which the tab lays out. The table's colours are the curves' legend."""
+
+    def __init__(self, model: OawrsModel) -> None:
+        self._model = model
+        self.bearing = PlotPane("Bearing cut", BEARING, Axis("Level", "dB"))
+        self.rows = PlotPane("Range cut", Axis("Range", "km"), Axis("Level", "dB"))
+        self.table = Table(
+            [
+                Column("Method", lambda row: row.picture.label),
+                Column("dB", lambda row: row.cuts.level_db, ".1f"),
+                Column("Width", lambda row: row.cuts.bearing_width_deg, lambda deg: f"{deg:.2f}°"),
+                Column("Length", lambda row: row.cuts.row_width, self._length),
+                Column("NMSE", lambda row: row.nmse, ".3f"),
+                Column("Gain", lambda row: row.gain, ".1f"),
+            ],
+            key=lambda row: row.picture.name,
+            colour=lambda row: series_colour(_COLOURS[row.picture.name]),
+        )
+        self.table.horizontalHeader().setToolTip(
+            "The level at the cursor, and the 3 dB widths of the nearest peak in bearing and in "
+            "range.\nFor a simulated scene: the NMSE against the truth, and CBF's error over the method's."
+        )
+        for pane in (self.bearing, self.rows):
+            pane.follow(model.beam_job)
+        for value in (model.cbf, model.deconvolved, model.companions):
+            value.listen(self._render)
+        model.cursor.listen(self._moved)
+
+    def _length(self, width: float) -> str:
+        cbf = self._model.cbf.value
+        return RowUnit.of(cbf.beams).length(width) if cbf else ""
+
+    def _moved(self) -> None:
+        self.bearing.fitted = self.rows.fitted = True
+        self._render()
+
+    def _render(self) -> None:
+        shown, cursor = self._model.shown(), self._model.cursor.value
+        if not shown or cursor is None:
+            for pane in (self.bearing, self.rows):
+                pane.show_traces([])
+                pane.layers.clear()
+            self.table.show_rows([])
+            return
+        beams, (bearing_deg, row) = shown[0].beams, cursor
+        cbf_nmse = next((p.score.nmse * p.score.gain for p in shown if p.score), None)
+        rows = []
+        for picture in shown:
+            nmse, gain = (picture.score.nmse, picture.score.gain) if picture.score else (None, None)
+            nmse = cbf_nmse if picture.name == "cbf" else nmse
+            rows.append(
+                MethodRow(picture, measuring.cuts(beams, picture.polar, *cursor), nmse, gain)
+            )
+        resize = len(rows) != len(self.table.rows)
+        self.table.show_rows(rows)
+        for column in (4, 5):
+            self.table.setColumnHidden(column, cbf_nmse is None)
+        if resize:
+            self.table.resizeColumnsToContents()
+
+        axis = row_axis(shown[0])
+        if self.rows.x_axis.title != axis.title:
+            self.rows.set_axes(axis, self.rows.y_axis)
+        self.bearing.title.setText(f"Bearing cut at {RowUnit.of(beams).text(row)}")
+        self.rows.title.setText(f"{axis.label} cut at {bearing_deg:+.1f}°")
+        beam_deg = math.degrees(beams.beam_width_sine) / max(
+            math.cos(math.radians(bearing_deg)), 0.3
+        )
+        across, along = zip(*((r.cuts.along_bearing, r.cuts.along_rows) for r in rows), strict=True)
+        for pane, x, levels, at, reach in (
+            (self.bearing, beams.bearing_deg, across, bearing_deg, _BEAMS_SHOWN * beam_deg),
+            (self.rows, beams.rows, along, row, _ROWS_SHOWN * beams.row_step),
+        ):
+            traces = [
+                Trace(x, y, colour=_COLOURS[picture.name], dashed=picture.name == TRUTH)
+                for picture, y in zip(shown, levels, strict=True)
+            ]
+            near = np.array(levels)[:, np.abs(x - at) <= reach]
+            near = near[np.isfinite(near)]
+            span = None
+            if near.size:
+                span = max(near.min(), near.max() - _DEEPEST_DB) - 1, near.max() + 2
+            window = max(at - reach, x[0]), min(at + reach, x[-1])
+            pane.show_traces(traces, x=window if window[0] < window[1] else None, y=span)
+            pane.layers.bands("cursor", [(at, at)], "#70" + SELECTION[1:])

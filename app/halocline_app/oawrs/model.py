@@ -1,0 +1,294 @@
+"""The tab's state, and which work each change starts. Free of Qt."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from halocline.io.recordings import ArrayRecording, ArraySetup, BeamformedImage, SoundRecording
+from halocline.oawrs import METHODS, Recipe, SceneSettings, extract_beam, measuring, scoring
+from halocline.oawrs.beamformed import PLACE, pattern_of, place_of
+from halocline.oawrs.imaging import Source, is_active
+from halocline.oawrs.measuring import Point
+from halocline.oawrs.scenes import PAPER_SUBAPERTURE
+from halocline.oawrs.settings import MethodSettings, PatternSettings
+from halocline.oawrs.sharpening import refusal
+from halocline.settings import Settings, setting
+from halocline_app.oawrs import pictures
+from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, BeamCache, Picture
+from halocline_app.oawrs.shapes import Reading, Shape, read_shapes
+from halocline_app.shell.jobs import NewJob, Reporter
+from halocline_app.shell.value import Value
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageViewSettings(Settings):
+    view: str = setting("map", help="North-up map, or range by bearing.", choices=("map", "polar"))
+    third: str = setting(
+        "none",
+        help="A picture to set beside the other two.",
+        label="Third picture",
+        choices={
+            "none": "",
+            TRUTH: "The simulated scene with no beam pattern and no speckle.",
+            WHOLE_ARRAY: "CBF by every element: the yardstick for a deconvolved sub-aperture.",
+        },
+    )
+    compare: tuple[str, ...] = setting(
+        (),
+        help="Further methods to overlay in the cuts and list in the table.",
+        label="Compare with",
+        choices={name: method.tooltip for name, method in METHODS.items() if name != "cbf"},
+    )
+    truth: bool = setting(False, help="Outline what the simulator put in the scene.")
+    rings: bool = setting(
+        True, help="Draw range rings, the array and the source.", label="Rings, array and source"
+    )
+    follow_mouse: bool = setting(
+        False, help="Cut under the mouse, not at the last click.", label="Cuts follow the mouse"
+    )
+
+
+class OawrsModel:
+    def __init__(self, new_job: NewJob) -> None:
+        self.groups: dict[str, Value[Any]] = {
+            group.name: Value(getattr(Recipe(), group.name)) for group in fields(Recipe)
+        }
+        self.setup = Value(ArraySetup(sample_rate_hz=1, element_spacing_m=1, sound_speed_mps=1))
+        self.view = Value(ImageViewSettings())
+        self.ping = Value(0)  # the index behind the setting, for the transport bar
+        self.source: Value[Source | None] = Value(None)  # as opened, before edits to its set-up
+        self.cbf: Value[Picture | None] = Value(None)
+        self.deconvolved: Value[Picture | None] = Value(None)
+        self.companions: Value[tuple[Picture, ...]] = Value(())
+        self.cursor: Value[Point | None] = Value(None)  # bearing, and range or time
+        self.shapes: Value[tuple[Shape, ...]] = Value(())
+        self.readings: Value[tuple[Reading, ...]] = Value(())
+        self.fill_in = True  # off while playing, where blanking each ping would flicker
+
+        self.beam_job = new_job("Beamforming")
+        self.method_job = new_job("Deconvolving")
+        self.companion_job = new_job("Comparing")
+        self.reading_job = new_job("Measuring")
+        self._listening_job = new_job("Forming the beam")
+        self._cache: BeamCache | None = None
+        self._held = False
+        self._asked: tuple[object, ...] = ()
+
+        for name, group in self.groups.items():
+            group.listen(self._method_changed if name == "method" else self._form)
+        self.setup.listen(self._setup_changed)
+        self.view.listen(self._accompany)
+        self.shapes.listen(self._measure)
+        self.ping.listen(lambda: self.change(ping=self.ping.value + 1))
+        self.groups["pings"].listen(lambda: self.ping.set(self.recipe.pings.ping - 1))
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(**{name: group.value for name, group in self.groups.items()})
+
+    @property
+    def active(self) -> bool:
+        return self._cache is None or is_active(self._cache.source, self.recipe)
+
+    @property
+    def on_map(self) -> bool:
+        cbf = self.cbf.value
+        return self.view.value.view == "map" and (cbf.beams.active if cbf else self.active)
+
+    def open(self, source: Source) -> None:
+        """The array's settings carry over only to another recording of the same array."""
+        before = self.source.value
+        recipe = _starting_recipe(source)
+        if before is not None and _array_key(before) == _array_key(source):
+            recipe = self.recipe.updated({"ping": 1})
+        with self._holding():
+            for job in (self.method_job, self.companion_job, self.reading_job, self._listening_job):
+                job.reset()
+            for result in (self.cbf, self.deconvolved, self.cursor):
+                result.set(None)
+            for results in (self.companions, self.shapes, self.readings):
+                results.set(())
+            self._set_recipe(recipe)
+            self._cache = BeamCache(source)
+            self.setup.set(source.setup if isinstance(source, ArrayRecording) else place_of(source))
+            self.source.set(source)
+
+    def change(self, **values: Any) -> None:
+        """Set fields of any of the recipe's groups."""
+        if (recipe := self.recipe.updated(values)) != self.recipe:
+            with self._holding():
+                self._set_recipe(recipe)
+
+    def change_view(self, **values: Any) -> None:
+        self.view.set(self.view.value.updated(values))
+
+    def compare_as_in_paper(self) -> None:
+        self.change(subaperture_elements=PAPER_SUBAPERTURE, subaperture_overlap=0.5)
+        self.change_view(third=WHOLE_ARRAY)
+
+    def refusal(self, name: str) -> str | None:
+        """Why a method, the truth or the whole array cannot be shown just now."""
+        cbf = self.cbf.value
+        if cbf is None:
+            return None
+        if name == TRUTH:
+            known = scoring.has_truth(cbf.source) and cbf.beams.active
+            return None if known else "Only simulated echoes have a true image."
+        if name == WHOLE_ARRAY:
+            parted = isinstance(cbf.source, ArrayRecording) and cbf.recipe.beam.subaperture_elements
+            return (
+                None if parted else "Choose a sub-aperture first: CBF already uses every element."
+            )
+        chosen = self.recipe.method
+        return refusal(cbf.beams, chosen if name == chosen.method else MethodSettings(method=name))
+
+    def shown(self) -> list[Picture]:
+        """The finished pictures of the beams on screen, CBF first."""
+        cbf = self.cbf.value
+        found = [cbf, self.deconvolved.value, *self.companions.value]
+        fitting = [p for p in found if p and cbf and p.formed is cbf.formed and p.complete]
+        return list({picture.name: picture for picture in fitting}.values())
+
+    def finished(self) -> tuple[Picture, Picture | None]:
+        """CBF and, unless its method refused, the deconvolved picture: both as the controls say."""
+        cbf, method = self.cbf.value, self.method_job.state.value
+        if cbf is None or self.beam_job.state.value.stale or (method.stale and not method.failure):
+            raise ValueError("The images are not finished. Wait for them, then export again.")
+        return cbf, None if method.failure else self.deconvolved.value
+
+    def send_beam(self, deliver: Callable[[SoundRecording], object]) -> None:
+        """Form the beam at the cursor as sound."""
+        cbf, cursor = self.cbf.value, self.cursor.value
+        if cbf is None or cursor is None or not isinstance(source := cbf.source, ArrayRecording):
+            return
+        self._listening_job.submit(
+            lambda progress: extract_beam(
+                source, cursor[0], cbf.recipe, focus_m=cbf.beams.focus_m, progress=progress
+            ),
+            deliver,
+        )
+
+    @contextmanager
+    def _holding(self) -> Iterator[None]:
+        """Many changes, then one run."""
+        held, self._held = self._held, True
+        try:
+            yield
+        finally:
+            self._held = held
+        self._form()
+
+    def _set_recipe(self, recipe: Recipe) -> None:
+        for name, group in self.groups.items():
+            group.set(getattr(recipe, name))
+
+    def _setup_changed(self) -> None:
+        source, setup = self.source.value, self.setup.value
+        if self._held or source is None:
+            return
+        if isinstance(source, ArrayRecording):
+            source = replace(source, setup=setup)
+        else:
+            place = {name: getattr(setup, name) for name in PLACE}
+            source = replace(source, attributes={**source.attributes, **place})
+        self._cache = BeamCache(source)
+        self._form()
+
+    def _form(self) -> None:
+        cache, recipe = self._cache, self.recipe
+        if self._held or cache is None:
+            return
+        self.method_job.cancel()
+        self.companion_job.cancel()
+        self.beam_job.submit(
+            lambda report: pictures.conventional(cache, recipe, report), self._formed
+        )
+
+    def _formed(self, cbf: Picture) -> None:
+        before = self.cbf.value
+        self.cbf.set(cbf)
+        if self.cursor.value is None or before is None or before.beams.active != cbf.beams.active:
+            self.cursor.set(measuring.strongest(cbf.beams, cbf.polar))
+        self._deconvolve()
+        self._measure()
+
+    def _method_changed(self) -> None:
+        if self._held or self.beam_job.busy:
+            return  # its result will be deconvolved by the method of that moment
+        if self.beam_job.state.value.stale:
+            self._form()
+        else:
+            self._deconvolve()
+
+    def _deconvolve(self) -> None:
+        cbf, recipe, fill_in = self.cbf.value, self.recipe, self.fill_in
+        if cbf is None:
+            return
+        self._asked = ()
+        self.companion_job.cancel()
+
+        def done(picture: Picture | None) -> bool:
+            self.deconvolved.set(picture)
+            self._accompany(waited=True)
+            self._measure()
+            return False  # a failure is still shown
+
+        self.method_job.submit(
+            lambda report: pictures.deconvolved(cbf, recipe, report, fill_in=fill_in),
+            done,
+            self.deconvolved.set,
+            lambda error: done(None),
+        )
+
+    def _accompany(self, *, waited: bool = False) -> None:
+        """The main pictures come first, so this waits for them."""
+        cbf, view, recipe = self.cbf.value, self.view.value, self.recipe
+        if cbf is None or self.beam_job.busy or (self.method_job.busy and not waited):
+            return
+        wanted = dict.fromkeys([view.third, *[TRUTH] * view.truth, *view.compare])
+        skipped = ("none", recipe.method.method)
+        names = [name for name in wanted if name not in skipped and not self.refusal(name)]
+        if self._asked == (asked := (cbf, names, view.third)):
+            return
+        self._asked = asked
+        if not names:
+            self.companion_job.reset()
+            self.companions.set(())
+            return
+
+        def work(report: Reporter) -> tuple[Picture, ...]:
+            made: tuple[Picture, ...] = ()
+            for picture in pictures.companions(cbf, recipe, names, view.third, report):
+                report.publish(made := (*made, picture))
+            return made
+
+        self.companion_job.submit(work, self.companions.set, self.companions.set)
+
+    def _measure(self) -> None:
+        cbf, shapes, after = self.cbf.value, self.shapes.value, self.deconvolved.value
+        if cbf is None or not shapes:
+            self.reading_job.reset()
+            self.readings.set(())
+            return
+        if after is not None and not (after.complete and after.formed is cbf.formed):
+            after = None
+        self.reading_job.submit(
+            lambda report: read_shapes(shapes, cbf, after, report), self.readings.set
+        )
+
+
+def _starting_recipe(source: Source) -> Recipe:
+    if isinstance(source, BeamformedImage):
+        return Recipe(pattern=pattern_of(source, PatternSettings()))
+    from_paper = SceneSettings.from_values(source.simulation or {}).from_paper
+    parted = from_paper and source.samples.shape[2] > PAPER_SUBAPERTURE
+    return Recipe().updated({"subaperture_elements": PAPER_SUBAPERTURE if parted else None})
+
+
+def _array_key(source: Source) -> object:
+    if isinstance(source, BeamformedImage):
+        return source
+    setup, scene = source.setup, (source.simulation or {}).get("scene")
+    pulse = setup.centre_frequency_hz, setup.bandwidth_hz, setup.pulse_s
+    return source.samples.shape[2], setup.sample_rate_hz, setup.element_spacing_m, pulse, scene

@@ -1,0 +1,218 @@
+"""What the workers make for the window to show. Nothing here touches Qt or the model's state."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.io.recordings import ArrayRecording
+from halocline.oawrs import (
+    METHODS,
+    Beams,
+    Recipe,
+    deconvolve_beams,
+    form_beams,
+    scoring,
+    sharpening,
+)
+from halocline.oawrs.beams import Image
+from halocline.oawrs.charting import Chart, chart
+from halocline.oawrs.geometry import Floats
+from halocline.oawrs.imaging import Source, present
+from halocline.oawrs.levels import Levels
+from halocline.oawrs.settings import MethodSettings
+from halocline.progress import Progress, portion, silent
+from halocline_app.shell.jobs import Reporter
+
+TRUTH, WHOLE_ARRAY = "truth", "whole-array"
+_KEPT_CELLS = 12_000_000  # of recent pings, so that stepping back is instant
+_KEPT_METHODS = 6
+_LEAST_REDRAW_S = 0.3
+_FEATURE_CONTRAST = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Formed:
+    """Beams, and the images already made from them."""
+
+    beams: Beams
+    made: dict[object, list[Image]] = field(default_factory=dict)
+
+    def remembered(self, key: object, make: Callable[[], list[Image]]) -> list[Image]:
+        if (images := self.made.get(key)) is None:
+            images = make()
+            if len(self.made) > _KEPT_METHODS:
+                self.made.clear()
+            self.made[key] = images
+        return images
+
+
+class BeamCache:
+    """The recent beams of one source. Only the beamforming worker uses it."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._recent: OrderedDict[object, Formed] = OrderedDict()
+
+    def formed(self, recipe: Recipe, progress: Progress) -> Formed:
+        key = (
+            recipe.pings,
+            recipe.channels,
+            recipe.echo,
+            recipe.passive,
+            recipe.beam,
+            recipe.pattern,
+        )
+        if key not in self._recent:
+            self._recent[key] = Formed(form_beams(self.source, recipe, progress))
+        self._recent.move_to_end(key)
+        while len(self._recent) > 1 and self._cells() > _KEPT_CELLS:
+            self._recent.popitem(last=False)
+        return self._recent[key]
+
+    def _cells(self) -> int:
+        frames = [frame for formed in self._recent.values() for frame in formed.beams.frames]
+        return sum(f.cbf.size + sum(looks.snapshots.size for looks in f.looks) for f in frames)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Picture:
+    """One method's image, in decibels, in both views."""
+
+    name: str
+    label: str
+    source: Source
+    recipe: Recipe
+    formed: Formed
+    images: list[Image]  # intensity, one for each frame
+    levels: Levels
+    polar: Image
+    map: Chart | None
+    complete: bool = True
+    doubt: "Doubt | None" = None
+    score: scoring.Score | None = None
+    outlines: Sequence[tuple[Floats, Floats]] = ()  # of true features, as bearing and row
+
+    @property
+    def beams(self) -> Beams:
+        return self.formed.beams
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    """Cells that cannot be trusted."""
+
+    flags: NDArray[np.uint8]
+    map: Image | None
+
+
+def conventional(cache: BeamCache, recipe: Recipe, progress: Progress) -> Picture:
+    formed = cache.formed(recipe, portion(progress, 0, 0.85))
+    return _picture(
+        cache.source, recipe, formed, "cbf", formed.beams.cbf, portion(progress, 0.85, 1)
+    )
+
+
+def deconvolved(cbf: Picture, recipe: Recipe, reporter: Reporter, *, fill_in: bool) -> Picture:
+    """With `fill_in`, unfinished pictures are published as often as they cost little."""
+    method, due_s = recipe.method, time.monotonic() + _LEAST_REDRAW_S
+
+    def publish(images: list[Image]) -> None:
+        nonlocal due_s
+        if fill_in and (started_s := time.monotonic()) > due_s:
+            copies = [image.copy() for image in images]
+            picture = _picture(cbf.source, recipe, cbf.formed, method.method, copies)
+            reporter.publish(replace(picture, complete=False))
+            due_s = (now_s := time.monotonic()) + max(_LEAST_REDRAW_S, 5 * (now_s - started_s))
+
+    images = cbf.formed.remembered(
+        method,
+        lambda: deconvolve_beams(cbf.beams, method, portion(reporter, 0, 0.95), on_partial=publish),
+    )
+    picture = _picture(cbf.source, recipe, cbf.formed, method.method, images)
+    return _scored(replace(picture, doubt=_doubt(picture)))
+
+
+def companions(
+    cbf: Picture, recipe: Recipe, names: Sequence[str], shown: str, progress: Progress
+) -> Iterator[Picture]:
+    """Other methods, the truth or the whole array's CBF. Only the `shown` one gets a map."""
+    source, beams = cbf.source, cbf.beams
+    for index, name in enumerate(names):
+        step = portion(progress, index / len(names), (index + 1) / len(names))
+        step(0)
+        images = _companion(cbf, recipe, name, step)
+        picture = _picture(source, recipe, cbf.formed, name, images, charted=name == shown)
+        if name == TRUTH:
+            yield replace(picture, outlines=_outlines(beams, images[0]))
+        else:
+            yield _scored(picture)
+
+
+def _companion(cbf: Picture, recipe: Recipe, name: str, progress: Progress) -> list[Image]:
+    source, formed = cbf.source, cbf.formed
+    if name == TRUTH:
+        return formed.remembered(TRUTH, lambda: scoring.true_images(source, formed.beams))
+    if name == WHOLE_ARRAY:
+        assert isinstance(source, ArrayRecording)
+        return formed.remembered(
+            name, lambda: scoring.whole_array_cbf(source, recipe, formed.beams, progress)
+        )
+    method = MethodSettings(method=name, iterations=recipe.method.iterations)
+    return formed.remembered(method, lambda: deconvolve_beams(formed.beams, method, progress))
+
+
+def _picture(
+    source: Source,
+    recipe: Recipe,
+    formed: Formed,
+    name: str,
+    images: list[Image],
+    progress: Progress = silent,
+    *,
+    charted: bool = True,
+) -> Picture:
+    result = present(source, recipe, formed.beams, {name: images}, progress, charted=charted)
+    others = {TRUTH: "Truth", WHOLE_ARRAY: "CBF, whole array"}
+    return Picture(
+        name=name,
+        label=others.get(name) or METHODS[name].label,
+        source=source,
+        recipe=recipe,
+        formed=formed,
+        images=images,
+        levels=result.levels,
+        polar=result.polar[name],
+        map=result.map,
+    )
+
+
+def _scored(picture: Picture) -> Picture:
+    source, beams = picture.source, picture.beams
+    if not (isinstance(source, ArrayRecording) and scoring.has_truth(source) and beams.active):
+        return picture
+    truth = _companion(picture, picture.recipe, TRUTH, silent)
+    return replace(picture, score=scoring.score(source, beams, picture.images, truth))
+
+
+def _doubt(picture: Picture) -> Doubt | None:
+    beams, method = picture.beams, picture.recipe.method
+    flags = [sharpening.marks(beams, method, image) for image in picture.images]
+    if not any(frame.any() for frame in flags):
+        return None
+    shares = {"doubt": [(frame > 0).astype(np.float32) for frame in flags]}
+    charted = chart(beams, shares, picture.recipe.map).images["doubt"] if beams.active else None
+    return Doubt(np.bitwise_or.reduce(flags), charted)
+
+
+def _outlines(beams: Beams, truth: Image) -> list[tuple[Floats, Floats]]:
+    import cv2
+
+    floor = np.quantile(truth[:, ::8], 0.2, axis=1, keepdims=True)
+    strong = (truth > _FEATURE_CONTRAST * floor).astype(np.uint8)
+    contours, _ = cv2.findContours(strong, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    closed = [np.vstack([cells[::2, 0], cells[0]]) for cells in contours if len(cells) > 12]
+    return [(beams.bearing_deg[cells[:, 0]], beams.rows[cells[:, 1]]) for cells in closed]

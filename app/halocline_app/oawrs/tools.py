@@ -1,0 +1,125 @@
+"""The ruler and region tools, and the table of what they measure."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence, QUndoCommand, QUndoStack
+from PySide6.QtWidgets import QWidget
+
+from halocline.oawrs.measuring import Point
+from halocline_app.oawrs import guides
+from halocline_app.oawrs.guides import RowUnit
+from halocline_app.oawrs.images import ImagesView
+from halocline_app.oawrs.model import OawrsModel
+from halocline_app.oawrs.shapes import Reading, Shape, next_name
+from halocline_app.widgets.table import Column, Table
+
+_TOOLS = {
+    "Ruler": ("R", "Drag between two points to measure the distance"),
+    "Box": ("B", "Drag a box to integrate the level inside it"),
+    "Lasso": ("L", "Draw round a feature to integrate its level"),
+}
+_MOST_CORNERS = 64
+
+
+class _Edit(QUndoCommand):
+    def __init__(self, text: str, model: OawrsModel, after: tuple[Shape, ...]) -> None:
+        super().__init__(text)
+        self._shapes, self._before, self._after = model.shapes, model.shapes.value, after
+
+    def redo(self) -> None:
+        self._shapes.set(self._after)
+
+    def undo(self) -> None:
+        self._shapes.set(self._before)
+
+
+class ShapeTools:
+    def __init__(
+        self,
+        parent: QWidget,
+        model: OawrsModel,
+        images: ImagesView,
+        undo: QUndoStack,
+        on_drawn: Callable[[], object],
+    ) -> None:
+        self._model, self._images, self._undo, self._on_drawn = model, images, undo, on_drawn
+        self._path: list[Point] = []
+        self._group = QActionGroup(parent)
+        self._group.setExclusionPolicy(QActionGroup.ExclusionPolicy.ExclusiveOptional)
+        self.actions = {name: QAction(name, self._group, checkable=True) for name in _TOOLS}
+        for name, (key, tip) in _TOOLS.items():
+            self.actions[name].setShortcut(key)
+            self.actions[name].setToolTip(f"{tip} ({key})")
+            self.actions[name].toggled.connect(self._tool_changed)
+        for pane in images.panes:
+            pane.dragged.connect(self._dragged)
+
+        self.table = Table(
+            [
+                Column("Name", lambda row: row.shape.name, edit=self._rename),
+                Column("CBF", lambda row: self._level(row, "cbf"), ".1f"),
+                Column("Deconvolved", lambda row: self._level(row, "deconvolved"), ".1f"),
+                Column("Measure", self._measure),
+            ],
+            key=lambda row: row.shape,
+        )
+        self.table.horizontalHeader().setToolTip(
+            "A region's integrated level in dB: that of one echo with all its energy. Passive data "
+            "gives the mean.\nDouble-click a name to change it; Delete removes it."
+        )
+        delete = QAction("Delete", self.table)
+        delete.setShortcuts([QKeySequence("Delete"), QKeySequence("Backspace")])
+        delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        delete.triggered.connect(self.delete_selected)
+        self.table.addAction(delete)
+        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        model.readings.listen(lambda: self.table.show_rows(model.readings.value))
+
+    def delete_selected(self) -> None:
+        if chosen := {row.shape for row in self.table.selected_rows()}:
+            kept = tuple(shape for shape in self._model.shapes.value if shape not in chosen)
+            self._undo.push(_Edit("Delete measurement", self._model, kept))
+
+    def _tool_changed(self) -> None:
+        for pane in self._images.panes:
+            pane.set_drawing(any(action.isChecked() for action in self.actions.values()))
+
+    def _dragged(self, x0: float, y0: float, x1: float, y1: float, finished: bool) -> None:
+        tool, shapes = self._group.checkedAction(), self._model.shapes.value
+        if tool is None or self._model.cbf.value is None:
+            return
+        start, end = (x0, y0), (x1, y1)
+        self._path.append(end)
+        lasso = (start, *self._path[:: math.ceil(len(self._path) / _MOST_CORNERS)], end)
+        points = {"Ruler": (start, end), "Box": guides.box(start, end), "Lasso": lasso}[tool.text()]
+        name = next_name(shapes, "Ruler" if len(points) == 2 else "Region")
+        shape = Shape(name=name, points=points, on_map=self._model.on_map)
+        self._images.preview(None if finished else shape)
+        if finished:
+            self._path = []
+            tool.setChecked(False)
+            self._undo.push(_Edit(f"Draw {name.lower()}", self._model, (*shapes, shape)))
+            self._on_drawn()
+
+    def _rename(self, row: Reading, name: str) -> None:
+        shapes = (replace(s, name=name) if s == row.shape else s for s in self._model.shapes.value)
+        self._undo.push(_Edit("Rename measurement", self._model, tuple(shapes)))
+
+    def _level(self, row: Reading, image: str) -> float:
+        level = getattr(row, image)
+        return float(level.mean_db if math.isnan(level.integrated_db) else level.integrated_db)
+
+    def _measure(self, row: Reading) -> str:
+        cbf, span = self._model.cbf.value, row.span
+        if cbf is None:
+            return ""
+        if span is None:
+            kind = "mean" if math.isnan(row.cbf.integrated_db) else "integrated"
+            return "no data inside" if math.isnan(row.cbf.mean_db) else f"{kind}, {cbf.levels.unit}"
+        unit = RowUnit.of(cbf.beams)
+        if math.isnan(span.length_m):
+            return f"{span.bearing_change_deg:+.1f}° in {unit.length(span.row_change)}"
+        return f"{unit.length(span.length_m)} towards {span.compass_deg:05.1f}°T"
