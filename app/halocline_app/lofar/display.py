@@ -1,0 +1,266 @@
+"""The pictures of the tab: overview strip, lofargram before and after suppression, spectrum."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
+
+from halocline.lofar import Annotation
+from halocline.lofar.detection import SUPPRESSORS
+from halocline.lofar.grid import Span
+from halocline_app.lofar import marks
+from halocline_app.lofar.harmonic_cursor import HarmonicCursor
+from halocline_app.lofar.lofargram_pane import FREQUENCY, LofargramPane
+from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.overview import Overview
+from halocline_app.lofar.pictures import View
+from halocline_app.lofar.time_axis import time_axis
+from halocline_app.widgets.colour_scale import ColourScale
+from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.theme import SELECTION
+from halocline_app.widgets.view_box import Axis
+
+_SETTLE_MS = 120
+_CLICK_REACH = 0.015  # of the band in view
+_LEFT_AXIS_PX = 74
+_SPECTRUM_POINTS = 2000
+
+
+class Display(QWidget):
+    row_clicked = Signal(object)  # a Row, or None for a click on nothing
+
+    def __init__(self, model: LofarModel) -> None:
+        super().__init__()
+        self._model = model
+        self._tool = ""
+        self._stroke: list[Span] = []
+        self._scaling: object = None
+        self._band_hz = model.band_hz
+        self.scale = ColourScale()
+        self.before = LofargramPane(model, model.recorded, self.scale)
+        self.after = LofargramPane(model, model.suppressed, self.scale)
+        self.panes = (self.before, self.after)
+        self.overview = Overview()
+        self.spectrum = PlotPane("Average", FREQUENCY, Axis("dB"))
+        self._spectrum_cursor = HarmonicCursor(self.spectrum, model.comb_hz)
+        self._images, self._split = QSplitter(), QSplitter()
+        self._split.addWidget(self._images)
+        self._split.addWidget(self.spectrum)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addWidget(self.overview)
+        layout.addWidget(self._split, 1)
+
+        self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settling.timeout.connect(self._settle)
+        self.before.link(self.after)
+        for pane in self.panes:
+            self._images.addWidget(pane)
+            pane.link(self.spectrum, "x")
+            pane.view_changed.connect(self._view_changed)
+            pane.clicked.connect(self._clicked)
+            pane.dragged.connect(partial(self._dragged, pane))
+            pane.pictures.drawn.listen(self._show_drawn)
+            pane.pictures.detail.listen(self._show_spectrum)
+        self.overview.span_chosen.connect(lambda *span_s: self.main.set_view(y=span_s))
+        model.selection.listen(self._show_spectrum)
+        model.lofargram.listen(self._follow_band)
+        for settings in (model.look, model.detector):
+            settings.listen(self._arrange)
+        self._arrange()
+
+    @property
+    def shown(self) -> list[LofargramPane]:
+        return [pane for pane in self.panes if pane.pictures in self._model.shown]
+
+    @property
+    def main(self) -> LofargramPane:
+        return self.shown[0]
+
+    def open(self) -> None:
+        """Show the model's opening view of its new recording."""
+        view = self._model.view
+        self._set_extent()
+        self.scale.set_automatic()
+        self._arrange()
+        self.show_view(view)
+        if self.main.whole == (view.band_hz, view.span_s):
+            self.main.fit()
+        self._show_drawn()
+
+    def show_view(self, view: View) -> None:
+        self.main.set_view(view.band_hz, view.span_s)
+
+    def show_chosen(self, chosen: Sequence[Annotation]) -> None:
+        for pane in self.panes:
+            pane.chosen = chosen
+            pane.show_marks()
+
+    def reveal(self, mark: Annotation) -> None:
+        """Move the view to an annotation, and zoom only as much as that needs."""
+        if (whole := self.main.whole) is not None:
+            view = self.main.in_view
+            band_hz = _containing(view.band_hz, (mark.low_hz, mark.high_hz), whole[0])
+            span_s = _containing(view.span_s, (mark.start_s, mark.end_s), whole[1])
+            if View(span_s, band_hz) != view:
+                self.show_view(View(span_s, band_hz))
+
+    def page(self, pages: float) -> None:
+        """Scroll along time, stopping at the recording's ends."""
+        if (whole := self.main.whole) is not None:
+            start_s, end_s = self.main.in_view.span_s
+            shift_s = pages * (end_s - start_s)
+            self.main.set_view(y=_within((start_s + shift_s, end_s + shift_s), whole[1]))
+
+    def set_tool(self, tool: str) -> None:
+        """What a drag does: "select", "line", or with "" pan."""
+        self._tool = tool
+        for pane in self.panes:
+            pane.set_drawing(bool(tool))
+
+    def _arrange(self) -> None:
+        look, recording = self._model.look.value, self._model.recording
+        sideways = look.layout == "sideways"
+        if sideways != self.before.layers.transposed or self.before.whole is None:
+            self._turn(sideways)
+        axis = time_axis(recording.start_time if recording and look.utc else None)
+        self.overview.set_time_axis(axis)
+        for pane in self.panes:
+            pane.set_axes(FREQUENCY, axis)
+            pane.setVisible(pane in self.shown)
+        self._images.setSizes([1000, 1000])
+        self.spectrum.setVisible(look.show_spectrum)
+        self._show_drawn()
+        self._settling.start()
+
+    def _turn(self, sideways: bool) -> None:
+        view, fitted = self.main.in_view, self.main.fitted
+        self.spectrum.set_transposed(sideways)
+        for pane in self.panes:
+            pane.set_geometry(transposed=sideways)
+            pane.plot.getAxis("left").setWidth(None if sideways else _LEFT_AXIS_PX)
+        self.show_view(view)
+        if fitted:
+            self.main.fit()
+        # The spectrum lines up with the image, whose frequency axis serves both.
+        self.spectrum.plot.getAxis("left").setWidth(1 if sideways else _LEFT_AXIS_PX)
+        self.spectrum.plot.getAxis("left").setStyle(showValues=not sideways)
+        self.spectrum.plot.getAxis("bottom").setStyle(showValues=sideways)
+        self.spectrum.canvas.ci.setContentsMargins(2, 4, 8, 2)
+        self._split.setOrientation(
+            Qt.Orientation.Horizontal if sideways else Qt.Orientation.Vertical
+        )
+        self._split.setSizes([850, 150] if sideways else [740, 260])
+
+    def _set_extent(self) -> None:
+        self._band_hz = self._model.band_hz
+        if (recording := self._model.recording) is not None:
+            for pane in self.panes:
+                pane.whole = self._band_hz, (0, recording.duration_s)
+
+    def _follow_band(self) -> None:
+        if self._model.band_hz != self._band_hz and self._model.recording is not None:
+            self._set_extent()
+            fitted = self.main.fitted
+            self.main.set_view(x=self._band_hz)
+            if fitted:
+                self.main.fit()
+
+    def _view_changed(self) -> None:
+        self.overview.show_span(self.main.in_view.span_s)
+        self._settling.start()
+
+    def _settle(self) -> None:
+        if self._model.recording is not None:
+            self._model.look_at(self.main.in_view)
+            for pane in self.panes:
+                pane.settle()
+            self._show_spectrum()
+
+    def _show_drawn(self) -> None:
+        drawn = self.main.pictures.drawn.value
+        if drawn is not None and drawn.picture.unit != self._scaling:
+            self._scaling = drawn.picture.unit
+            self.scale.set_automatic()  # levels set by hand mean nothing in another unit
+        self.overview.show_drawn(drawn)
+        suppressor = SUPPRESSORS[self._model.picture_suppression].label
+        for pane, title in zip(self.panes, ("As recorded", f"After {suppressor}"), strict=True):
+            if (own := pane.pictures.drawn.value) is not None:
+                grid = own.lofargram.grid
+                title += f"  ·  {grid.bin_hz:.3g} Hz × {grid.step_s:.3g} s"
+            pane.title.setText(title)
+        self._show_spectrum()
+
+    def _show_spectrum(self) -> None:
+        view = self.main.in_view
+        span_s = (self._model.selection.value or view).span_s
+        traces = []
+        for pane in self.shown:
+            if (drawn := pane.pictures.drawn.value) is not None:
+                picture = pane.pictures.detail.value or drawn.picture
+                if not picture.span_s[0] <= max(span_s[0], 0) < picture.span_s[1]:
+                    picture = drawn.picture
+                name = ("before", "after")[self.panes.index(pane)] * (len(self.shown) > 1)
+                spectrum = _peaks_in(
+                    picture.frequencies_hz, picture.average_spectrum_db(span_s), view
+                )
+                traces.append(Trace(*spectrum, name))
+        self.spectrum.title.setText("Selection" if self._model.selection.value else "Average")
+        self.spectrum.set_axes(FREQUENCY, Axis(self._model.calibration.value.density_unit))
+        self.spectrum.plot.getAxis(
+            "left" if self.spectrum.layers.transposed else "bottom"
+        ).showLabel(False)
+        self.spectrum.show_traces(traces)
+
+    def _clicked(self, frequency_hz: float, time_s: float) -> None:
+        low_hz, high_hz = self.main.in_view.band_hz
+        self._model.selection.set(None)
+        reach_hz = _CLICK_REACH * (high_hz - low_hz)
+        self.row_clicked.emit(self._model.row_at(time_s, frequency_hz, reach_hz))
+
+    def _dragged(
+        self, pane: LofargramPane, from_hz: float, from_s: float, hz: float, s: float, done: bool
+    ) -> None:
+        if self._tool == "select":
+            marks.draw_selection(pane.layers, View((from_s, s), (from_hz, hz)))
+            if done:
+                self._model.select((from_s, from_hz), (s, hz))
+                marks.draw_selection(pane.layers, self._model.selection.value)
+            return
+        self._stroke = [*(self._stroke or [(from_s, from_hz)]), (s, hz)]
+        times_s, frequencies_hz = zip(*self._stroke, strict=True)
+        pane.layers.lines("stroke", [] if done else [(frequencies_hz, times_s)], SELECTION)
+        if done:
+            self._model.draw_line(self._stroke)
+            self._stroke = []
+
+
+def _peaks_in(
+    frequencies_hz: np.ndarray, levels_db: np.ndarray, view: View
+) -> tuple[np.ndarray, np.ndarray]:
+    """The part of a spectrum that is in view, thinned to the screen without losing a line."""
+    first, last = np.searchsorted(frequencies_hz, view.band_hz)
+    seen = slice(max(first - 1, 0), last + 1)
+    frequencies_hz, levels_db = frequencies_hz[seen], levels_db[seen]
+    size = 1 + len(levels_db) // _SPECTRUM_POINTS
+    starts = np.arange(0, len(levels_db), size)
+    middles = np.minimum(starts + size // 2, len(levels_db) - 1)
+    return frequencies_hz[middles], np.fmax.reduceat(levels_db, starts)
+
+
+def _containing(view: Span, wanted: Span, limits: Span) -> Span:
+    wanted = max(wanted[0], limits[0]), min(wanted[1], limits[1])
+    if wanted[0] > wanted[1] or (view[0] <= wanted[0] and wanted[1] <= view[1]):
+        return view
+    half = max(view[1] - view[0], 1.2 * (wanted[1] - wanted[0])) / 2
+    return _within((sum(wanted) / 2 - half, sum(wanted) / 2 + half), limits)
+
+
+def _within(span: Span, limits: Span) -> Span:
+    """Slide a span, and if need be shorten it, to lie between limits."""
+    length = min(span[1] - span[0], limits[1] - limits[0])
+    start = min(max(span[0], limits[0]), limits[1] - length)
+    return start, start + length

@@ -1,0 +1,87 @@
+"""A detector's result, made ready for the screen on the worker's thread."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.io.recordings import SoundRecording
+from halocline.lofar import (
+    Annotation,
+    Detection,
+    DetectionSettings,
+    detect_recording,
+    detected_lines,
+)
+from halocline.lofar.detection import METHODS, SUPPRESSORS
+from halocline_app.shell.jobs import Reporter
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """Against a simulated scene's truth, cell by cell."""
+
+    mean_iou: float
+    line_location_accuracy: float
+    false_cells: NDArray[np.float64]  # the ROC curve, as shares of the noise cells and line cells
+    found_cells: NDArray[np.float64]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Findings:
+    detection: Detection
+    settings: DetectionSettings
+    lines: list[Annotation]
+    tint: NDArray[np.float32]  # the probability, where something is detected
+    complete: bool
+    score: Score | None
+
+    def summary(self) -> str:
+        settings, count = self.settings, len(self.lines)
+        suppression = SUPPRESSORS[settings.suppressor].label
+        found = f"{count} track{'s' * (count != 1)}" if count else "no line"
+        parts = [
+            f"{METHODS[settings.method].label}: {found}{'' if self.complete else ' so far'}",
+            f"suppression: {suppression}",
+        ]
+        if np.isfinite(self.detection.alpha):
+            parts.append(f"noise α {self.detection.alpha:.2f}")
+        if settings.noise_stretch_s:
+            parts.append("threshold set on marked noise")
+        if self.score:
+            parts.append(f"mIoU {self.score.mean_iou:.2f}")
+            parts.append(f"LLA {self.score.line_location_accuracy:.2f}")
+        return "  ·  ".join(parts)
+
+
+def find(recording: SoundRecording, settings: DetectionSettings, reporter: Reporter) -> Findings:
+    def prepared(detection: Detection, *, complete: bool) -> Findings:
+        simulated = complete and "line_times_s" in recording.truth
+        return Findings(
+            detection=detection,
+            settings=settings,
+            lines=detected_lines(detection, settings),
+            tint=np.where(detection.detected, detection.probability, np.float32(0)),
+            complete=complete,
+            score=_score(detection, recording) if simulated else None,
+        )
+
+    def publish(so_far: Detection) -> None:
+        reporter.publish(prepared(so_far, complete=False))
+
+    detection = detect_recording(recording, settings, progress=reporter, partial=publish)
+    return prepared(detection, complete=True)
+
+
+def _score(detection: Detection, recording: SoundRecording) -> Score:
+    from halocline.lofar.detection.metrics import roc_curve, score_against_truth, truth_mask
+
+    scores = score_against_truth(detection, recording.truth)
+    on_line = truth_mask(detection, recording.truth)
+    false, found = roc_curve(detection.probability[on_line], detection.probability[~on_line])
+    return Score(
+        mean_iou=scores.mean_iou,
+        line_location_accuracy=scores.line_location_accuracy,
+        false_cells=false,
+        found_cells=found,
+    )

@@ -1,0 +1,128 @@
+"""One lofargram on screen, with everything that is drawn over it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from halocline.lofar import Annotation, Picture
+from halocline_app.lofar import marks
+from halocline_app.lofar.harmonic_cursor import HarmonicCursor
+from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.pictures import Pictures, View
+from halocline_app.widgets.colour_scale import ColourScale
+from halocline_app.widgets.image_pane import ImagePane
+from halocline_app.widgets.theme import DETECTION, TRUTH
+from halocline_app.widgets.view_box import Axis
+
+FREQUENCY = Axis("Frequency", "Hz")
+_SAMPLED_PIXELS = 40_000
+
+
+class LofargramPane(ImagePane):
+    """x is frequency and y is time, whichever way the pane is turned."""
+
+    def __init__(self, model: LofarModel, pictures: Pictures, scale: ColourScale) -> None:
+        super().__init__("", FREQUENCY, Axis("Time", "s"), unit="dB", scale=scale)
+        self.pictures = pictures
+        self.cursor = HarmonicCursor(self, model.comb_hz)
+        self.chosen: Sequence[Annotation] = ()
+        self._model = model
+        self.follow(pictures.job)
+        pictures.drawn.listen(self._show_picture)
+        pictures.detail.listen(self._show_detail)
+        model.selection.listen(lambda: marks.draw_selection(self.layers, model.selection.value))
+        model.player.playhead_s.listen(self._show_playhead)
+        model.rows.listen(self.show_marks)
+        for source in (model.findings, model.look):
+            source.listen(self._show_overlays)
+        model.detection_job.state.listen(self._show_findings_if_current)
+        self._findings_current = False
+
+    @property
+    def in_view(self) -> View:
+        band_hz, span_s = self.view_range()
+        return View(span_s, band_hz)
+
+    def settle(self) -> None:
+        """Catch up with a view that has stopped moving."""
+        self.show_marks()
+        self._propose_levels()
+
+    def show_marks(self) -> None:
+        model = self._model
+        if self.pictures not in model.shown or self.picture is None:
+            return
+        listed = (
+            [row.annotation for row in model.rows.value] if model.look.value.show_tracks else []
+        )
+        if not self._findings_current:  # lines found with other settings would mislead
+            kept = {each.identity for each in model.notebook.annotations.value}
+            listed = [each for each in listed if each.identity in kept]
+        marks.draw_annotations(self.layers, listed, self.in_view)
+        marks.draw_chosen(self.layers, self.chosen if listed else (), self.in_view)
+
+    def _show_picture(self) -> None:
+        drawn = self.pictures.drawn.value
+        if drawn is None:
+            self.clear()
+            return
+        picture, recording = drawn.picture, drawn.lofargram.recording
+        self.set_unit(picture.unit)
+        self.show_image(picture.levels_db, *picture.centres(), levels=self.scale.levels.value)
+        marks.draw_gaps(self.layers, marks.gaps_s(recording), picture.band_hz)
+        marks.draw_selection(self.layers, self._model.selection.value)
+        self._show_overlays()
+        self._propose_levels()
+
+    def _show_detail(self) -> None:
+        detail: Picture | None = self.pictures.detail.value
+        if detail is None:
+            self.show_detail(None)
+        else:
+            self.show_detail(detail.levels_db, *detail.centres())
+        self._propose_levels()
+
+    def _show_findings_if_current(self) -> None:
+        current = not self._model.detection_job.state.value.stale
+        if current != self._findings_current:
+            self._findings_current = current
+            self._show_overlays()
+
+    def _show_overlays(self) -> None:
+        look, findings = self._model.look.value, self._model.findings.value
+        if findings and findings.tint.size and look.show_probability and self._findings_current:
+            detection, (steps, bins) = findings.detection, findings.tint.shape
+            frequencies_hz = detection.band_hz[0] + np.arange(bins) * detection.resolution_hz
+            times_s = (np.arange(steps) + 0.5) * detection.time_step_s
+            self.show_overlay("lines", findings.tint, frequencies_hz, times_s, colour=DETECTION)
+        else:
+            self.show_overlay("lines", None)
+        marks.draw_truth(self.layers, self._model.recording if look.show_truth else None)
+        self.show_marks()
+
+    def _show_playhead(self) -> None:
+        time_s = self._model.player.playhead_s.value
+        lines = [] if time_s is None else [(self._model.band_hz, (time_s, time_s))]
+        self.layers.lines("playhead", lines, TRUTH)
+
+    def _propose_levels(self) -> None:
+        """Set the levels by what the pixels show: peaks of many cells have a higher floor."""
+        picture = self._detail.picture or self.picture
+        if picture is None or self.pictures not in self._model.shown:
+            self.scale.propose(self, None)
+            return
+        sizes = self.layers.oriented(self.view.width(), self.view.height())
+        x, y = (
+            np.linspace(*span, max(round(size), 200))
+            for span, size in zip(self.view_range(), sizes, strict=True)
+        )
+        pixels = picture.under_pixels(x, y, peak=True)[0].ravel()
+        pixels = pixels[:: 1 + 2 * (len(pixels) // (2 * _SAMPLED_PIXELS))]
+        if (pixels := pixels[np.isfinite(pixels)]).size:
+            flat = self._model.lofargram.value.normalise
+            low, middle, high = (
+                np.percentile(pixels, (30 if flat else 3, 50, 99.8)).round().tolist()
+            )
+            self.scale.propose(
+                self, (low, min(max(high, middle + 12), middle + (22 if flat else 60)))
+            )

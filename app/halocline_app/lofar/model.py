@@ -1,0 +1,342 @@
+"""What the Lofargram tab knows and decides, free of Qt."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from halocline import lofar
+from halocline.io.recordings import SoundRecording
+from halocline.lofar import Annotation, Calibration, DetectionSettings, LofargramSettings
+from halocline.lofar.annotations import undecided
+from halocline.lofar.detection import measure_track
+from halocline.lofar.grid import Span, plan_grid, usable_band
+from halocline.lofar.listening import Excerpt
+from halocline.lofar.raven import Imported
+from halocline.lofar.report import levels_db
+from halocline.progress import Progress
+from halocline_app.lofar.findings import Findings, find
+from halocline_app.lofar.notebook import Commit, Notebook
+from halocline_app.lofar.pictures import Pictures, Request, View
+from halocline_app.lofar.player import Player
+from halocline_app.lofar.view_settings import LineSearch, LofarView
+from halocline_app.shell.jobs import NewJob, Reporter
+from halocline_app.shell.value import Value
+
+_OPENING_ROWS, _OPENING_SAMPLES = 600, 2**25
+_HEAD_START_S = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """A line of the table."""
+
+    annotation: Annotation
+    level_db: float | None
+
+
+class LofarModel:
+    def __init__(self, new_job: NewJob, commit: Commit) -> None:
+        self.recording: SoundRecording | None = None
+        self.lofargram = Value(LofargramSettings())
+        self.calibration = Value(Calibration())
+        self.detector = Value(DetectionSettings())
+        self.search = Value(LineSearch())
+        self.look = Value(LofarView())
+        self.demon_settings = Value(lofar.DemonSettings())
+
+        self.recorded, self.suppressed = Pictures(new_job), Pictures(new_job)
+        self.notebook, self.player = Notebook(commit), Player(new_job)
+        self.view = View((0, 1), (0, 1))
+        self.selection: Value[View | None] = Value(None)
+        self.comb_hz: Value[float | None] = Value(None)
+        self.findings: Value[Findings | None] = Value(None)
+        self.rows: Value[tuple[Row, ...]] = Value(())
+        self.demon: Value[lofar.Demon | None] = Value(None)
+        self.demon_wanted = Value(False)
+        self.import_notice = Value("")
+
+        self.detection_job, self.demon_job = new_job("Finding lines"), new_job("DEMON")
+        self._new_job, self._editing_jobs = new_job, [new_job("Annotating")]
+        self._detecting: DetectionSettings | None = None
+        self._demodulating: object = None
+        self._before_ainp: str | None = None
+        for settings in (self.lofargram, self.calibration, self.detector, self.look):
+            settings.listen(self._draw)
+        for source in (self.lofargram, self.detector, self.search, self.notebook.annotations):
+            source.listen(self._detect)
+        for listed in (self.findings, self.notebook.annotations, self.calibration, self.lofargram):
+            listed.listen(self._list_rows)
+        for given in (self.demon_wanted, self.demon_settings, self.selection, self.lofargram):
+            given.listen(self._demodulate)
+
+    def open(self, recording: SoundRecording) -> None:
+        self.recording = self._detecting = self._demodulating = None
+        for job in (self.detection_job, self.demon_job, self.player.job, *self._editing_jobs):
+            job.reset()
+        self.recorded.clear()
+        self.suppressed.clear()
+        for result in (self.findings, self.demon, self.selection, self.comb_hz):
+            result.set(None)
+        self.notebook.annotations.set(())
+        self.import_notice.set("")
+        self.lofargram.set(_suited(self.lofargram.value, recording))
+        self.recording = recording
+        self.view = View(self._opening_span_s(recording), self.band_hz)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Start whatever is missing or was cancelled."""
+        self._draw()
+        if self.detection_job.state.value.stale and not self.detection_job.busy:
+            self._detecting = None
+        self._detect()
+        self._demodulate()
+
+    @property
+    def band_hz(self) -> Span:
+        """The analysed band, as far as the recording reaches."""
+        low_hz, high_hz = self.lofargram.value.band_hz
+        nyquist_hz = self.recording.rate_hz / 2 if self.recording else high_hz
+        return low_hz, min(high_hz, nyquist_hz) if nyquist_hz > low_hz else high_hz
+
+    @property
+    def channel(self) -> int:
+        return self.lofargram.value.channel
+
+    @property
+    def picture_suppression(self) -> str:
+        """What the picture of suppressed sound uses, when there is one."""
+        used = self.detector.value.suppressor
+        return "ainp" if used == "off" else used
+
+    @property
+    def shown(self) -> list[Pictures]:
+        """The picture stays as recorded until a suppressor is chosen by name."""
+        if self.look.value.compare:
+            return [self.recorded, self.suppressed]
+        chosen = self.detector.value.suppression not in (None, "off")
+        return [self.suppressed if chosen else self.recorded]
+
+    def set_ainp(self, on: bool) -> None:
+        """Turning AINP off brings back the automatic choice, or none if that was chosen."""
+        now = self.detector.value.suppression
+        if on != (now == "ainp"):
+            after = "ainp" if on else self._before_ainp
+            self._before_ainp = now if now == "off" else None
+            self.detector.set(replace(self.detector.value, suppression=after))
+
+    def detection_settings(self) -> DetectionSettings:
+        """The detector's settings, on the band and channel of the picture."""
+        settings = self.detector.value
+        noise_s = self.notebook.noise_spans_s(self.channel) if self.search.value.recalibrate else []
+        return replace(
+            settings,
+            band_hz=self.band_hz,
+            channel=self.channel,
+            suppression=settings.suppressor,
+            noise_stretch_s=max(noise_s, key=lambda span: span[1] - span[0], default=None),
+        )
+
+    def look_at(self, view: View) -> None:
+        self.view = view
+        for pictures in self.shown:
+            pictures.look_at(view)
+        self._demodulate()
+
+    def select(self, corner: Span, other: Span) -> None:
+        """Select the box between two (time, frequency) points, as far as it lies on the picture."""
+        if self.recording is not None:
+            times_s, frequencies_hz = np.sort([corner, other], axis=0).T
+            start_s, end_s = np.clip(times_s, 0, self.recording.duration_s).tolist()
+            low_hz, high_hz = np.clip(frequencies_hz, *self.band_hz).tolist()
+            inside = start_s < end_s and low_hz < high_hz
+            self.selection.set(View((start_s, end_s), (low_hz, high_hz)) if inside else None)
+
+    def keep_selection(self, *, as_noise: bool = False) -> None:
+        """Turn the selection into a box, or into a stretch of noise across the whole band."""
+        if (box := self.selection.value) is not None:
+            low_hz, high_hz = self.band_hz if as_noise else box.band_hz
+            mark = Annotation(
+                start_s=box.span_s[0],
+                end_s=box.span_s[1],
+                low_hz=low_hz,
+                high_hz=high_hz,
+                channel=self.channel,
+                decision="noise" if as_noise else "",
+            )
+            self.notebook.add("Mark noise" if as_noise else "Add box", [mark])
+            self.selection.set(None)
+
+    def draw_line(self, points: Sequence[Span]) -> None:
+        """Measure the line through (time, frequency) points, and add it as accepted."""
+        recording, settings = self.recording, self.detection_settings()
+        if recording is None:
+            return
+        times_s, frequencies_hz = np.array(sorted(points)).T
+        times_s = np.clip(times_s, 0, recording.duration_s)
+        frequencies_hz = np.clip(frequencies_hz, *self.band_hz)
+
+        def measure() -> Imported:
+            if times_s[-1] - times_s[0] < 1 / settings.resolution_hz:
+                raise ValueError(
+                    f"A line must last {1 / settings.resolution_hz:g} s or more. Drag along time."
+                )
+            track = measure_track(recording, times_s, frequencies_hz, settings)
+            details = {"channel": settings.channel, "decision": "accepted"}
+            line = Annotation.of_track(track, resolution_hz=settings.resolution_hz, **details)
+            return Imported((line,))
+
+        self._annotate("Draw line", measure)
+
+    def import_annotations(self, path: Path, *, audacity: bool = False) -> None:
+        recording, channel = self.recording, self.channel
+        if recording is not None and audacity:
+            self._annotate("Import", lambda: lofar.read_audacity(path, recording, channel=channel))
+        elif recording is not None:
+            self._annotate("Import", lambda: lofar.read_raven(path, recording))
+
+    def row_at(self, time_s: float, frequency_hz: float, reach_hz: float) -> Row | None:
+        """The row under a click; a line wins over a box around it."""
+        near = [
+            (not each.is_line, distance_hz, each.high_hz - each.low_hz, index)
+            for index, each in enumerate(row.annotation for row in self.rows.value)
+            if each.start_s <= time_s <= each.end_s
+            and (distance_hz := each.distance_hz(time_s, frequency_hz)) <= reach_hz
+        ]
+        return self.rows.value[min(near)[-1]] if near else None
+
+    def report(self) -> lofar.Report:
+        """Everything listed, and the annotations of other channels, for an export."""
+        state, findings = self.detection_job.state.value, self.findings.value
+        if self.recording is None:
+            raise ValueError("Open a recording first.")
+        if (findings is not None and (state.stale or not findings.complete)) or state.busy:
+            raise ValueError(
+                "The search for lines has not finished. Wait for it, or turn off “Find lines” to "
+                "export your annotations alone."
+            )
+        drawn = self.shown[0].drawn.value
+        return lofar.Report(
+            recording=self.recording,
+            annotations=self._annotations(),
+            settings=self.detection_settings(),
+            calibration=self.calibration.value,
+            detection=findings.detection if findings else None,
+            clipped_seconds=drawn.lofargram.clipped_seconds if drawn else (),
+        )
+
+    def sound(self) -> Callable[[Progress], Excerpt]:
+        """The work that makes the selection, or else the view, audible."""
+        recording, part = self.recording, self.selection.value or self.view
+        if recording is None:
+            raise ValueError("Open a recording first.")
+        band_hz = max(part.band_hz[0], 0), part.band_hz[1]
+        channel, speed = self.channel, self.player.settings.value.speed
+        return lambda progress: lofar.excerpt(
+            recording,
+            span_s=part.span_s,
+            band_hz=band_hz,
+            channel=channel,
+            speed=speed,
+            progress=progress,
+        )
+
+    def _opening_span_s(self, recording: SoundRecording) -> Span:
+        try:
+            step_s = plan_grid(recording, self.lofargram.value).step_s
+        except ValueError:  # the drawing job will say why
+            return 0, recording.duration_s
+        span_s = max(min(_OPENING_ROWS * step_s, _OPENING_SAMPLES / recording.rate_hz), 50 * step_s)
+        return 0, span_s if recording.duration_s > 2.5 * span_s else recording.duration_s
+
+    def _draw(self) -> None:
+        if self.recording is None:
+            return
+        for pictures, suppression in (
+            (self.recorded, "off"),
+            (self.suppressed, self.picture_suppression),
+        ):
+            if pictures in self.shown:
+                settings = self.lofargram.value, self.calibration.value
+                pictures.want(Request(self.recording, *settings, suppression), self.view)
+            else:
+                pictures.rest()
+
+    def _detect(self) -> None:
+        recording = self.recording
+        settings = self.detection_settings() if self.search.value.find_lines else None
+        if recording is None or settings == self._detecting:
+            return
+        self._detecting = settings
+        if settings is None:
+            self.detection_job.reset()
+            self.findings.set(None)
+            return
+        first_drawn = self.shown[0].first_drawn
+
+        def work(reporter: Reporter) -> Findings:
+            first_drawn.wait(_HEAD_START_S)
+            return find(recording, settings, reporter)
+
+        def failed(_: Exception) -> bool:
+            self.findings.set(None)
+            return False
+
+        self.detection_job.submit(work, self.findings.set, self.findings.set, failed)
+
+    def _demodulate(self) -> None:
+        recording, settings, channel = self.recording, self.demon_settings.value, self.channel
+        span_s = (self.selection.value or self.view).span_s
+        if recording is None or not self.demon_wanted.value:
+            self._demodulating = None
+            self.demon_job.reset()
+        elif (settings, channel, span_s) != self._demodulating:
+            self._demodulating = settings, channel, span_s
+            self.demon_job.submit(
+                lambda progress: lofar.demon(
+                    recording, settings, span_s=span_s, channel=channel, progress=progress
+                ),
+                self.demon.set,
+            )
+
+    def _annotate(self, step: str, make: Callable[[], Imported]) -> None:
+        """Each edit runs to its end: a second one must not cancel the first."""
+
+        def add(made: Imported) -> None:
+            self.import_notice.set("\n".join(made.notices))
+            self.notebook.add(step, made.annotations)
+
+        if all(job.busy for job in self._editing_jobs):
+            self._editing_jobs.append(self._new_job("Annotating"))
+        next(job for job in self._editing_jobs if not job.busy).submit(lambda _: make(), add)
+
+    def _annotations(self) -> list[Annotation]:
+        kept, findings = self.notebook.annotations.value, self.findings.value
+        found = findings.lines if findings else []
+        unjudged = undecided(found, kept, tolerance_hz=self.detector.value.resolution_hz)
+        return sorted([*kept, *unjudged], key=lambda each: (each.start_s, each.frequency_hz))
+
+    def _list_rows(self) -> None:
+        listed = [each for each in self._annotations() if each.channel == self.channel]
+        try:
+            levels = levels_db(listed, self.calibration.value)
+        except ValueError:  # an unreadable curve, which the drawing job reports
+            levels = [None] * len(listed)
+        self.rows.set(tuple(map(Row, listed, levels)))
+
+
+def _suited(settings: LofargramSettings, recording: SoundRecording) -> LofargramSettings:
+    """Carry settings over to a new recording, but for those that it cannot serve."""
+    if settings.channel >= recording.channels:
+        settings = replace(settings, channel=0)
+    try:
+        usable_band(settings.band_hz, recording.rate_hz)
+    except ValueError:
+        settings = replace(settings, band_hz=LofargramSettings().band_hz)
+    try:
+        plan_grid(recording, settings)
+    except ValueError:
+        settings = replace(settings, bin_hz=None)
+    return settings

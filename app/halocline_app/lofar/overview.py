@@ -1,0 +1,74 @@
+"""The whole timeline in a strip, with the part in view as a window that can be dragged."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QSignalBlocker, Signal
+
+from halocline.lofar.grid import Span
+from halocline_app.lofar import marks
+from halocline_app.lofar.pictures import Drawn
+from halocline_app.widgets.colour_scale import ColourScale
+from halocline_app.widgets.image_pane import ImagePane
+from halocline_app.widgets.layers import pen, qcolour
+from halocline_app.widgets.theme import SELECTION, THEMES
+from halocline_app.widgets.view_box import Axis
+
+_HEIGHT_PX = 60
+_CELLS = (1500, 32)
+
+
+class Overview(ImagePane):
+    span_chosen = Signal(float, float)
+
+    def __init__(self) -> None:
+        super().__init__("", Axis(""), Axis(""), unit="", scale=ColourScale((20, 99.5), 8))
+        self.set_geometry(transposed=True)
+        self.setFixedHeight(_HEIGHT_PX)
+        self.setToolTip("The whole recording. Drag the window or its edges, or click to go there.")
+        self.header.setContentsMargins(0, 0, 0, 0)
+        for index in range(self.header.count()):
+            self.header.itemAt(index).widget().hide()
+        self.canvas.removeItem(self.bar)
+        self.plot.hideAxis("left")
+        self.view.setMouseEnabled(False, False)
+        self.window_item = pg.LinearRegionItem(
+            brush=qcolour(SELECTION, 0.12),
+            hoverBrush=qcolour(SELECTION, 0.25),
+            pen=pen(SELECTION, 2),
+        )
+        self.window_item.setZValue(15)
+        self.view.addItem(self.window_item, ignoreBounds=True)
+        self.window_item.sigRegionChanged.connect(self._window_moved)
+        self.clicked.connect(self._centre_on)
+
+    def set_time_axis(self, axis: Axis) -> None:
+        self.set_axes(Axis(""), Axis("", text=axis.text, ticks=axis.ticks))
+
+    def show_span(self, span_s: Span) -> None:
+        with QSignalBlocker(self):
+            self.window_item.setRegion(span_s)
+
+    def show_drawn(self, drawn: Drawn | None) -> None:
+        if drawn is None:
+            self.clear()
+            return
+        picture, recording = drawn.picture, drawn.lofargram.recording
+        self.whole = picture.band_hz, (0, recording.duration_s)
+        strip = picture.thumbnail(*_CELLS)
+        self.show_image(strip.levels_db, *strip.centres())
+        self.fit()
+        marks.draw_gaps(self.layers, marks.gaps_s(recording), picture.band_hz)
+        low_hz, high_hz = picture.band_hz
+        top_hz = (high_hz - (high_hz - low_hz) / 5, high_hz)
+        seconds = np.array(drawn.lofargram.clipped_seconds)
+        # One mark for each pixel at most, however much of the recording clips.
+        first = np.unique(seconds * _CELLS[0] // recording.duration_s, return_index=True)[1]
+        clipped = [(top_hz, (second, second + 1)) for second in seconds[first]]
+        marks.fill_boxes(self.layers, "clipping", clipped, THEMES["dark"].error, opacity=1)
+
+    def _window_moved(self) -> None:
+        self.span_chosen.emit(*self.window_item.getRegion())
+
+    def _centre_on(self, _frequency_hz: float, time_s: float) -> None:
+        start_s, end_s = self.window_item.getRegion()
+        self.span_chosen.emit(time_s - (end_s - start_s) / 2, time_s + (end_s - start_s) / 2)

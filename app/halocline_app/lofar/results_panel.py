@@ -1,0 +1,61 @@
+"""What lies under the lofargram: the tracks, DEMON, and for a simulated scene its ROC curve."""
+
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QToolBar, QVBoxLayout, QWidget
+
+from halocline_app.lofar.demon_panel import DemonPanel
+from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.track_list import TrackList
+from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.text import ElidedLabel
+from halocline_app.widgets.view_box import Axis
+
+
+class ResultsPanel(QWidget):
+    def __init__(self, model: LofarModel) -> None:
+        super().__init__()
+        self._model = model
+        self.table, self.demon = TrackList(model), DemonPanel(model)
+        self.roc = PlotPane(
+            "ROC of this scene's cells",
+            Axis("Share of noise cells marked"),
+            Axis("Line cells found"),
+        )
+        self.roc.follow(model.detection_job)
+        self.pages, stack = QTabBar(), QStackedWidget()
+        self.pages.setDrawBase(False)
+        for title, page in {"Tracks": self.table, "DEMON": self.demon, "ROC": self.roc}.items():
+            self.pages.addTab(title)
+            stack.addWidget(page)
+        self.pages.currentChanged.connect(stack.setCurrentIndex)
+        self.summary, self.buttons = ElidedLabel(role="muted"), QToolBar()
+        row = QHBoxLayout()
+        row.setSpacing(12)
+        row.addWidget(self.pages)
+        row.addWidget(self.summary, 1)
+        row.addWidget(self.buttons)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addLayout(row)
+        layout.addWidget(stack, 1)
+        for source in (model.findings, model.detection_job.state):
+            source.listen(self._show_summary)
+        model.findings.listen(self._show_roc)
+        self._show_roc()
+
+    def _show_summary(self) -> None:
+        findings, state = self._model.findings.value, self._model.detection_job.state.value
+        if state.busy and state.stale:
+            text = "Finding lines…"
+        elif state.failure or not findings:
+            text = ""
+        else:
+            text = "Stopped: F5 searches again" if state.stale else findings.summary()
+        self.summary.setText(text)
+
+    def _show_roc(self) -> None:
+        findings = self._model.findings.value
+        score = findings.score if findings else None
+        self.pages.setTabVisible(self.pages.count() - 1, score is not None)
+        traces = [Trace(score.false_cells, score.found_cells)] if score else []
+        self.roc.show_traces(traces, x=(0, 0.05), y=(0, 1.02))

@@ -1,0 +1,237 @@
+"""The Lofargram tab: its controls, actions and exports around the pictures and the table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QUndoCommand
+from PySide6.QtWidgets import QFileDialog, QSplitter
+
+from halocline.io.recordings import Recording, SoundRecording
+from halocline.lofar import Annotation, Report
+from halocline.lofar.listening import write_wav
+from halocline_app.lofar.display import Display
+from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.results_panel import ResultsPanel
+from halocline_app.shell.tab import Tab, Write
+from halocline_app.shell.value import Value
+
+_REPORTS = {
+    "Tracks as JSON": ("JSON (*.json)", Report.write_json),
+    "Tracks as CSV": ("CSV (*.csv)", Report.write_csv),
+    "Raven selections": ("Raven selection table (*.txt)", Report.write_raven),
+    "Audacity labels": ("Audacity labels (*.txt)", Report.write_audacity),
+}
+
+
+class _Change(QUndoCommand):
+    def __init__(self, text: str, target: Value[Any], after: Any) -> None:
+        super().__init__(text)
+        self._target, self._before, self._after = target, target.value, after
+
+    def redo(self) -> None:
+        self._target.set(self._after)
+
+    def undo(self) -> None:
+        self._target.set(self._before)
+
+
+class LofarTab(Tab):
+    def __init__(self) -> None:
+        super().__init__()
+        self.model = model = LofarModel(
+            self.new_job, lambda *change: self.undo_stack.push(_Change(*change))
+        )
+        self.display, self.results = Display(model), ResultsPanel(model)
+        self.table = self.results.table
+        self.commands: dict[str, QAction] = {}
+        self._body = QSplitter(Qt.Orientation.Vertical)
+        self._body.addWidget(self.display)
+        self._body.addWidget(self.results)
+        self._body.setStretchFactor(0, 1)
+        self.set_body(self._body)
+        self._add_controls()
+        self._add_toolbar()
+        self._add_annotation_actions()
+        self._add_files()
+
+        self.table.chosen.connect(lambda row: self.display.reveal(row.annotation))
+        self.table.choice_changed.connect(self._show_choice)
+        self.display.row_clicked.connect(self.table.choose)
+        self.results.pages.currentChanged.connect(self._share_height)
+        watched = (
+            model.detector,
+            model.look,
+            model.selection,
+            model.comb_hz,
+            model.player.job.state,
+        )
+        for source in watched:
+            source.listen(self._show_state)
+        for pictures in (model.recorded, model.suppressed):
+            pictures.drawn.listen(self._show_clipping)
+        for notice in (model.player.notice, model.import_notice):
+            notice.listen(partial(self._show_notice, notice))
+        self._share_height()
+        self._show_state()
+
+    def open(self, recording: Recording) -> None:
+        assert isinstance(recording, SoundRecording)
+        self.model.open(recording)
+        self.display.open()
+        self._view_form.set_hidden(
+            ["show_truth"] * (not recording.truth) + ["utc"] * (recording.start_time is None)
+        )
+        self._lofargram_form.set_hidden(["channel"] * (recording.channels == 1))
+
+    def work(self) -> dict[str, Any]:
+        kept = self.model.notebook.annotations.value
+        return {"annotations": [each.values() for each in kept]} if kept else {}
+
+    def restore_work(self, work: Mapping[str, Any]) -> None:
+        saved = work.get("annotations", ())
+        self.model.notebook.annotations.set(tuple(map(Annotation.from_values, saved)))
+
+    def position(self) -> dict[str, Any]:
+        return {"comb_hz": self.model.comb_hz.value}
+
+    def restore_position(self, position: Mapping[str, Any]) -> None:
+        self.model.comb_hz.set(position.get("comb_hz"))
+
+    def _add_controls(self) -> None:
+        model = self.model
+        self._lofargram_form = self.add_settings("Lofargram", model.lofargram)
+        self.add_settings("Lines", model.search, only=["find_lines"])
+        self.add_settings(
+            "Lines", model.detector, without=["band_hz", "channel", "noise_stretch_s"]
+        )
+        self.add_settings("Lines", model.search, without=["find_lines"])
+        self._view_form = self.add_settings("View", model.look, without=["compare"])
+        self.add_settings("Calibration", model.calibration, expanded=False)
+        self.add_settings("DEMON", model.demon_settings, expanded=False)
+        self.add_settings("Listening", model.player.settings, expanded=False)
+
+    def _action(self, text: str, keys: str, tip: str, run: Callable[[], object]) -> QAction:
+        action = self.commands[text] = self.add_tool(text, run, keys)
+        action.setToolTip(f"{tip} ({keys})" if keys else tip)
+        return action
+
+    def _add_toolbar(self) -> None:
+        model, drags = self.model, QActionGroup(self)
+        drags.setExclusionPolicy(QActionGroup.ExclusionPolicy.ExclusiveOptional)
+
+        def toggle(text: str, keys: str, tip: str, switch: Callable[[bool], object]) -> QAction:
+            action = self._action(text, keys, tip, lambda: switch(self.commands[text].isChecked()))
+            action.setCheckable(True)
+            self.toolbar.addAction(action)
+            return action
+
+        def drag_with(tool: str) -> Callable[[bool], None]:
+            return lambda on: self.display.set_tool(tool if on else "")
+
+        def compare(on: bool) -> None:
+            model.look.set(replace(model.look.value, compare=on))
+
+        toggle("AINP", "I", "Suppress impulses with AINP, in picture and detector", model.set_ainp)
+        toggle("Compare", "C", "Before and after suppression, side by side", compare)
+        toggle("Harmonics", "H", "A harmonic cursor: drag any of its lines", self._show_comb)
+        self.toolbar.addSeparator()
+        drags.addAction(
+            toggle("Select", "S", "Drag a box to hear or annotate", drag_with("select"))
+        )
+        drags.addAction(toggle("Draw", "D", "Drag along a line to add it", drag_with("line")))
+        toggle("Listen", "Space", "Play the selection, or what is in view", self._listen)
+        self._action("Earlier", "[", "", partial(self.display.page, -0.8))
+        self._action("Later", "]", "", partial(self.display.page, 0.8))
+        self._action("Compute again", "F5", "", model.refresh)
+
+    def _add_annotation_actions(self) -> None:
+        model, table = self.model, self.table
+        on_rows = {
+            ("Accept", "A", "Accept the chosen tracks"): partial(table.decide, "accepted"),
+            ("Reject", "R", "Reject the chosen tracks"): partial(table.decide, "rejected"),
+            ("Label…", "L", "Name the chosen rows"): table.ask_label,
+            ("Delete", "Del", "Delete the chosen annotations and decisions"): lambda: (
+                model.notebook.remove(table.choice)
+            ),
+        }
+        on_selection = {
+            ("Add box", "B", "Keep the selection as an annotation"): model.keep_selection,
+            ("Mark noise", "N", "Mark the selected time as free of lines"): partial(
+                model.keep_selection, as_noise=True
+            ),
+        }
+        self._row_actions = [self._action(*words, run) for words, run in on_rows.items()]
+        self._box_actions = [self._action(*words, run) for words, run in on_selection.items()]
+        self.results.buttons.addActions([*self._row_actions, *self._box_actions])
+
+    def _add_files(self) -> None:
+        for title, (file_filter, write) in _REPORTS.items():
+            self.add_export(title, file_filter, partial(self._prepare_report, write))
+        self.add_export("Selection as sound", "WAV (*.wav)", self._prepare_sound)
+        self._action("Import Raven selections…", "", "", partial(self._import, audacity=False))
+        self._action("Import Audacity labels…", "", "", partial(self._import, audacity=True))
+
+    def _prepare_report(self, write: Callable[[Report, Path], None]) -> Write:
+        report = self.model.report()
+        return lambda path, _: write(report, path)
+
+    def _prepare_sound(self) -> Write:
+        make = self.model.sound()
+        return lambda path, progress: write_wav(path, make(progress))
+
+    def _import(self, *, audacity: bool) -> None:
+        paths = self.model.recording.paths if self.model.recording else ()
+        folder = str(paths[0].parent) if paths else ""
+        name, _ = QFileDialog.getOpenFileName(self, "Import", folder, "Tables (*.txt *.csv *.tsv)")
+        if name:
+            self.model.import_annotations(Path(name), audacity=audacity)
+
+    def _listen(self, on: bool) -> None:
+        if on and self.model.recording is not None:
+            self.model.player.play(self.model.sound())
+        else:
+            self.model.player.stop()
+        self._show_state()
+
+    def _show_comb(self, on: bool) -> None:
+        """The comb starts on the chosen track's family, or else where it shows several teeth."""
+        low_hz, high_hz = self.display.main.in_view.band_hz
+        suggested = [each.fundamental_hz or each.frequency_hz for each in self.table.choice]
+        self.model.comb_hz.set([*suggested, (high_hz - low_hz) / 8][0] if on else None)
+
+    def _show_choice(self) -> None:
+        self.display.show_chosen(self.table.choice)
+        self._show_state()
+
+    def _show_state(self) -> None:
+        model = self.model
+        self.commands["AINP"].setChecked(model.detector.value.suppression == "ainp")
+        self.commands["Compare"].setChecked(model.look.value.compare)
+        self.commands["Harmonics"].setChecked(model.comb_hz.value is not None)
+        self.commands["Listen"].setChecked(model.player.job.busy)
+        for action in self._row_actions:
+            action.setEnabled(self.table.selectionModel().hasSelection())
+        for action in self._box_actions:
+            action.setEnabled(model.selection.value is not None)
+
+    def _show_clipping(self) -> None:
+        drawn = self.model.shown[0].drawn.value
+        count = len(drawn.lofargram.clipped_seconds) if drawn else 0
+        text = (
+            f"The recording clips in {count} of its seconds, marked red in the overview. "
+            "There, levels read low and strong lines gain false harmonics."
+        )
+        self.banner.set_notice("clipping", text if count else "")
+
+    def _show_notice(self, notice: Value[str]) -> None:
+        self.banner.set_notice(notice, notice.value)
+
+    def _share_height(self) -> None:
+        """Plots need more height than the table."""
+        height = max(self._body.height(), 650)
+        lower = round(height * (0.25 if self.results.pages.currentIndex() == 0 else 0.42))
+        self._body.setSizes([height - lower, lower])

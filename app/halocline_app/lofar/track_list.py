@@ -1,0 +1,104 @@
+"""The table of tracks and annotations, with the analyst's verdicts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QInputDialog
+
+from halocline.lofar import Annotation
+from halocline.lofar.annotations import Decision
+from halocline_app.lofar.model import LofarModel, Row
+from halocline_app.lofar.time_axis import clock_text
+from halocline_app.widgets.table import Column, Table
+from halocline_app.widgets.theme import appearance
+
+
+class TrackList(Table):
+    choice_changed = Signal()
+
+    def __init__(self, model: LofarModel) -> None:
+        self._lofar = model
+        super().__init__(self._columns(), key=lambda row: row.annotation.identity, colour=_colour)
+        for source in (model.rows, model.look):
+            source.listen(self._render)
+        self.selectionModel().selectionChanged.connect(self._choice_moved)
+
+    @property
+    def choice(self) -> list[Annotation]:
+        return [row.annotation for row in self.selected_rows()]
+
+    def choose(self, row: Row | None) -> None:
+        """Select a row that was picked on the picture."""
+        self.select_rows([row] if row else [])
+        self.scrollTo(self.currentIndex())
+        self.choice_changed.emit()
+
+    def decide(self, decision: Decision) -> None:
+        """Judge the chosen rows. After a single one, move on to the next."""
+        rows = self.selected_rows()
+        following = self.rows[self.rows.index(rows[0]) + 1 :][:1] if len(rows) == 1 else []
+        self._lofar.notebook.decide([row.annotation for row in rows], decision)
+        if following:
+            self.choose(following[0])
+            self.chosen.emit(following[0])
+
+    def ask_label(self) -> None:
+        if choice := self.choice:
+            label, given = QInputDialog.getText(self, "Label", "Label:", text=choice[0].label)
+            if given:
+                self._lofar.notebook.label(choice, label.strip())
+
+    def _columns(self) -> list[Column]:
+        def field(name: str) -> Callable[[Row], Any]:
+            return lambda row: getattr(row.annotation, name)
+
+        def relabel(row: Row, text: str) -> None:
+            self._lofar.notebook.label([row.annotation], text.strip())
+
+        return [
+            Column("Start", field("start_s"), self._time_text),
+            Column("End", field("end_s"), self._time_text),
+            Column("Frequency (Hz)", field("frequency_hz"), ".2f"),
+            Column("Drift (Hz/s)", field("drift_hz_per_s"), "+z.4f"),
+            Column("SNR (dB)", field("snr_db"), "z.1f"),
+            Column("Level", lambda row: row.level_db, self._level_text),
+            Column("Family", _family, _family_text),
+            Column("Source", field("source")),
+            Column("Decision", field("decision")),
+            Column("Label", field("label"), edit=relabel),
+        ]
+
+    def _time_text(self, time_s: float) -> str:
+        recording = self._lofar.recording
+        if recording is None or recording.start_time is None or not self._lofar.look.value.utc:
+            return f"{time_s:.1f} s"
+        origin_s = recording.start_time.timestamp()
+        midnight_s = (origin_s + time_s) // 86_400 * 86_400
+        day = f"{clock_text(midnight_s, 0, 86_400)} " * (recording.duration_s > 86_400)
+        return day + clock_text(origin_s, time_s, 0.1)
+
+    def _level_text(self, level_db: float) -> str:
+        return f"{level_db:.1f} {self._lofar.calibration.value.level_unit}"
+
+    def _render(self) -> None:
+        self.show_rows(self._lofar.rows.value)
+        self.resizeColumnsToContents()
+        self.choice_changed.emit()
+
+    def _choice_moved(self) -> None:
+        if not self._updating:
+            self.choice_changed.emit()
+
+
+def _colour(row: Row) -> str | None:
+    return appearance().theme.muted if row.annotation.decision == "rejected" else None
+
+
+def _family(row: Row) -> tuple[float, int] | None:
+    mark = row.annotation
+    return (round(mark.fundamental_hz, 2), mark.harmonic or 0) if mark.fundamental_hz else None
+
+
+def _family_text(family: tuple[float, int]) -> str:
+    return f"{family[1]} × {family[0]:.2f} Hz"
