@@ -11,6 +11,9 @@ Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
+    """All that this process may run on, unless HALOCLINE_THREADS sets another number."""
+    if threads := os.environ.get("HALOCLINE_THREADS"):
+        return max(1, int(threads))
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

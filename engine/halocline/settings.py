@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from functools import cache
 from numbers import Integral, Real
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Self, get_args, get_type_hints
 
@@ -153,6 +154,13 @@ class Settings:
 def specs(group: type[Settings]) -> tuple[Spec, ...]:
     """The settings of a group, in the order of their declaration."""
     return _specs(group)
+
+
+def files_named(*groups: Settings) -> list[Path]:
+    """The files that these settings point at."""
+    named = [getattr(g, spec.name) for g in groups for spec in specs(type(g)) if spec.file]
+    listed = (value if isinstance(value, tuple) else (value,) for value in named)
+    return [Path(name) for names in listed for name in names if name]
 
 
 @cache

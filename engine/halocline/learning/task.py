@@ -1,6 +1,7 @@
 """What the trainer needs to know about a network, and the settings common to all training."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,8 @@ from halocline.settings import Settings, setting
 
 if TYPE_CHECKING:
     import torch
+
+Objective = Callable[[Any, int, "torch.device"], "torch.Tensor"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +58,10 @@ class Task(ABC):
     @abstractmethod
     def validate(self, model: Any, device: "torch.device") -> dict[str, float]:
         """Named scores. The trainer fixes torch's seed, so each call sees the same examples."""
+
+    def objectives(self) -> Sequence[Objective]:
+        """Used in turn, one a step. Give several if batches come in several shapes."""
+        return [self.loss]
 
     def valid_for(self) -> dict[str, Any]:
         """Conditions outside which the weights must not be used."""

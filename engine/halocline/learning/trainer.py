@@ -14,7 +14,7 @@ from halocline.io.output import atomic_path
 from halocline.learning.cards import ModelCard, weights_path
 from halocline.learning.networks import best_device, load_weights, save_network
 from halocline.learning.optimiser import Optimiser
-from halocline.learning.task import Task, TrainingSettings
+from halocline.learning.task import Objective, Task, TrainingSettings
 from halocline.progress import Cancelled, Progress, silent
 
 _REPORTS = 8  # validations in a short run
@@ -52,7 +52,7 @@ def train(
     else:
         run.save(checkpoint)  # finds an unwritable folder now, not after the training
     torch.manual_seed(settings.seed + run.steps + 1)  # a resumed run sees new examples
-    step = run.stepper()
+    steps = [run.stepper(objective) for objective in task.objectives()]
     peak_rate = settings.learning_rate or task.learning_rate
     between_s = min(total_s / _REPORTS, _LONGEST_BETWEEN_REPORTS_S)
     losses: list[float] = []
@@ -63,7 +63,7 @@ def train(
             started = time.perf_counter()
             shape = min((run.steps + 1) / _WARM_UP_STEPS, 1, (1 - done) / _DECAY_SHARE)
             run.optimiser.rate.fill_(peak_rate * shape)
-            losses.append(float(step()))
+            losses.append(float(steps[run.steps % len(steps)]()))
             run.steps += 1
             run.seconds += time.perf_counter() - started
             if run.seconds >= min(reported_s + between_s, total_s):
@@ -103,10 +103,10 @@ class _Run:
             settings=_without_folders(task.settings.values() | settings.values()),
         )
 
-    def stepper(self) -> Callable[[], Tensor]:
+    def stepper(self, objective: Objective) -> Callable[[], Tensor]:
         def step() -> Tensor:
             self.model.zero_grad(set_to_none=True)
-            loss = self.task.loss(self.model, self.count, self.device)
+            loss = objective(self.model, self.count, self.device)
             loss.backward()
             self.optimiser.step()
             return loss.detach()
@@ -114,6 +114,7 @@ class _Run:
         if self.device.type != "cuda" or not self.task.replayable:
             return step
         torch.backends.cudnn.benchmark = True
+        torch.backends.cuda.matmul.allow_tf32 = True
         torch.backends.cuda.preferred_linalg_library("cusolver")  # MAGMA cannot be captured
         torch.cuda.synchronize()
         with torch.cuda.stream(torch.cuda.Stream()):  # libraries must set up before the capture

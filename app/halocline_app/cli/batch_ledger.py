@@ -1,0 +1,106 @@
+"""Which result belongs to which recording of a batch, and whether it is still current."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from halocline.io.output import plain, provenance, refuse_overwriting, write_csv, write_json
+from halocline.settings import files_named
+from halocline_app.cli.recipe import Recipe
+
+SUMMARY = "summary.csv"
+
+
+@dataclass(frozen=True)
+class Task:
+    input: Path
+    output: Path
+    fingerprint: str  # of the input, the settings and the program's version
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: dict[str, Any] = field(default_factory=dict)
+    error: str = ""
+
+
+class Ledger:
+    """Each result has its own small record, so that a kill at any moment costs one file at most."""
+
+    def __init__(self, folder: Path, recipe: Recipe, inputs: Sequence[Path]) -> None:
+        self._folder = folder.resolve()
+        self._records_folder = self._folder / ".batch"
+        self._records_folder.mkdir(parents=True, exist_ok=True)
+        refuse_overwriting(self._folder / SUMMARY, [*inputs, *files_named(*recipe.settings)])
+        stored = (json.loads(path.read_bytes()) for path in self._records_folder.glob("[!.]*.json"))
+        self._records = {record["output"]: record for record in stored}
+        mappings = [(source.options, source.overrides) for source in (recipe.typed, recipe.saved)]
+        stamp = [provenance(*recipe.settings), mappings, _stamps(files_named(*recipe.settings))]
+        suffix = recipe.domain.job.suffix
+        names = {r["input"]: name for name, r in self._records.items() if name.endswith(suffix)}
+        taken = {path.name.casefold() for path in self._folder.iterdir()}
+        taken |= {name.casefold() for name in self._records}
+        self._tasks = []
+        for path in inputs:
+            name = names.get(str(path)) or _free_name(path.stem, suffix, taken)
+            taken.add(name.casefold())
+            text = json.dumps(plain([stamp, _stamps([path])]), sort_keys=True)
+            self._tasks.append(
+                Task(path, self._folder / name, hashlib.sha256(text.encode()).hexdigest())
+            )
+
+    def outstanding(self) -> list[Task]:
+        """The tasks still to do. Their names are booked now, so that a second run finds them."""
+        tasks = [task for task in self._tasks if not self._is_done(task)]
+        for task in tasks:
+            self.record(task, Outcome(error="Not run yet."))
+        return tasks
+
+    def record(self, task: Task, outcome: Outcome) -> None:
+        name = task.output.name
+        record = {"input": str(task.input), "output": name, "fingerprint": task.fingerprint}
+        self._records[name] = record | asdict(outcome)
+        write_json(self._records_folder / f"{name}.json", self._records[name])
+
+    def write_summary(self) -> Path:
+        """One row for every recording that has been run into this folder."""
+        records = sorted(self._records.values(), key=lambda record: record["input"])
+        columns = list(dict.fromkeys(name for record in records for name in record["summary"]))
+        rows = (
+            [
+                r["input"],
+                "" if r["error"] else r["output"],
+                r["error"],
+                *map(r["summary"].get, columns),
+            ]
+            for r in records
+        )
+        write_csv(self._folder / SUMMARY, ["input", "result", "error", *columns], rows)
+        return self._folder / SUMMARY
+
+    def _is_done(self, task: Task) -> bool:
+        record = self._records.get(task.output.name, {})
+        current = record.get("fingerprint") == task.fingerprint and not record["error"]
+        return current and task.output.exists()
+
+
+def _free_name(stem: str, suffix: str, taken: set[str]) -> str:
+    name, number = stem + suffix, 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{stem}-{number}{suffix}"
+    return name
+
+
+def _stamps(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
+    files = [
+        file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
+    ]
+    return [
+        (file.name, file.stat().st_size, file.stat().st_mtime_ns)
+        for file in files
+        if file.is_file()
+    ]

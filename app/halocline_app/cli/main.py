@@ -1,0 +1,50 @@
+"""`halocline`: choose the command, and turn bad input into one line and status 2."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from halocline import __version__
+from halocline_app.domains import DOMAINS
+from halocline_app.failures import explain
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
+_JOBS = "\n".join(
+    f"  halocline {d.command:<6} INPUT -o OUT{'':<18}{d.purpose}" for d in DOMAINS.values()
+)
+_HELP = f"""\
+Halocline: a workstation for underwater sonar and optics analysts.
+
+  halocline [FILE ...]                           Open the window
+{_JOBS}
+  halocline batch JOB INPUT ... -o FOLDER        Run image, lines or decode on many files
+  halocline simulate oawrs|lofar|optics -o OUT   Write a simulated recording
+  halocline train NETWORK -o OUT                 Train unrolled, unet, drnet or cnn-bilstm
+
+Options of the window:
+  --tab oawrs|lofar|optics   the tab to show, and how to read FILE
+  --screenshot OUT.png       wait for the results, save the window and exit
+  --theme dark|light
+  --dataset, --sample-rate-hz and the other options that describe a file;
+  with --tab, also the settings of that tab's command
+
+`halocline COMMAND --help` lists a command's options, and --version prints the version."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    first = words[0] if words else ""
+    if first in ("-h", "--help", "--version"):
+        print(f"halocline {__version__}" if first == "--version" else _HELP)
+        return 0
+    if first in ("batch", "simulate", "train"):
+        module, words = first, words[1:]
+    else:
+        module = "job" if any(first == domain.command for domain in DOMAINS.values()) else "window"
+    try:
+        return import_module(f"halocline_app.cli.{module}").run(words)
+    except (ValueError, OSError, MemoryError) as error:
+        print(f"halocline: {explain(error).message}", file=sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED

@@ -1,0 +1,81 @@
+"""One of the three jobs with all of its settings, ready to run on any recording."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from halocline.io import ImportOptions, NeedsMapping
+from halocline.io.output import plain, refuse_overwriting
+from halocline.io.recordings import Recording
+from halocline.progress import Progress
+from halocline.settings import Settings, files_named
+from halocline_app.cli.options import Parser, given
+from halocline_app.domains import Domain
+from halocline_app.project import Source, TabState, load_project
+
+
+def add_recipe_options(parser: Parser, domain: Domain) -> None:
+    parser.add_argument(
+        "--settings",
+        type=Path,
+        metavar="PROJECT",
+        help="A project saved from the window, whose settings apply unless an option overrides them.",
+    )
+    parser.add_settings("settings", *domain.job.settings)
+    parser.add_settings(
+        "describing the file (these override what it says)", ImportOptions, domain.setup
+    )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    domain: Domain
+    settings: tuple[Settings, ...]
+    typed: Source  # how the options say to read each file
+    saved: Source  # how the project's own file was read: used only for a file that needs it
+    project: Path | None
+
+    @classmethod
+    def from_options(cls, domain: Domain, values: Mapping[str, Any]) -> Self:
+        saved = TabState(source=Source())
+        if (project := values["settings"]) is not None:
+            if (found := load_project(project).tabs.get(domain.name)) is None:
+                raise ValueError(
+                    f"{project} has no {domain.title} settings. Open that tab and save again."
+                )
+            saved = found
+        settings = tuple(
+            group.from_values({**saved.settings.get(group.__name__, {}), **values})
+            for group in domain.job.settings
+        )
+        typed = Source(
+            kind=domain.kind,
+            options=given(values, [ImportOptions]),
+            overrides=given(values, [domain.setup]),
+        )
+        return cls(domain, settings, typed, saved.source, project)
+
+    def run(self, inputs: Sequence[Path], output: Path, progress: Progress) -> dict[str, Any]:
+        """Write the result, and return its summary with the reader's notices."""
+        refuse_overwriting(
+            output, [*inputs, *filter(None, [self.project]), *files_named(*self.settings)]
+        )
+        recording = self._open(tuple(inputs))
+        refuse_overwriting(output, recording.paths)
+        try:
+            summary = self.domain.job.run(recording, output, progress, *self.settings)
+        except ValueError as error:
+            named = any(path.name in str(error) for path in (*inputs, output))
+            raise ValueError(str(error) if named else f"{inputs[0]}: {error}") from error
+        notices = {"notices": " ".join(recording.notices)} if recording.notices else {}
+        return plain({**summary, **notices})
+
+    def _open(self, paths: tuple[Path, ...]) -> Recording:
+        source = replace(self.typed, paths=paths)
+        try:
+            return source.open()
+        except NeedsMapping:
+            options = {**self.saved.options, **source.options}
+            overrides = {**self.saved.overrides, **source.overrides}
+            return replace(source, options=options, overrides=overrides).open()

@@ -1,0 +1,162 @@
+"""The project file: where the recordings are, the settings, the view and the user's work."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from halocline import __version__
+from halocline.io import ImportOptions, open_recording
+from halocline.io.output import plain, write_json
+from halocline.io.recordings import Recording
+from halocline_app.domains import DOMAINS
+
+SUFFIX = ".halocline"
+PROJECT_VERSION = 1
+_FORMAT = "halocline project"
+_LARGEST_BYTES = 500_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """How to get a recording again: from files, or from the simulator."""
+
+    paths: tuple[Path, ...] = ()
+    kind: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # of ImportOptions
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    simulation: Mapping[str, Any] | None = None
+
+    @property
+    def identity(self) -> str:
+        """The same for the same samples, whatever values were typed to open them."""
+        paths = sorted(str(path.resolve()) for path in self.paths)
+        return json.dumps(
+            plain([paths, self.options.get("dataset"), self.simulation]), sort_keys=True
+        )
+
+    @property
+    def missing(self) -> list[Path]:
+        return [path for path in self.paths if not path.exists()]
+
+    def open(self) -> Recording:
+        options = ImportOptions.from_values(self.options)
+        return open_recording(self.paths, kind=self.kind, options=options, overrides=self.overrides)
+
+    def relinked(self, old: Path, new: Path) -> Self:
+        """`old` is now `new`. Other missing files are looked for where the same move puts them."""
+
+        def moved(path: Path) -> Path:
+            if path == old:
+                return new
+            if not path.exists() and path.is_relative_to(old.parent):
+                beside = new.parent / path.relative_to(old.parent)
+                return beside if beside.exists() else path
+            return path
+
+        return replace(self, paths=tuple(map(moved, self.paths)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TabState:
+    source: Source
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by group
+    panes: tuple[Mapping[str, Any], ...] = ()
+    position: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Work:
+    """The annotations and decisions made on one recording, which need not be open."""
+
+    tab: str
+    source: Source
+    content: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Project:
+    current_tab: str = "oawrs"
+    tabs: Mapping[str, TabState] = field(default_factory=dict)
+    work: tuple[Work, ...] = ()
+
+    def with_sources(self, change: Callable[[Source], Source]) -> Self:
+        tabs = {name: replace(tab, source=change(tab.source)) for name, tab in self.tabs.items()}
+        work = tuple(replace(item, source=change(item.source)) for item in self.work)
+        return replace(self, tabs=tabs, work=work)
+
+
+def save_project(project: Project, path: Path) -> None:
+    stored = asdict(project)
+    for holder in (*stored["tabs"].values(), *stored["work"]):
+        paths = holder["source"]["paths"]
+        holder["source"]["relative_paths"] = [_relative(each, path.parent) for each in paths]
+    header = {
+        "format": _FORMAT,
+        "format_version": PROJECT_VERSION,
+        "halocline_version": __version__,
+    }
+    write_json(path, header | stored)
+
+
+def load_project(path: Path) -> Project:
+    damaged = ValueError(f"{path} is not a whole Halocline project. Choose a *{SUFFIX} file.")
+    if path.stat().st_size > _LARGEST_BYTES:
+        raise damaged
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != _FORMAT:
+            raise damaged
+        if stored["format_version"] <= PROJECT_VERSION:
+            return _project(stored, path.absolute().parent)
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+        raise damaged from error
+    raise ValueError(
+        f"{path} is in project format {stored['format_version']}, from Halocline "
+        f"{stored.get('halocline_version')}; this one reads format {PROJECT_VERSION}. Upgrade to open it."
+    )
+
+
+def _project(stored: Mapping[str, Any], folder: Path) -> Project:
+    tabs = {
+        DOMAINS[name].name: TabState(
+            source=_source(tab["source"], folder),
+            settings={group: dict(values) for group, values in tab["settings"].items()},
+            panes=tuple(map(dict, tab["panes"])),
+            position=dict(tab["position"]),
+        )
+        for name, tab in stored["tabs"].items()
+    }
+    work = tuple(
+        Work(
+            tab=DOMAINS[item["tab"]].name,
+            source=_source(item["source"], folder),
+            content=dict(item["content"]),
+        )
+        for item in stored["work"]
+    )
+    return Project(current_tab=DOMAINS[stored["current_tab"]].name, tabs=tabs, work=work)
+
+
+def _source(stored: Mapping[str, Any], folder: Path) -> Source:
+    paths = []
+    for absolute, relative in zip(stored["paths"], stored["relative_paths"], strict=True):
+        # The second place finds recordings that were moved along with the project.
+        places = [Path(absolute), Path(os.path.normpath(folder / relative))]
+        paths.append(next((place for place in places if place.exists()), places[0]))
+    return Source(
+        paths=tuple(paths),
+        kind=stored["kind"],
+        options=dict(stored["options"]),
+        overrides=dict(stored["overrides"]),
+        simulation=None if stored["simulation"] is None else dict(stored["simulation"]),
+    )
+
+
+def _relative(path: Path, folder: Path) -> str:
+    with suppress(ValueError):  # Windows has no relative path to another drive
+        path = Path(os.path.relpath(path, folder))
+    return path.as_posix()

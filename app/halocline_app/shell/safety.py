@@ -1,0 +1,56 @@
+"""What stands between a fault and a crash to the desktop."""
+
+import faulthandler
+import gc
+import logging
+import sys
+from collections.abc import Callable
+from logging.handlers import RotatingFileHandler
+from types import TracebackType
+
+from PySide6.QtCore import QObject, QTimer
+
+from halocline import __version__
+from halocline_app.failures import Failure, explain
+from halocline_app.home import home_folder
+
+_log = logging.getLogger(__name__)
+
+
+def start_log() -> None:
+    handler = RotatingFileHandler(home_folder() / "halocline.log", "a", 2_000_000, 2, "utf-8")
+    line = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], format=line)
+    logging.getLogger("halocline_app").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+    faulthandler.enable((home_folder() / "crashes.log").open("a"))
+    _log.info("Halocline %s started on %s", __version__, sys.platform)
+
+
+def report_uncaught(show: Callable[[Failure], object]) -> None:
+    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        _log.error("Uncaught error", exc_info=(kind, error, trace))
+        show(explain(error, unexpected=True))
+
+    sys.excepthook = hook
+
+
+class GarbageCollector(QObject):
+    """Collect cycles only on the window's thread: Qt crashes if a worker frees a widget."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._modules = 0
+        self._ticks = 0
+        gc.disable()
+        timer = QTimer(self, interval=500)
+        timer.timeout.connect(self._collect)
+        timer.start()
+
+    def _collect(self) -> None:
+        if len(sys.modules) > self._modules + 100:
+            # Libraries such as torch live for ever, and walking them would stall the window.
+            self._modules = len(sys.modules)
+            gc.freeze()
+        self._ticks += 1
+        gc.collect(2 if self._ticks % 10 == 0 else 1)

@@ -1,0 +1,193 @@
+"""What the three tabs have in common."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QUndoStack
+from PySide6.QtWidgets import QToolBar, QVBoxLayout, QWidget
+
+from halocline.io.output import provenance, refuse_overwriting
+from halocline.io.recordings import Recording
+from halocline.progress import Progress
+from halocline.settings import files_named
+from halocline_app.failures import explain
+from halocline_app.shell.dispatch import Dispatcher
+from halocline_app.shell.jobs import Job
+from halocline_app.shell.value import Value
+from halocline_app.widgets.banner import Banner
+from halocline_app.widgets.control_panel import ControlPanel
+from halocline_app.widgets.form import SettingsForm
+from halocline_app.widgets.pane import Pane
+from halocline_app.widgets.saving import ask_save_path, write_png
+
+Write = Callable[[Path, Progress], object]
+
+
+@dataclass(frozen=True)
+class Export:
+    title: str
+    file_filter: str
+    # Runs on the window's thread, gathers what is needed, and returns the function that writes it
+    # on a worker. It raises ValueError, saying why, if there is nothing to export.
+    prepare: Callable[[], Write]
+
+
+class Tab(QWidget):
+    """A subclass builds its view with `set_body` and the `add_` methods, and implements `open`.
+
+    The window opens files and runs the simulator, and shows the controls, errors and progress.
+    """
+
+    handed_over = Signal(object)  # emit a Recording to open it in the tab that suits it
+    activity_changed = Signal()
+    edited = Signal()  # a setting or the user's work has changed
+    said = Signal(str)  # a passing remark for the status bar
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.recording: Recording | None = None
+        self.controls = ControlPanel()
+        self.toolbar = QToolBar()  # shown beside the tab bar: room for about six short buttons
+        self.banner = Banner()
+        self.undo_stack = QUndoStack(self)
+        self.jobs: list[Job] = []
+        self.settings: dict[str, Value[Any]] = {}
+        self.exports: list[Export] = []
+        self.tools: list[QAction] = []
+        self._dispatcher = Dispatcher(self)
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(6, 6, 0, 0)
+        self._layout.addWidget(self.banner)
+        self._export_jobs: list[Job] = []
+        self.undo_stack.indexChanged.connect(self.edited)
+        self.add_export("Picture", "PNG image (*.png)", self._prepare_picture)
+
+    def open(self, recording: Recording) -> None:
+        """Show a new recording: drop the old one's results and work, and start the jobs."""
+        raise NotImplementedError
+
+    def work(self) -> dict[str, Any]:
+        """The user's annotations and decisions on this recording, as JSON values; {} if none.
+
+        They are saved in the project, kept when another recording opens, and recovered after a
+        crash. Change them through `undo_stack`, or else emit `edited`.
+        """
+        return {}
+
+    def restore_work(self, work: Mapping[str, Any]) -> None:
+        """Called after `open`, before any result has arrived."""
+
+    def position(self) -> dict[str, Any]:
+        """Where the user is, beyond the settings and the panes' zoom: the ping or frame, say."""
+        return {}
+
+    def restore_position(self, position: Mapping[str, Any]) -> None:
+        """Called after `open`, before any result has arrived."""
+
+    def prepare_screenshot(self) -> None:
+        """Called once when the jobs are done, before `--screenshot`; it may start more."""
+
+    def close_jobs(self, *, wait: bool = True) -> None:
+        for job in self.jobs:  # stop them all before waiting for any
+            job.close(wait=False)
+        for job in self.jobs:
+            job.close(wait=wait)
+
+    def set_body(self, body: QWidget) -> None:
+        self._layout.addWidget(body, 1)
+
+    def new_job(self, title: str, *, banner: Banner | None = None) -> Job:
+        """Its errors appear in `banner`, by default the tab's own."""
+        job = Job(title, self._dispatcher.post)
+        job.state.listen(partial(self._job_changed, job, banner or self.banner))
+        self.jobs.append(job)
+        return job
+
+    def keep(self, settings: Value[Any]) -> None:
+        """Save these settings with the project. The name of their class is the stored key."""
+        key = type(settings.value).__name__
+        if self.settings.get(key) is not settings:
+            self.settings[key] = settings
+            settings.listen(self.edited.emit)
+
+    def add_settings(
+        self,
+        section: str,
+        settings: Value[Any],
+        *,
+        only: Collection[str] | None = None,
+        without: Collection[str] = (),
+        expanded: bool = True,
+    ) -> SettingsForm:
+        """Add a form to a section of the dock, and `keep` its settings."""
+        self.keep(settings)
+        form = SettingsForm(settings, only=only, without=without)
+        self.controls.section(section, expanded=expanded).add(form)
+        return form
+
+    def add_export(self, title: str, file_filter: str, prepare: Callable[[], Write]) -> None:
+        """An entry of File > Export."""
+        self.exports.append(Export(title, file_filter, prepare))
+
+    def add_tool(self, text: str, action: Callable[[], object], shortcut: str = "") -> QAction:
+        """An entry of the Tools menu, which is active only while this tab is shown."""
+        made = QAction(text, self)
+        made.setShortcut(shortcut)
+        made.triggered.connect(lambda: action())
+        self.tools.append(made)
+        return made
+
+    @property
+    def busy(self) -> bool:
+        return any(job.busy for job in self.jobs)
+
+    @property
+    def exporting(self) -> bool:
+        return any(job.busy for job in self._export_jobs)
+
+    @property
+    def panes(self) -> list[Pane]:
+        return [pane for pane in self.findChildren(Pane) if pane.window() is self.window()]
+
+    def export(self, title: str, path: Path | None = None) -> None:
+        """Run the export of that title, asking for a path if none is given."""
+        export = next(export for export in self.exports if export.title == title)
+        # Each export runs to its end: a second one must not stop the first.
+        job = next((job for job in self._export_jobs if not job.busy), None)
+        if job is None:
+            self._export_jobs.append(job := self.new_job("Exporting"))
+        try:
+            write = export.prepare()
+        except ValueError as reason:
+            self.banner.set_error(job, explain(reason))
+            return
+        stem = (
+            f"{Path(self.recording.name).stem if self.recording else 'halocline'} {title.lower()}"
+        )
+        target = path or ask_save_path(self, f"Export {title.lower()}", export.file_filter, stem)
+        if target is None:
+            return
+        inputs = self._input_paths()
+
+        def run(progress: Progress) -> None:
+            refuse_overwriting(target, inputs)
+            write(target, progress)
+
+        job.submit(run, lambda _: self.said.emit(f"Exported {target}"))
+
+    def _input_paths(self) -> list[Path]:
+        named = files_named(*(value.value for value in self.settings.values()))
+        return [*(self.recording.paths if self.recording else ()), *named]
+
+    def _prepare_picture(self) -> Write:
+        image = self.grab().toImage()
+        record = provenance(*(value.value for value in self.settings.values()))
+        return lambda path, _: write_png(image, path, record)
+
+    def _job_changed(self, job: Job, banner: Banner) -> None:
+        banner.set_error(job, job.state.value.failure)
+        self.activity_changed.emit()

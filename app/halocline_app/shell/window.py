@@ -1,0 +1,173 @@
+"""The main window: tabs over the pictures, one dock of controls, and a status bar."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSize, Qt, QUrl
+from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QFrame,
+    QHBoxLayout,
+    QMainWindow,
+    QStackedWidget,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
+
+from halocline_app.domains import DOMAINS
+from halocline_app.home import home_folder
+from halocline_app.shell.activity import Activity
+from halocline_app.shell.documents import Documents
+from halocline_app.shell.manual import Manual
+from halocline_app.shell.menus import Menus
+from halocline_app.shell.preferences import preferences
+from halocline_app.shell.tab import Tab
+from halocline_app.shell.workspace import Workspace
+from halocline_app.widgets.banner import Banner
+from halocline_app.widgets.text import ElidedLabel, plain_label, tooltip
+
+_DOCK_WIDTH_PX = 300
+_REMARK_MS = 8000
+
+
+class Window(QMainWindow):
+    """It comes up empty: `workspace.show_tab` or opening a file builds the first tab."""
+
+    def __init__(self, first_tab: str | None = None) -> None:
+        super().__init__()
+        remembered = str(preferences().value("tab", ""))
+        self.workspace = Workspace(
+            self, first_tab or (remembered if remembered in DOMAINS else "oawrs")
+        )
+        self.banner = Banner()
+        self.documents = Documents(self, self.workspace, self.banner)
+        self._pages, self._toolbars, self._panels = (QStackedWidget() for _ in range(3))
+        self._manual: Manual | None = None
+        self._build_centre()
+        self.dock = QDockWidget("Controls", self)
+        self.dock.setObjectName("controls")
+        self.dock.setAllowedAreas(
+            Qt.DockWidgetArea.LeftDockWidgetArea | Qt.DockWidgetArea.RightDockWidgetArea
+        )
+        self.dock.setWidget(self._panels)
+        self._panels.setMinimumWidth(_DOCK_WIDTH_PX)
+        self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+        self.resizeDocks([self.dock], [_DOCK_WIDTH_PX], Qt.Orientation.Horizontal)
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addPermanentWidget(Activity(self.workspace))
+        self._menus = Menus(self)
+        self.setAcceptDrops(True)
+
+        self.workspace.tab_built.connect(self._add_tab)
+        self.workspace.shown.connect(self._render_tab)
+        self.workspace.opener.state.listen(self._render_opening)
+        self.documents.changed.connect(self._render_title)
+        self._render_title()
+        self.resize(self.screen().availableSize().boundedTo(QSize(1600, 1000)))
+        for key, restore in (("geometry", self.restoreGeometry), ("docks", self.restoreState)):
+            if isinstance(stored := preferences().value(key), QByteArray):
+                restore(stored)
+
+    def toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def show_manual(self) -> None:
+        self._manual = self._manual or Manual(self)
+        self._manual.show_page(self.workspace.current)
+
+    def show_log_folder(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(home_folder()))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        urls = event.mimeData().urls()
+        if urls and all(url.isLocalFile() for url in urls):
+            event.setDropAction(Qt.DropAction.CopyAction)  # a move would delete the recording
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.documents.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.documents.may_discard():
+            event.ignore()
+            return
+        remembered = {
+            "geometry": self.saveGeometry(),
+            "docks": self.saveState(),
+            "tab": self.workspace.current,
+        }
+        for key, value in remembered.items():
+            preferences().setValue(key, value)
+        self.hide()
+        self.shut_down()
+
+    def shut_down(self) -> None:
+        """Stop all work without asking anything."""
+        self.workspace.close()
+        self.documents.close()
+
+    def _build_centre(self) -> None:
+        self.tab_bar = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        for index, domain in enumerate(DOMAINS.values()):
+            self.tab_bar.addTab(domain.title)
+            self.tab_bar.setTabToolTip(index, f"{domain.purpose} (Ctrl+{index + 1})")
+        self.tab_bar.setCurrentIndex(list(DOMAINS).index(self.workspace.current))
+        self.tab_bar.currentChanged.connect(self._tab_chosen)
+        self._name = ElidedLabel()
+        self._badge = plain_label("Simulated", role="badge")
+        self._badge.hide()
+        header = QFrame()
+        header.setObjectName("header")
+        row = QHBoxLayout(header)
+        row.setContentsMargins(6, 0, 0, 0)
+        row.addWidget(self.tab_bar)
+        row.addSpacing(10)
+        row.addWidget(self._badge, 0, Qt.AlignmentFlag.AlignVCenter)
+        row.addWidget(self._name, 1)
+        row.addWidget(self._toolbars)
+        self.setCentralWidget(centre := QWidget())
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(header)
+        column.addWidget(self.banner)
+        column.addWidget(self._pages, 1)
+
+    def _tab_chosen(self, index: int) -> None:
+        if (name := list(DOMAINS)[index]) != self.workspace.current:
+            self.workspace.show_tab(name)
+
+    def _add_tab(self, tab: Tab) -> None:
+        self._pages.addWidget(tab)
+        self._toolbars.addWidget(tab.toolbar)
+        self._panels.addWidget(tab.controls)
+        tab.said.connect(self._remark)
+
+    def _remark(self, text: str) -> None:
+        self.statusBar().showMessage(text, _REMARK_MS)
+
+    def _render_tab(self) -> None:
+        tab = self.workspace.tab
+        self.tab_bar.setCurrentIndex(list(DOMAINS).index(self.workspace.current))
+        self._pages.setCurrentWidget(tab)
+        self._toolbars.setCurrentWidget(tab.toolbar)
+        self._toolbars.setMaximumWidth(tab.toolbar.sizeHint().width())
+        self._panels.setCurrentWidget(tab.controls)
+        recording = tab.recording
+        self._name.setText(recording.name if recording else "")
+        self._name.setToolTip(
+            tooltip("\n".join(map(str, recording.paths[:20] if recording else ())))
+        )
+        self._badge.setVisible(recording is not None and recording.simulation is not None)
+
+    def _render_opening(self) -> None:
+        self.banner.set_error(self.workspace, self.workspace.opener.state.value.failure)
+
+    def _render_title(self) -> None:
+        path = self.documents.path
+        name = path.stem.replace("[*]", "[*][*]") if path else "Untitled"
+        self.setWindowTitle(f"{name}[*] – Halocline")
+        self.setWindowModified(self.documents.unsaved)

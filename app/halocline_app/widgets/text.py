@@ -1,0 +1,42 @@
+"""Qt reads labels and tooltips as HTML if they look like it. Users' text must stay text."""
+
+from html import escape
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QLabel, QSizePolicy
+
+
+def tooltip(text: str) -> str:
+    """`text` as a tooltip that shows it literally and wraps it."""
+    return f"<p>{escape(text).replace(chr(10), '<br>')}</p>" if text else ""
+
+
+def plain_label(text: str = "", *, role: str = "", wrap: bool = False) -> QLabel:
+    """A label for any text. The theme styles the roles title, muted, warning, error and badge."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setProperty("role", role)
+    label.setWordWrap(wrap)
+    return label
+
+
+class ElidedLabel(QLabel):
+    """One line of plain text that shortens itself and never makes its parent wider."""
+
+    def __init__(self, text: str = "", *, role: str = "") -> None:
+        super().__init__(text)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.sizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideRight, area.width() + 1
+        )
+        with QPainter(self) as painter:
+            painter.drawText(area, self.alignment(), text)
