@@ -13,6 +13,11 @@ from halocline.oawrs.deconvolution.methods import METHODS, Method, refusal
 from halocline.oawrs.deconvolution.metrics import gain_over_cbf, nmse, peak_position, width_3db
 from halocline.oawrs.deconvolution.presets import PRESETS, preset_field
 from halocline.oawrs.deconvolution.tapers import TAPERS, taper_weights
+from halocline.oawrs.deconvolution.training_settings import (
+    UNetSettings,
+    UnrolledSettings,
+    training_task,
+)
 
 __all__ = [
     "MARK_HELP",
@@ -21,6 +26,8 @@ __all__ = [
     "TAPERS",
     "Mark",
     "Method",
+    "UNetSettings",
+    "UnrolledSettings",
     "deconvolve",
     "deconvolve_snapshots",
     "estimate_looks",
@@ -33,6 +40,7 @@ __all__ = [
     "preset_field",
     "refusal",
     "taper_weights",
+    "training_task",
     "unambiguous_sine",
     "width_3db",
 ]

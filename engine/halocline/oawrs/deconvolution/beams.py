@@ -84,6 +84,7 @@ class Rows:
     looks: float  # independent ones; infinite for an exact convolution
     groups: list[LookGroup]  # empty without element data
     neighbours: Floats | None = None  # [row, offset, cell]: the images at NEIGHBOUR_OFFSETS
+    seen: Flags | None = None  # [cell], if the rest of `image` is only filled in
 
 
 NEIGHBOUR_OFFSETS = (-3, -2, -1, 1, 2, 3)

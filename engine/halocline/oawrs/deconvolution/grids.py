@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from halocline.oawrs.deconvolution.beams import Floats, phase_cells, positive
 
+_LARGEST_SINE = 25.0  # a whole period of phase reaches far beyond end-fire at close spacings
 _FLOOR_QUANTILE = 0.25
 _WRAPPED_NODES = 6  # beyond these, a spline no longer feels its ends
 
@@ -22,6 +23,8 @@ def checked_sines(sin_bearing: ArrayLike | None, cells: int | None) -> Floats:
     sines = np.asarray(sin_bearing, dtype=float)
     if sines.ndim != 1 or len(sines) < 2 or cells not in (None, len(sines)):
         raise ValueError("The bearings must be a list with one value for each cell of the image.")
+    if np.abs(sines).max() > _LARGEST_SINE:
+        raise ValueError("sin_bearing takes the sines of the bearings, not degrees.")
     steps = np.diff(sines)
     if not np.isfinite(sines).all() or not ((steps > 0).all() or (steps < 0).all()):
         raise ValueError(
@@ -70,6 +73,7 @@ class ImageReader:
                 f"The image has {beam / step:.2g} cells to a beam of {elements} elements, too few "
                 "to deconvolve. Check the element count and spacing, or beamform more finely."
             )
+        self.keeps_detail = step < 0.45 * beam
         # Of several periods, take the one nearest to broadside.
         low, high = positions.min(), positions.max()
         start = max(low, min(-cells / 2, high - cells)) - 1e-6

@@ -18,7 +18,8 @@ from halocline.oawrs.deconvolution.tapers import taper_weights
 
 _DEAD_SHARE = 0.1  # of the median channel's power
 _STRONG_DB = (3.0, 6.0)  # above its own blur, where the correction of a point's level fades in
-_FROM_ELEMENTS_DB, _FROM_IMAGE_DB = 50.0, 40.0
+_COMPARED_LAGS = ((0.35, 0.5), (0.7, 0.9))  # as shares of the aperture
+_FROM_ELEMENTS_DB, _FROM_IMAGE_DB = 50.0, 45.0
 
 
 class Mark(IntFlag):
@@ -66,8 +67,36 @@ def find_live_channels(power: ArrayLike, samples: float = np.inf) -> Flags:
     return power > bar * np.median(power, axis=-1, keepdims=True)
 
 
+def require_matching_taper(image: Floats, window: Floats, seen: Flags) -> None:
+    """Refuse an image [row, cell] that has far less or far more fine detail than its beam pattern.
+
+    Points and speckle both fill the lags roughly in proportion to the window, and a taper thins
+    the last of them tenfold or more. Deconvolved with the wrong one, the floor is 12 dB out.
+    """
+    elements, cells = len(window), len(seen)
+    beams = elements * seen.mean()
+    if beams < 14 or beams * len(image) < 120:
+        return
+    fade = np.ones(cells)
+    if not seen.all():  # the ends of a sector are fine detail of their own
+        first = np.flatnonzero(seen & ~np.roll(seen, 1))[0]
+        fade = np.roll(np.pad(np.hanning(seen.sum()), (0, cells - seen.sum())), first)
+    lags = np.abs(np.fft.rfft(image * fade))
+    middle, last = (slice(round(a * elements), round(b * elements)) for a, b in _COMPARED_LAGS)
+    detailed = lags[:, middle].mean(1) > 1e-3 * lags[:, 0]
+    if detailed.mean() < 0.5:
+        return
+    found = np.median(lags[detailed, last].mean(1) / lags[detailed, middle].mean(1))
+    expected = window[last].mean() / window[middle].mean()
+    if found < expected / 4 or found > max(6 * expected, 0.3):
+        raise ValueError(
+            f"The image is {'smoother' if found < expected else 'sharper'} than this taper of "
+            f"{elements} elements makes it. Give the taper, elements and spacing that formed it."
+        )
+
+
 def with_filled_sector(snapshots: Complexes, spacing_wavelengths: float, seed: int) -> Complexes:
-    """Add noise where no wave can arrive, so that the sector beyond end-fire is level with the floor.
+    """Add noise where no wave can arrive, to bring the sector beyond end-fire up to the floor.
 
     Under half a wavelength, that sector would be a hole that drags the estimated floor with it.
     """

@@ -50,4 +50,5 @@ def _evidence(rows: Rows) -> Evidence:
             for group in rows.groups
         ],
         neighbours=None if rows.neighbours is None else _tensor(rows.neighbours),
+        seen=None if rows.seen is None else _tensor(rows.seen[None]),
     )

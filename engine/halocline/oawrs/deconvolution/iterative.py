@@ -15,7 +15,7 @@ def richardson_lucy(rows: Rows, iterations: int | None) -> Floats:
     def factor(model: Floats) -> Floats:
         return blur(rows.image / model, rows.window)
 
-    return _iterated(rows, factor, iterations or _iterations(rows.looks, 2.0, 60), momentum=False)
+    return _iterated(rows, factor, iterations or _iterations(rows.looks, 40), momentum=False)
 
 
 def am_dcv(rows: Rows, iterations: int | None) -> Floats:
@@ -24,11 +24,11 @@ def am_dcv(rows: Rows, iterations: int | None) -> Floats:
     def factor(model: Floats) -> Floats:
         return blur(rows.image / model**2, rows.window) / blur(1 / model, rows.window)
 
-    return _iterated(rows, factor, iterations or _iterations(rows.looks, 1.5, 200), momentum=True)
+    return _iterated(rows, factor, iterations or _iterations(rows.looks, 200), momentum=True)
 
 
-def _iterations(looks: float, at_one_look: float, most: int) -> int:
-    return round(min(at_one_look * math.sqrt(looks), most))
+def _iterations(looks: float, most: int) -> int:
+    return round(min(1.2 * math.sqrt(looks), most))
 
 
 def _iterated(

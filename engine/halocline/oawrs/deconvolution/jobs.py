@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -83,7 +84,8 @@ def deconvolve_snapshots(
     `sin_bearing`, or on `cells` even steps of it.
 
     `taper`: forms the image for the methods that start from one, which are all but "unrolled".
-    `looks`: how many looks are independent. If it is None or too high, it is measured.
+    `looks`: how many looks are independent. If it is None or too high, it is measured. It may
+        exceed the number of snapshots where they are the triangular factor of many more.
     `live`: flags [element] or [look, element]. Channels under a tenth of the median power are left
         out as well.
     The other arguments are those of `deconvolve`.
@@ -156,9 +158,11 @@ def _run(
     progress: Progress,
     on_rows: OnRows | None,
 ) -> Floats:
-    for label, value in (("looks", looks), ("iterations", iterations), ("gap", neighbour_gap)):
-        if value is not None and not value >= 1:
-            raise ValueError(f"The {label} must be at least 1, not {value}.")
+    if looks is not None and not looks >= 1:
+        raise ValueError(f"The looks must be at least 1, not {looks}.")
+    for label, value in (("iterations", iterations), ("neighbour gap", neighbour_gap)):
+        if value is not None and not (isinstance(value, Integral) and value >= 1):
+            raise ValueError(f"The {label} must be a whole number above zero, not {value}.")
     method, usable, count = METHODS[name], source.usable, len(source.scale)
     progress(0.0)
     solver = method.solver(weights, iterations) if method.solver and len(usable) else None

@@ -5,6 +5,7 @@ only as far as the data bear it out.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,18 +25,34 @@ _POLYNOMIALS = _POLYNOMIALS / np.linalg.norm(_POLYNOMIALS, axis=1, keepdims=True
 _MEDIAN_SQUARE = 0.455  # of a standard normal variable
 
 
+class Speckle(NamedTuple):
+    looks: float
+    scatter: float  # the factor by which chance may have moved `looks`
+    busy: float  # the factor by which the scene's own detail may have lowered it
+
+
 def believed_looks(stated: float | None, image: Floats, window: Floats, seen: Flags) -> float:
     """The `stated` looks, unless the speckle of `image` shows that there are clearly fewer."""
-    estimate, samples = looks_from_speckle(image, window, seen)
-    if stated is None:
-        return estimate
-    doubt = math.exp(6 / math.sqrt(samples))  # about 2.5 standard errors
-    claim = _FEWEST_FOR_EXACT if math.isinf(stated) else stated / _TOLERANCE
-    return estimate if claim > estimate * doubt else stated
+    looks, scatter, busy = measured_speckle(image, window, seen)
+    if stated is None:  # too few cost only sharpness, so lean that way
+        return max(1.0, looks / scatter**0.3)
+    if stated == math.inf:
+        if looks * scatter * busy**2 > _FEWEST_FOR_EXACT and _is_realisable(image, window):
+            return stated
+        return min(looks * busy, MOST_LOOKS)
+    return looks * busy if stated > _TOLERANCE * looks * scatter * busy else stated
 
 
-def looks_from_speckle(image: Floats, window: Floats, seen: Flags) -> tuple[float, float]:
-    """The looks of an image [row, cell] on the phase grid, and the samples behind that figure.
+def _is_realisable(image: Floats, window: Floats) -> bool:
+    """Whether fields that are nowhere negative blur to these rows. Speckle seldom does."""
+    count = int(np.argmin(np.append(window, 0) > 1e-4))  # weaker lags hold mostly rounding
+    lags = np.fft.rfft(image[:: 1 + len(image) // 16])[:, :count] / window[:count]
+    toeplitz = lags[:, np.abs(np.subtract.outer(range(count), range(count)))]
+    return bool((np.linalg.eigvalsh(toeplitz, "L")[:, 0] > -1e-3 * lags[:, 0].real).all())
+
+
+def measured_speckle(image: Floats, window: Floats, seen: Flags) -> Speckle:
+    """The looks of an image [row, cell] on the phase grid.
 
     The logarithm of a mean of L looks has a variance of trigamma(L). It is measured by the fourth
     difference of adjacent beams, where the scene is flattest and not filled by sidelobes, which
@@ -48,7 +65,7 @@ def looks_from_speckle(image: Floats, window: Floats, seen: Flags) -> tuple[floa
     taps = (centres[:, None] + beam * np.arange(-2, 3)) % cells
     taps = taps[seen[taps].all(1)]
     if not len(taps):
-        return 1.0, 1e-3
+        return Speckle(1.0, math.inf, 1.0)
     shapes = np.log(image)[:, taps] @ _POLYNOMIALS.T
     sidelobes = np.where(np.minimum(np.arange(cells), np.arange(cells, 0, -1)) > beam, pattern, 0)
     leaked = np.fft.irfft(np.fft.rfft(image) * np.fft.rfft(sidelobes / cells), cells)
@@ -59,7 +76,11 @@ def looks_from_speckle(image: Floats, window: Floats, seen: Flags) -> tuple[floa
     correlation = pattern[beam * np.abs(np.arange(5)[:, None] - np.arange(5)) % cells] / pattern[0]
     gain = _POLYNOMIALS[3] @ correlation @ _POLYNOMIALS[3]
     variance = max(np.median(speckle[flattest]) / _MEDIAN_SQUARE / gain, 1 / MOST_LOOKS)
-    return float(np.clip(1 / variance + 0.2, 1, MOST_LOOKS)), flattest.sum() / 3
+    # Speckle alone leaves as much in the structure chosen. Where far more is left, part of what
+    # was measured is the scene.
+    busy = max(1.0, np.median(structure[flattest]) / (3 * variance))
+    scatter = math.exp(10 / math.sqrt(flattest.sum()))  # about 2.5 standard errors
+    return Speckle(float(np.clip(1 / variance + 0.2, 1, MOST_LOOKS)), scatter, float(busy))
 
 
 def independent_share(snapshots: Complexes) -> float:
@@ -70,7 +91,7 @@ def independent_share(snapshots: Complexes) -> float:
     """
     chosen = snapshots[:, :_LOOKS_COMPARED]
     rows, looks, elements = chosen.shape
-    beams = np.fft.fft(chosen * taper_weights("hann", elements)).transpose(2, 0, 1)
+    beams = np.fft.fft(chosen * taper_weights("tukey", elements)).transpose(2, 0, 1)
     beams /= np.sqrt(np.mean(np.abs(beams) ** 2, 2, keepdims=True)) + 1e-150
     power = np.abs(beams) ** 2
     # Leaving out each row's product with itself removes the bias of a short average.

@@ -91,7 +91,9 @@ def refusal(
         return f"Method must be one of {', '.join(METHODS)}, not {method!r}."
     if not (math.isfinite(spacing_wavelengths) and spacing_wavelengths > 0):
         return f"The element spacing must be above zero, not {spacing_wavelengths} wavelengths."
-    if not float(elements).is_integer() or elements - dead_channels < 2:
+    if not float(elements).is_integer():
+        return f"The elements must be a whole number, not {elements}."
+    if elements - dead_channels < 2:
         return f"An array needs two or more live elements, not {elements - dead_channels}."
     if METHODS[method].solver is None:
         return None

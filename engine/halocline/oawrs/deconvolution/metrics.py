@@ -9,12 +9,12 @@ _DEEPEST_DB = -120.0  # below the truth, so that one exact zero does not decide 
 
 
 def mean_square_db(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The mean squared error in dB², over the cells where both are known and the truth above zero."""
+    """The mean squared error in dB², where both are known and the truth is above zero."""
     return float(np.mean(_errors_db(estimate, truth)[0] ** 2))
 
 
 def gain_over_cbf(estimate: ArrayLike, cbf: ArrayLike, truth: ArrayLike) -> float:
-    """CBF's mean squared dB error over the estimate's: a ratio of NMSEs, free of their reference."""
+    """CBF's mean squared dB error over the estimate's, which is the ratio of their NMSEs."""
     return mean_square_db(cbf, truth) / max(mean_square_db(estimate, truth), 1e-30)
 
 

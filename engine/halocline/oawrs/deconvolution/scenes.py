@@ -64,8 +64,8 @@ class SceneMaker:
         if ranges > 1:
             ambient_db, features = self._along_range(ambient_db, features, ranges)
         fields = self._rendered(ambient_db, features)
-        unseen = self.chance(0.12, 1, 1) & (self.sine.abs() > self.uniform(0.2, 1, 1, 1))
-        floor = fields.amin(2, True) * 10 ** self.uniform(-3, 1, 1, 1).clamp(max=0)
+        unseen = self.chance(0.07, 1, 1) & (self.sine.abs() > self.uniform(0.2, 1, 1, 1))
+        floor = fields.amin(2, True) * 10 ** self.uniform(-2, 0.5, 1, 1).clamp(max=0)
         return torch.where(unseen, floor, fields)  # beyond end-fire, at close spacings
 
     def _ambient_db(self, decay: Tensor | float) -> Tensor:

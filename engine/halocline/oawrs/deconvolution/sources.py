@@ -81,7 +81,7 @@ class ImageSource(Source):
             self.scale[part] = peak = np.fmax.reduce(values, 1)
             if (values < -1e-6 * np.abs(peak)[:, None]).any():  # rounding may dip just below zero
                 raise ValueError(
-                    "The image has negative values. Give linear intensity, not decibels or pressure."
+                    "The image has negative values. Give linear intensity, not decibels."
                 )
 
     @cached_property
@@ -90,12 +90,16 @@ class ImageSource(Source):
 
     def believed_looks(self, stated: float | None) -> float:
         surveyed = self.conventional(self._surveyed())
+        image, seen = self._reader(surveyed), self._reader.seen
+        if stated != math.inf and self._reader.keeps_detail:  # an exact image may well be smooth
+            guards.require_matching_taper(image, self._window, seen)
         if stated == math.inf and not self._reader.is_band_limited(surveyed):
             stated = MOST_LOOKS
-        return believed_looks(stated, self._reader(surveyed), self._window, self._reader.seen)
+        return believed_looks(stated, image, self._window, seen)
 
     def rows(self, chosen: Indices, looks: float) -> Rows:
-        return Rows(image=self.images(chosen), window=self._window, looks=looks, groups=[])
+        image, seen = self.images(chosen), None if self._reader.seen.all() else self._reader.seen
+        return Rows(image=image, window=self._window, looks=looks, groups=[], seen=seen)
 
     def images(self, chosen: Indices) -> Floats:
         return self._reader(self.conventional(chosen))
@@ -116,14 +120,15 @@ class ElementSource(Source):
         self, snapshots: np.ndarray, grid: BearingGrid, taper: Floats, *, live: ArrayLike | None
     ) -> None:
         self._snapshots, self.grid, self.taper = snapshots, grid, taper
-        self._live = self._live_channels(live)  # [look, element]
+        self._live, self._is_factor = self._live_channels(live)  # [look, element]
         self.dead_channels = int((~self._live).sum(1)[self._live.any(1)].max(initial=0))
         self.scale = np.empty(len(snapshots))
         for part in _slices(snapshots):
             peak = np.where(self._live, np.abs(snapshots[part]), 0).max((1, 2)).astype(float)
             self.scale[part] = np.where(peak < 1e150, peak, np.nan) ** 2
 
-    def _live_channels(self, declared: ArrayLike | None) -> Flags:
+    def _live_channels(self, declared: ArrayLike | None) -> tuple[Flags, bool]:
+        """Also whether the looks are a triangular factor, whose zeros are no dead channels."""
         _, looks, elements = self._snapshots.shape
         live = np.ones((looks, elements), bool)
         if declared is not None:
@@ -141,16 +146,21 @@ class ElementSource(Source):
             broken += missing[sounding].sum(0)
             heard += np.count_nonzero(sounding)
         if not heard:
-            return live
-        # Looks may repeat one another, so only rows count as separate samples.
+            return live, False
+        # Looks and rows may repeat one another, so fewer samples are counted than there are.
         live &= guards.find_live_channels(power.sum(0), heard * min(looks, 4))
-        return live & guards.find_live_channels(power, heard) & (broken <= heard / 2)
+        live &= broken <= heard / 2
+        in_each = live & guards.find_live_channels(power, heard / 4)
+        is_factor = bool((in_each.any(1) & (2 * in_each.sum(1) < live.sum(1))).any())
+        return live if is_factor else in_each, is_factor
 
     def believed_looks(self, stated: float | None) -> float:
         used = self._live.any(1)
         given = float(used.sum())
         surveyed = self._surveyed(max(16, _SURVEYED_VALUES // 8 // self._live.size))
-        if len(surveyed) >= _FEWEST_ROWS_TO_COMPARE:
+        if self._is_factor:
+            given = stated or given
+        elif len(surveyed) >= _FEWEST_ROWS_TO_COMPARE:
             shown = given * independent_share(self._normalised(surveyed)[:, used])
             return max(1.0, min(stated or given, shown))
         groups = self._groups(surveyed, fill=True)

@@ -29,7 +29,7 @@ class _Unit(nn.Module):
 
 
 class UNet(nn.Module):
-    """A dilated residual encoder, fusion of adjacent levels, and a decoder, all of 1 x 3 kernels."""
+    """A dilated residual encoder, fusion of adjacent levels, and a decoder: 1 x 3 kernels."""
 
     def __init__(self, width: int = 32) -> None:
         super().__init__()

@@ -16,6 +16,8 @@ from halocline.oawrs.deconvolution import likelihood
 from halocline.oawrs.deconvolution.likelihood import Looks, blurred, from_lags, to_lags
 
 _STRIDE = 4  # from the phase grid to the stages' fine level, and from that to their coarse one
+_SAMPLED = slice(_STRIDE // 2, None, _STRIDE)
+_FADE_CELLS = 8
 _LOCAL_CELLS = 80  # levels are relative to the mean within four beams
 _CLUES, _CONTEXTS, _NEIGHBOURS, _CORRECTIONS = 8, 4, 4, 4
 
@@ -27,11 +29,21 @@ class Evidence(NamedTuple):
     window: Tensor  # [row or 1, lag]
     looks: Tensor | None  # [row or 1, 1]; None for an exact convolution
     groups: list[Looks]
-    neighbours: Tensor | None  # [row, offset, cell]
+    neighbours: Tensor | None = None  # [row, offset, cell]
+    seen: Tensor | None = None  # flags [row or 1, cell], if the image covers only a sector
 
 
 def _wrapped(x: Tensor, cells: int) -> Tensor:
     return torch.cat([x[:, -cells:], x, x[:, :cells]], 1)
+
+
+def _smoothed(x: Tensor, reach: int) -> Tensor:
+    sums, span = _wrapped(x, reach + 1).double().cumsum(1), 2 * reach + 1
+    return ((sums[:, span:-1] - sums[:, : -span - 1]) / span).float()
+
+
+def _mean(x: Tensor, chosen: Tensor) -> Tensor:
+    return (x * chosen).sum(1, True) / chosen.sum(1, True)
 
 
 class _Convolution(nn.Conv1d):
@@ -61,6 +73,7 @@ class _Stage(nn.Module):
         self.read = _Convolution(clues, width, 2 * _STRIDE, _STRIDE)
         self.read_context = nn.Linear(_CONTEXTS, width, bias=False)
         self.read_neighbours = nn.Linear(_NEIGHBOURS, width, bias=False)
+        self.read_unseen = nn.Linear(1, width, bias=False)
         self.fine = _Residual(width, 2)
         self.down = nn.Linear(_STRIDE * width, 2 * width)
         self.coarse = _Residual(2 * width, 3)
@@ -70,12 +83,14 @@ class _Stage(nn.Module):
         self.write.weight.data *= 0.1
 
     def forward(
-        self, clues: Tensor, context: Tensor, neighbours: Tensor | None, state: Tensor | None
+        self, clues: Tensor, physics: "_Physics", state: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """The change of the estimate, and the state for the next stage."""
-        x = self.read(_wrapped(clues, _STRIDE // 2)).add_(self.read_context(context))
-        if neighbours is not None:
-            x = x.add_(self.read_neighbours(neighbours))
+        x = self.read(_wrapped(clues, _STRIDE // 2)).add_(self.read_context(physics.context))
+        if physics.neighbours is not None:
+            x = x.add_(self.read_neighbours(physics.neighbours))
+        if physics.unseen is not None:
+            x = x.add_(self.read_unseen(physics.unseen))
         x = self.fine(x if state is None else x.add_(state))
         coarse = self.coarse(self.down(x.unflatten(1, (-1, _STRIDE)).flatten(2)).relu_())
         x = self.merge(self.up(coarse).view(x.shape) + x)
@@ -83,7 +98,7 @@ class _Stage(nn.Module):
 
 
 class Unrolled(nn.Module):
-    """`exact_stages` run only on an exact convolution, which a far sharper answer can be held to."""
+    """`exact_stages` run only on an exact convolution, which supports a far sharper answer."""
 
     def __init__(self, width: int = 32, stages: int = 6, exact_stages: int = 4) -> None:
         super().__init__()
@@ -100,7 +115,7 @@ class Unrolled(nn.Module):
         for index, stage in enumerate(stages):
             clues = physics.clues(estimate.detach(), corrections=index >= len(self.stages))
             stacked = torch.stack([estimate - physics.local, *clues], 1).mT
-            change, state = stage(stacked, physics.context, physics.neighbours, state)
+            change, state = stage(stacked, physics, state)
             estimates.append(estimate := estimate + change)
         return estimates
 
@@ -110,11 +125,17 @@ class _Physics:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        image, window, looks, groups, neighbours = evidence
-        self.observed = image.float().log10()
-        sums = _wrapped(self.observed, _LOCAL_CELLS + 1).double().cumsum(1)
-        span = 2 * _LOCAL_CELLS + 1
-        self.local = ((sums[:, span:-1] - sums[:, : -span - 1]) / span).float()
+        image, window, looks, groups, neighbours, seen = evidence
+        self.observed, self.unseen = image.float().log10(), None
+        if seen is not None:
+            floor = _mean(
+                self.observed, seen & (self.observed <= _mean(self.observed, seen) + 1e-3)
+            )
+            self.observed = torch.where(seen, self.observed, floor)
+            self.unseen = (~seen)[:, _SAMPLED, None].float()
+            # A misfit cut off sharply would ring across the whole grid.
+            self.trust = (2 * _smoothed(seen.float(), _FADE_CELLS) - 1).clamp(min=0) * seen
+        self.local = _smoothed(self.observed, _LOCAL_CELLS)
         self.contrast = self.observed - self.local
         self.lowest = self.observed.amin(1, True) - 4
         self.highest = self.observed.amax(1, True) + 2
@@ -128,19 +149,24 @@ class _Physics:
 
     def _neighbour_levels(self, neighbours: Tensor) -> Tensor:
         """The adjacent row on each side, and the mean of the two beyond it."""
-        images = neighbours[..., _STRIDE // 2 :: _STRIDE].float()
+        images = neighbours[..., _SAMPLED].float()
         sides = [images[:, :2].mean(1), images[:, 2], images[:, 3], images[:, 4:].mean(1)]
-        local = self.local[:, _STRIDE // 2 :: _STRIDE, None]
-        return (torch.stack(sides, 2).log10() - local).clamp(-3, 5)
+        local = self.local[:, _SAMPLED, None]
+        levels = (torch.stack(sides, 2).log10() - local).clamp(-3, 5)
+        return levels if self.unseen is None else levels * (1 - self.unseen)
 
     def clues(self, estimate: Tensor, *, corrections: bool) -> list[Tensor]:
-        image, window, _, groups, _ = self.evidence
+        image, window, _, groups, _, seen = self.evidence
         elements, cells = window.shape[1], image.shape[1]
         level = estimate.clamp(self.lowest, self.highest)
         field = (level * math.log(10)).exp().double()
         lags = to_lags(field, elements)
         model = from_lags(lags * window, cells)
-        misfit = (self.image_lags - lags * window) * self.unblur
+        observed, image_lags = self.observed, self.image_lags
+        if seen is not None:  # where nothing was measured, nothing contradicts the estimate
+            image = model + self.trust * (image - model)
+            observed, image_lags = image.float().log10(), to_lags(image, elements)
+        misfit = (image_lags - lags * window) * self.unblur
         if groups:
             sensitivity, gradient = likelihood.gradient_from_elements(lags, groups, cells)
         else:
@@ -154,7 +180,7 @@ class _Physics:
         )
         clues = [
             self.contrast,
-            3 * (self.observed - model_level),
+            3 * (observed - model_level),
             3 * beamwise.clamp(min=1e-6).log10(),
             *_two_scales(step),
             (sensitivity / elements).log10() + level,
