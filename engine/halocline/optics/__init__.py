@@ -1,5 +1,24 @@
 """Integral imaging: refocus a camera array, and read the coded light that it sees."""
 
+from halocline.optics.alignment import AlignedArray, Mounting
+from halocline.optics.focus import FocusCurve, focus_curve
+from halocline.optics.receiver import DecodeSettings, Decoding, Message, Source, decode
+from halocline.optics.refocusing import refocus
 from halocline.optics.rig import Rig
+from halocline.optics.simulator import LinkScene, simulate
 
-__all__ = ["Rig"]
+__all__ = [
+    "AlignedArray",
+    "DecodeSettings",
+    "Decoding",
+    "FocusCurve",
+    "LinkScene",
+    "Message",
+    "Mounting",
+    "Rig",
+    "Source",
+    "decode",
+    "focus_curve",
+    "refocus",
+    "simulate",
+]

@@ -1,6 +1,6 @@
 """From cameras as they were cabled and mounted to the ideal grid that every method expects."""
 
-from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from halocline.io.recordings import LazyArray
 from halocline.optics.calibration import Lens, read_lenses
+from halocline.optics.lazy_frames import LazyFrames
 from halocline.optics.refocusing import cameras_in_use
 from halocline.optics.rig import Rig
 from halocline.settings import Settings, setting
@@ -50,7 +51,7 @@ class Mounting(Settings):
         advanced=True,
     )
     colour_channel: str = setting(
-        "all", help="The colour to decode from.", choices=CHANNEL_WEIGHTS, advanced=True
+        "all", help="The colour to decode from.", choices=tuple(CHANNEL_WEIGHTS), advanced=True
     )
 
 
@@ -70,22 +71,37 @@ class AlignedArray:
         self._maps = _maps(mounting, lenses, reference, rows * cols, (width, height))
         self._moved = bool(self._maps) or bool((np.diff(self.numbers.ravel()) != 1).any())
         self._weights = np.array([CHANNEL_WEIGHTS[mounting.colour_channel]], np.float32)
-        self._frames = frames
+        self.stored = frames
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """[time, row, col, y, x], without colour."""
+        return self.stored.shape[:5]
+
+    def extended(self, frames: LazyArray) -> "AlignedArray":
+        """The same cameras, over a later reading of a file that is still being recorded."""
+        if frames.shape[1:] != self.stored.shape[1:] or frames.shape[0] < self.shape[0]:
+            raise ValueError("The file was replaced by another recording. Open it again.")
+        longer = copy(self)
+        longer.stored = frames
+        return longer
 
     @property
     def mono(self) -> LazyArray:
         """Grey frames [time, row, col, y, x], for decoding."""
-        untouched = len(self._frames.shape) == 5 and not self._moved
-        return self._frames if untouched else _MonoFrames(self, self._frames)
+        if len(self.stored.shape) == 5 and not self._moved:
+            return self.stored
+        dtype = _for_opencv(np.empty(0, self.stored.dtype)).dtype
+        return LazyFrames(self._mono_views, self.shape, dtype)
 
     def views(self, index: int) -> NDArray[Any]:
         """One frame [row, col, y, x], with RGB last if the recording has colour."""
-        return self._aligned(np.asarray(self._frames[index]))
+        return self._aligned(np.asarray(self.stored[index]))
 
-    def mono_views(self, index: int) -> NDArray[Any]:
-        return self._aligned(self.grey(np.asarray(self._frames[index])))
+    def _mono_views(self, index: int) -> NDArray[Any]:
+        return self._aligned(self._grey(np.asarray(self.stored[index])))
 
-    def grey(self, views: NDArray[Any]) -> NDArray[Any]:
+    def _grey(self, views: NDArray[Any]) -> NDArray[Any]:
         """Reduce colour views [row, col, y, x, RGB] to the chosen channel."""
         if views.ndim == 4:
             return views
@@ -105,33 +121,6 @@ class AlignedArray:
             else:
                 out[place] = stored[camera]
         return out.reshape(views.shape)
-
-
-class _MonoFrames:
-    def __init__(self, array: AlignedArray, stored: LazyArray) -> None:
-        self._array, self._stored = array, stored
-        self.dtype = _for_opencv(np.empty(0, stored.dtype)).dtype
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self._stored.shape[:5]
-
-    def __getitem__(self, index: Any, /) -> NDArray[Any]:
-        return index_frames(self._array.mono_views, self.shape, self.dtype, index)
-
-
-def index_frames(
-    make: Callable[[int], NDArray[Any]], shape: tuple[int, ...], dtype: np.dtype[Any], index: Any
-) -> NDArray[Any]:
-    """Index [time, ...] frames that `make` produces one at a time."""
-    time, *rest = index if isinstance(index, tuple) else (index,)
-    chosen = range(shape[0])[time]
-    if isinstance(chosen, int):
-        return np.asarray(make(chosen)[tuple(rest)])
-    out = np.empty((len(chosen), *np.broadcast_to(0, shape[1:])[tuple(rest)].shape), dtype)
-    for place, frame in enumerate(chosen):
-        out[place] = make(frame)[tuple(rest)]
-    return out
 
 
 def _for_opencv(views: NDArray[Any]) -> NDArray[Any]:

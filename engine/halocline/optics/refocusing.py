@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-REFOCUS_METHODS = ("mean", "median")
+REFOCUS_METHODS = {
+    "mean": "Has the least noise.",
+    "median": "Drops what only a few views see, such as a leaf.",
+}
 MAX_GRID_SIDE = 32
 
 
@@ -30,8 +33,7 @@ def refocus(
     """Focus views [row, col, y, x(, colour)] on one plane, giving [y, x(, colour)].
 
     The result is in the views' grey levels and the centre view's pixels. Each pixel is the mean or
-    median of the views that cover it, or 0 where none does. The median drops what only a few views
-    see, such as a leaf; the mean has the least noise.
+    median of the views that cover it, or 0 where none does.
     """
     from halocline.optics import refocus_loops
 

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 from halocline.io.recordings import CameraSetup
-from halocline.settings import setting
+from halocline.settings import Settings, setting
 
 NO_GEOMETRY = (
     "Depth needs the rig's geometry. Give the focal length, pixel pitch and camera pitch, "
@@ -13,8 +14,8 @@ NO_GEOMETRY = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rig(CameraSetup):
-    """A square grid of like pinhole cameras, perhaps looking through a flat wall into water."""
+class RigCorrections(Settings):
+    """Where a rig departs from parallel pinhole cameras in one medium."""
 
     focal_length_px: float | None = setting(
         None,
@@ -29,13 +30,22 @@ class Rig(CameraSetup):
     )
     wall_distance_mm: float | None = setting(
         None,
-        help="Distance to a flat wall or port with water behind it; 0 for housed cameras.",
+        help="Distance to a flat wall or port with water behind it; 0 for a port at the lens.",
         low=0.0,
         unset="no wall",
     )
     water_index: float = setting(
         1.333, help="Refractive index behind the wall.", low=1.0, high=2.0, advanced=True
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rig(RigCorrections, CameraSetup):
+    """A square grid of like pinhole cameras, perhaps looking through a flat wall into water."""
+
+    @classmethod
+    def of(cls, setup: CameraSetup, corrections: RigCorrections | None = None) -> Self:
+        return cls(**setup.values() | (corrections.values() if corrections else {}))
 
     @property
     def has_geometry(self) -> bool:

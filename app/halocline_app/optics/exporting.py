@@ -1,0 +1,66 @@
+"""The tab's exports. Each gathers what it needs now, and returns the function that writes it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from halocline.optics import AlignedArray, Decoding
+from halocline.optics.exports import (
+    Focusing,
+    write_bits_csv,
+    write_bits_json,
+    write_focal_stack,
+    write_refocused_video,
+)
+from halocline.progress import Progress
+from halocline_app.optics.model import OpticsModel
+from halocline_app.optics.player import Levels
+from halocline_app.shell.value import Value
+
+Write = Callable[[Path, Progress], object]
+
+
+def bits_json(model: OpticsModel) -> Write:
+    array, decoding, score = _array(model), _decoding(model), model.score
+    settings = (model.decode.value, model.mounting.value, model.known.value)
+    return lambda path, _: write_bits_json(path, decoding, array, score, *settings)
+
+
+def bits_csv(model: OpticsModel) -> Write:
+    rate_hz, decoding = _array(model).rig.frame_rate_hz, _decoding(model)
+    return lambda path, _: write_bits_csv(path, decoding, rate_hz)
+
+
+def refocused_video(model: OpticsModel, on_screen: Value[Levels]) -> Write:
+    array, focusing, mounting = _array(model), _focusing(model), model.mounting.value
+    frame = model.player.shown.value
+    # A colour picture has no colour bar, so its levels are the player's.
+    levels = frame.levels if frame and frame.refocused.ndim == 3 else on_screen.value
+    return lambda path, progress: write_refocused_video(
+        path, array, focusing, mounting, levels=levels, progress=progress
+    )
+
+
+def focal_stack(model: OpticsModel) -> Write:
+    array, focusing, mounting = _array(model), _focusing(model), model.mounting.value
+    index = model.index.value
+    return lambda path, progress: write_focal_stack(
+        path, array, index, focusing, mounting, progress=progress
+    )
+
+
+def _array(model: OpticsModel) -> AlignedArray:
+    if model.array.value is None or model.aligning.state.value.stale:
+        raise ValueError("The pictures do not match the camera settings yet. Wait, or mend those.")
+    return model.array.value
+
+
+def _focusing(model: OpticsModel) -> Focusing:
+    return replace(model.focusing.value, disparity_px=model.disparity_px.value)
+
+
+def _decoding(model: OpticsModel) -> Decoding:
+    decoding = model.reception.decoding.value
+    if decoding is None or not (model.reception.finished.value or model.following.value):
+        raise ValueError("There are no bits to export until a video has been decoded to its end.")
+    return decoding

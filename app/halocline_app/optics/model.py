@@ -1,0 +1,261 @@
+"""The state of the Optics tab, and the jobs that keep it up to date. Free of Qt."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.io import open_recording
+from halocline.io.recordings import CameraRecording, CameraSetup, LazyArray
+from halocline.optics import (
+    AlignedArray,
+    DecodeSettings,
+    FocusCurve,
+    Message,
+    Mounting,
+    Rig,
+    Source,
+    focus_curve,
+)
+from halocline.optics.exports import Focusing
+from halocline.optics.metrics import BitScore, KnownMessage, score_bits
+from halocline.optics.probe import brightness_trace
+from halocline.optics.receiver import Framing
+from halocline.optics.rig import RigCorrections
+from halocline_app.optics.player import FrameRequest, Player
+from halocline_app.optics.reception import Reception
+from halocline_app.shell.jobs import NewJob
+from halocline_app.shell.value import Value
+
+HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
+
+
+@dataclass(frozen=True, eq=False)
+class PointTrace:
+    point_px: tuple[float, float]
+    levels: NDArray[np.float32]
+
+
+class OpticsModel:
+    def __init__(self, new_job: NewJob) -> None:
+        self.recording: CameraRecording | None = None
+        self.setup, self.corrections = Value(CameraSetup()), Value(RigCorrections())
+        self.mounting, self.decode = Value(Mounting()), Value(DecodeSettings())
+        self.focusing, self.known = Value(Focusing()), Value(KnownMessage())
+        self.index, self.playing, self.following = Value(0), Value(False), Value(False)
+
+        self.array: Value[AlignedArray | None] = Value(None)
+        self.disparity_px = Value(0.0)  # In focus: the user's choice, or else the source's.
+        self.chosen: Value[Message | None] = Value(None)
+        self.point_px: Value[tuple[float, float] | None] = Value(None)
+        self.curve: Value[FocusCurve | None] = Value(None)
+        self.point_trace: Value[PointTrace | None] = Value(None)
+
+        self.aligning = new_job("Aligning the cameras")
+        self.player = Player(new_job("Refocusing"))
+        self.reception = Reception(new_job("Decoding"), self._take_longer)
+        self.sweeping, self.tracing = new_job("Finding the focus"), new_job("Tracing")
+        self._opening = False
+
+        for geometry in (self.setup, self.corrections, self.mounting):
+            geometry.listen(self._align)
+        self.decode.listen(self._start_decoding)
+        self.reception.finished.listen(self._show_simulated_light)
+        self.following.listen(self._change_following)
+        for cause in (self.focusing, self.array, self.chosen, self.reception.decoding):
+            cause.listen(self._settle_focus)
+        for change in (self.index, self.playing, self.disparity_px):
+            change.listen(self._show)
+
+    def open(self, recording: CameraRecording) -> None:
+        """What describes one rig is reset, since it would silently misplace another's views."""
+        self._opening = True
+        self._forget_results()
+        self.array.set(None)
+        was_simulated = self.recording is not None and self.recording.simulation is not None
+        self.recording = recording
+        for switch in (self.playing, self.following):
+            switch.set(False)
+        self.index.set(0)
+        self.setup.set(recording.setup)
+        self.corrections.set(RigCorrections())
+        self.mounting.set(Mounting())
+        self.focusing.set(replace(self.focusing.value, disparity_px=None))
+        self.known.set(KnownMessage())
+        if recording.simulation is not None or was_simulated:
+            framing = Framing.from_values(recording.simulation or {})
+            self.decode.set(self.decode.value.updated(framing.values()))
+        self._opening = False
+        self._align()
+
+    @property
+    def can_follow(self) -> bool:
+        paths = self.recording.paths if self.recording else ()
+        return len(paths) == 1 and paths[0].suffix.lower() in HDF5_SUFFIXES
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        decoding = self.reception.decoding.value
+        return decoding.messages if decoding else ()
+
+    @property
+    def source(self) -> Source | None:
+        """That of the chosen message; or of the first, or the newest in a growing file."""
+        if self.chosen.value is not None:
+            return self.chosen.value.source
+        return self.messages[-1 if self.following.value else 0].source if self.messages else None
+
+    @property
+    def known_bits(self) -> list[int]:
+        """What the user typed, or else what the simulator sent."""
+        truth = self.recording.truth.get("bits", ()) if self.recording else ()
+        return self.known.value.payload or list(map(int, truth))
+
+    @property
+    def score(self) -> BitScore | None:
+        """None until the decoding is finished and the bits are known."""
+        known = self.known_bits
+        if not (known and self.recording and self.reception.finished.value):
+            return None
+        return score_bits(
+            self.messages, known, sent=len(self.recording.truth.get("bit_edges", [0]))
+        )
+
+    def focus_at(self, disparity_px: float | None) -> None:
+        """None keeps the source in focus."""
+        self.focusing.set(replace(self.focusing.value, disparity_px=disparity_px))
+
+    def click(self, x_px: float, y_px: float) -> None:
+        """Mark a point of the refocused picture, and focus on what lies there."""
+        frame = self.player.shown.value
+        if frame is None:
+            return
+        array, (height, width) = frame.request.array, frame.views.shape[2:4]
+        if not (-0.5 <= x_px <= width - 0.5 and -0.5 <= y_px <= height - 0.5):
+            return
+        self.point_px.set((x_px, y_px))
+        if array.cameras.sum() > 1:
+            place: dict[str, Any] = {"x_px": x_px, "y_px": y_px, "cameras": array.cameras}
+            self.sweeping.submit(
+                lambda progress: focus_curve(frame.views, array.rig, progress=progress, **place),
+                self._take_curve,
+            )
+
+    def trace_point(self) -> None:
+        array, point, disparity_px = self.array.value, self.point_px.value, self.disparity_px.value
+        if array is not None and point is not None:
+            place = {"x_px": point[0], "y_px": point[1], "disparity_px": disparity_px}
+            self.tracing.submit(
+                lambda progress: brightness_trace(array, progress=progress, **place),
+                lambda levels: self.point_trace.set(PointTrace(point, levels)),
+            )
+
+    def toggle_camera(self, number: int) -> None:
+        off = set(self.mounting.value.cameras_off) ^ {number}
+        self.mounting.set(replace(self.mounting.value, cameras_off=tuple(sorted(off))))
+
+    def jump_to(self, message: Message) -> None:
+        self.chosen.set(message)
+        self.focus_at(None)
+        self.index.set(max(0, math.floor(message.edges[0])))
+
+    def show_light(self) -> None:
+        """Go to the last frame in which the light of the first message is lit."""
+        if self.messages and self.messages[0].bits and (array := self.array.value):
+            message = self.messages[0]
+            lit_chip = np.flatnonzero(self.decode.value.spread(message.bits[-1:]))[-1]
+            frame = message.edges[-2] + (lit_chip + 0.5) * message.frames_per_chip
+            self.index.set(min(math.floor(frame), array.shape[0] - 1))
+
+    def _show_simulated_light(self) -> None:
+        untouched = self.index.value == 0 and not self.playing.value
+        if untouched and self.recording and self.recording.simulation and not self.recording.paths:
+            self.show_light()
+
+    def _forget_results(self) -> None:
+        self.player.clear()
+        self.reception.clear()
+        self.sweeping.reset()
+        self.tracing.reset()
+        for result in (self.chosen, self.point_px, self.curve, self.point_trace):
+            result.set(None)
+
+    def _align(self) -> None:
+        if self._opening or self.recording is None:
+            return
+        frames, mounting = self.recording.frames, self.mounting.value
+        rig = Rig.of(self.setup.value, self.corrections.value)
+        self.aligning.submit(lambda _: AlignedArray(frames, rig, mounting), self._take_array)
+
+    def _take_array(self, array: AlignedArray) -> None:
+        self.sweeping.reset()
+        self.tracing.reset()
+        self.curve.set(None)
+        self.point_trace.set(None)
+        self.array.set(array)
+        self._start_decoding()
+
+    def _take_longer(self, array: AlignedArray) -> None:
+        current = self.array.value
+        if self.recording and current and array.shape[0] > current.shape[0]:
+            watching_the_end = self.index.value >= current.shape[0] - 2
+            self.recording = replace(self.recording, frames=array.stored)
+            self.array.set(array)
+            if watching_the_end:
+                self.index.set(array.shape[0] - 2)
+
+    def _start_decoding(self) -> None:
+        array = self.array.value
+        self.chosen.set(None)
+        if array is None or (array.shape[0] < 2 and not self.following.value):
+            self.reception.clear()
+        else:
+            self.reception.start(array, self.decode.value, self._rereader())
+
+    def _rereader(self) -> Callable[[], LazyArray] | None:
+        if not (self.following.value and self.recording):
+            return None
+        paths = self.recording.paths
+
+        def reread() -> LazyArray:
+            longer = open_recording(paths, kind="cameras")
+            assert isinstance(longer, CameraRecording)
+            return longer.frames
+
+        return reread
+
+    def _change_following(self) -> None:
+        if not self.following.value:
+            self.reception.stop_following()
+        elif array := self.array.value:
+            self.index.set(array.shape[0] - 1)
+            self._start_decoding()
+
+    def _take_curve(self, curve: FocusCurve) -> None:
+        self.curve.set(curve)
+        self.focus_at(round(curve.best_disparity_px, 2))
+
+    def _settle_focus(self) -> None:
+        array, wanted_px = self.array.value, self.focusing.value.disparity_px
+        if array is None:
+            return
+        if wanted_px is None and self.source is not None:
+            wanted_px = self.source.disparity_px
+        if wanted_px is None:
+            wanted_px = sum(array.rig.disparity_range_px(*array.shape[3:])) / 2
+        self.disparity_px.set(wanted_px)
+        self._show()
+
+    def _show(self) -> None:
+        if (array := self.array.value) is not None:
+            request = FrameRequest(
+                array=array,
+                index=min(self.index.value, array.shape[0] - 1),
+                disparity_px=self.disparity_px.value,
+                combine=self.focusing.value.combine,
+                moving=self.playing.value or self.following.value,
+            )
+            self.player.show(request)

@@ -1,0 +1,110 @@
+"""The source's brightness and the signed score, against time."""
+
+import time
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter
+
+from halocline_app.optics.model import OpticsModel
+from halocline_app.widgets.layers import pen
+from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.theme import DETECTION, SELECTION
+from halocline_app.widgets.view_box import Axis
+
+MOST_MARKED_BITS = 400
+REDRAW_EVERY_S = 0.1  # While playing: curves cost as much to draw as the pictures do.
+
+
+class TimePlot(PlotPane):
+    """Fits the time axis too, which a linked plot otherwise leaves to an image."""
+
+    def _refit(self) -> None:
+        super()._refit()
+        if self.fitted and (extent := self.extent()) is not None:
+            self._show_range(extent[0], None)
+
+
+class Series(QSplitter):
+    """While the video plays, the curves stop at the frame on screen."""
+
+    def __init__(self, model: OpticsModel) -> None:
+        super().__init__(Qt.Orientation.Vertical)
+        self._model = model
+        self._seconds_per_frame, self._drawn_at_s = 1.0, 0.0
+        self.trace = TimePlot("Source's trace", Axis(""), Axis("Level"))
+        self.score = TimePlot("Code score", Axis("Time", "s"), Axis("Score"))
+        self.trace.plot.hideAxis("bottom")
+        self._heads = []
+        for pane in (self.trace, self.score):
+            self.addWidget(pane)
+            pane.plot.getAxis("left").setWidth(52)
+            pane.view.setMouseEnabled(y=False)
+            pane.follow(model.aligning)
+            pane.clicked.connect(self._seek)
+            self._heads.append(pg.InfiniteLine(pen=pen(SELECTION)))
+            pane.view.addItem(self._heads[-1], ignoreBounds=True)
+        self.trace.link(self.score, "x")
+        self.setSizes([800, 1200])
+        for value in (model.array, model.reception.decoding, model.point_trace, model.playing):
+            value.listen(self._render)
+        model.index.listen(self._render_playhead)
+
+    def _seek(self, time_s: float, _: float) -> None:
+        if array := self._model.array.value:
+            frame = round(time_s / self._seconds_per_frame)
+            self._model.index.set(min(max(frame, 0), array.shape[0] - 1))
+
+    def _render_playhead(self) -> None:
+        model = self._model
+        if not model.playing.value:
+            for head in self._heads:
+                head.setPos(model.index.value * self._seconds_per_frame)
+        elif time.monotonic() - self._drawn_at_s > REDRAW_EVERY_S:
+            self._render()
+
+    def _render(self) -> None:
+        model, array = self._model, self._model.array.value
+        decoding, point = model.reception.decoding.value, model.point_trace.value
+        self._drawn_at_s = time.monotonic()
+        rate_hz = array.rig.frame_rate_hz if array else None
+        self._seconds_per_frame = step_s = 1 / (rate_hz or 1)
+        if (axis := Axis("Time", "s") if rate_hz else Axis("Frame")) != self.score.x_axis:
+            self.score.set_axes(axis, self.score.y_axis)
+        count = array.shape[0] if array else 1
+        last = model.index.value if model.playing.value else count
+
+        def curve(frames: NDArray[np.int64], values: NDArray[np.float32], colour: int) -> Trace:
+            seen = frames <= last
+            return Trace(frames[seen] * step_s, values[seen], colour=colour)
+
+        traces, scores, title = [], [], "Source's trace"
+        if decoding is not None:
+            traces = [curve(decoding.series_frames, decoding.trace, 0)]
+            scores = [curve(decoding.series_frames, decoding.score, 2)]
+            title = title if decoding.present else "Trace of what changes most"
+        if point is not None:
+            traces = [curve(np.arange(len(point.levels)), point.levels, 1)]
+            title = "Grey level at ({:.0f}, {:.0f})".format(*point.point_px)
+        self.trace.title.setText(title)
+        self.trace.show_traces(traces, x=(0, count * step_s))
+        self.score.show_traces(scores, x=(0, count * step_s), y=(-1.25, 1.25))
+        self._mark_bits(last)
+        for head in self._heads:
+            head.setPos(model.index.value * step_s)
+
+    def _mark_bits(self, last: int) -> None:
+        messages = self._model.messages
+        starts, ends, bits = (
+            np.concatenate([[], *parts])
+            for parts in (
+                [message.edges[:-1] for message in messages],
+                [message.edges[1:] for message in messages],
+                [message.bits for message in messages],
+            )
+        )
+        shown = np.flatnonzero(ends <= last + 1)[-MOST_MARKED_BITS:]
+        times_s, sides = starts[shown] * self._seconds_per_frame, 2.2 * bits[shown] - 1.1
+        self.score.layers.points("bits", times_s, sides, DETECTION, size=4)

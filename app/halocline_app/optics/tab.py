@@ -1,0 +1,169 @@
+"""The Optics tab: its layout, controls, tools and exports."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QSplitter, QVBoxLayout, QWidget
+
+from halocline.io.recordings import CameraRecording, Recording
+from halocline.learning.task import Task
+from halocline.optics.exports import UNKNOWN_RATE_HZ
+from halocline.optics.paper.clips import ClipSettings
+from halocline.optics.sweep import TurbiditySweep, sweep_turbidity
+from halocline_app.optics import exporting
+from halocline_app.optics.analysis import Analysis
+from halocline_app.optics.camera_switches import CameraSwitches
+from halocline_app.optics.commands import TRAININGS
+from halocline_app.optics.model import OpticsModel
+from halocline_app.optics.pictures import Pictures
+from halocline_app.optics.readout import Readout
+from halocline_app.optics.series import Series
+from halocline_app.shell.slot import SIMULATOR_SECTION
+from halocline_app.shell.tab import Tab
+from halocline_app.shell.value import Value
+from halocline_app.widgets.sweep_dialog import SweepDialog
+from halocline_app.widgets.text import plain_label
+from halocline_app.widgets.training_dialog import TrainingDialog
+from halocline_app.widgets.transport import TransportBar
+
+NETWORK = "cnn-bilstm"
+
+
+class OpticsTab(Tab):
+    def __init__(self) -> None:
+        super().__init__()
+        self.model = model = OpticsModel(self.new_job)
+        self.show_truth = Value(False)
+        self.pictures = Pictures(model, self.show_truth)
+        self.transport = TransportBar(model.index)
+        self.readout, self.series, self.analysis = Readout(model), Series(model), Analysis(model)
+        self._lay_out()
+        self._add_controls()
+        self._add_tools()
+        self._add_exports()
+
+        self.transport.playing.listen(lambda: model.playing.set(self.transport.playing.value))
+        for value in (model.array, model.following, model.point_px, model.decode):
+            value.listen(self._render_controls)
+        for cause in (model.reception.finished, model.known):
+            cause.listen(self._render_score)
+        model.reception.decoding.listen(self._render_faults)
+        self._render_controls()
+
+    def open(self, recording: Recording) -> None:
+        assert isinstance(recording, CameraRecording)
+        self.transport.playing.set(False)
+        self.model.open(recording)
+
+    def position(self) -> dict[str, Any]:
+        return {"frame": self.model.index.value}
+
+    def restore_position(self, position: Mapping[str, Any]) -> None:
+        if self.model.recording is not None:
+            last = self.model.recording.frames.shape[0] - 1
+            self.model.index.set(min(max(int(position.get("frame", 0)), 0), last))
+
+    def prepare_screenshot(self) -> None:
+        self.model.show_light()
+
+    def open_sweep(self) -> SweepDialog:
+        dialog = SweepDialog(self, "Turbidity sweep", TurbiditySweep(), sweep_turbidity)
+        dialog.show()
+        return dialog
+
+    def open_training(self) -> TrainingDialog:
+        """It starts from the link's present format and, if a file is open, from that file."""
+        model = self.model
+        paths = model.recording.paths if model.recording and not model.recording.simulation else ()
+        own = {"recordings": tuple(map(str, paths if len(paths) == 1 else ()))}
+        settings = ClipSettings.from_values(
+            model.decode.value.values() | model.known.value.values() | own
+        )
+
+        def prepare(chosen: ClipSettings) -> Callable[[], Task]:
+            return partial(TRAININGS[NETWORK].task, chosen)
+
+        def use(weights: Path) -> None:
+            model.decode.set(replace(model.decode.value, method=NETWORK, weights=str(weights)))
+
+        dialog = TrainingDialog(self, NETWORK, settings, prepare, use)
+        dialog.show()
+        return dialog
+
+    def _lay_out(self) -> None:
+        upper, lower = QWidget(), QSplitter()
+        above = QVBoxLayout(upper)
+        above.setContentsMargins(0, 0, 0, 0)
+        above.setSpacing(2)
+        above.addWidget(self.pictures, 1)
+        above.addWidget(self.transport)
+        above.addWidget(self.readout)
+        lower.addWidget(self.series)
+        lower.addWidget(self.analysis)
+        lower.setSizes([1100, 1000])
+        body = QSplitter(Qt.Orientation.Vertical)
+        body.addWidget(upper)
+        body.addWidget(lower)
+        body.setSizes([2000, 950])
+        self.set_body(body)
+
+    def _add_controls(self) -> None:
+        model = self.model
+        link = ("code", "preamble", "checksum")
+        self._decoding_form = self.add_settings("Decoding", model.decode, without=link)
+        self.add_settings("Refocusing", model.focusing, without=("disparity_px",))
+        truth = QCheckBox("Show the true source")
+        truth.toggled.connect(self.show_truth.set)
+        self.score = plain_label(role="muted", wrap=True)
+        self.controls.section(SIMULATOR_SECTION).add(truth, self.score)
+        self.add_settings("Code and framing", model.decode, only=link, expanded=False)
+        self.add_settings("Known message", model.known, expanded=False)
+        self.switches = CameraSwitches(model)
+        self.controls.section("Cameras", expanded=False).add(self.switches)
+        self.add_settings("Cameras", model.mounting, without=("cameras_off",))
+        self.add_settings("Geometry", model.setup, expanded=False)
+        self.add_settings("Geometry", model.corrections)
+
+    def _add_tools(self) -> None:
+        model = self.model
+        self.follow = self.add_tool(
+            "Follow file", lambda: model.following.set(not model.following.value)
+        )
+        self.follow.setCheckable(True)
+        self.follow.setToolTip("Keep decoding an HDF5 file while it is being recorded")
+        self.trace_point = self.add_tool("Trace point", model.trace_point)
+        self.trace_point.setToolTip("Plot the brightness of the clicked point in every frame")
+        self.toolbar.addActions([self.follow, self.trace_point])
+        self.add_tool("Turbidity sweep…", self.open_sweep)
+        self.add_tool("Train the CNN-BiLSTM…", self.open_training)
+
+    def _add_exports(self) -> None:
+        model, add = self.model, self.add_export
+        video = partial(exporting.refocused_video, model, self.pictures.refocused.scale.levels)
+        add("Bits as JSON", "JSON (*.json)", partial(exporting.bits_json, model))
+        add("Bits as CSV", "Table (*.csv)", partial(exporting.bits_csv, model))
+        add("Refocused video", "Video (*.mp4)", video)
+        add("Refocused frames", "TIFF stack (*.tif)", video)
+        add("Focal stack", "TIFF stack (*.tif)", partial(exporting.focal_stack, model))
+
+    def _render_controls(self) -> None:
+        model, array = self.model, self.model.array.value
+        self.follow.setEnabled(model.can_follow)
+        self.follow.setChecked(model.following.value)
+        self.trace_point.setEnabled(model.point_px.value is not None)
+        self.transport.endless = model.following.value
+        if array is not None:
+            self.transport.set_range(array.shape[0], array.rig.frame_rate_hz or UNKNOWN_RATE_HZ)
+        self._decoding_form.set_hidden(() if model.decode.value.method == NETWORK else ("weights",))
+
+    def _render_score(self) -> None:
+        score = self.model.score
+        self.score.setText(str(score) if score else "")
+
+    def _render_faults(self) -> None:
+        decoding = self.model.reception.decoding.value
+        self.banner.set_notice(self, "\n".join(map(str, decoding.faults if decoding else ())))

@@ -1,0 +1,1 @@
+"""The published decoders: a CNN-BiLSTM, and nonlinear correlation as its baseline."""
