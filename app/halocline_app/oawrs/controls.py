@@ -6,6 +6,7 @@ from halocline.oawrs.beamformed import PLACE
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, Picture
+from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.form import SettingsForm
 from halocline_app.widgets.text import plain_label
@@ -27,6 +28,7 @@ _LAYOUT: tuple[tuple[str, bool, dict[str, tuple[str, ...] | None]], ...] = (
         },
     ),
     ("Compare", True, {"view": ("third", "compare")}),
+    (SIMULATOR_SECTION, True, {}),
     ("Channels", False, {"channels": None}),
     ("Pulse and ranges", False, {"echo": None}),
     ("Beams and focus", False, {"beam": None}),
@@ -43,10 +45,9 @@ class Controls:
         self._forms: list[tuple[str, SettingsForm]] = []
         placed = {"ping"}
         for section, expanded, groups in _LAYOUT:
+            tab.controls.section(section, expanded=expanded)
             for group, only in groups.items():
-                form = tab.add_settings(
-                    section, values[group], only=only, without=tuple(placed), expanded=expanded
-                )
+                form = tab.add_settings(section, values[group], only=only, without=tuple(placed))
                 placed.update(form.editors)
                 self._forms.append((section, form))
         self._summary = plain_label(role="muted", wrap=True)
@@ -95,7 +96,7 @@ class Controls:
             form.set_hidden(hidden)
             form.setVisible(applies := not hidden >= form.editors.keys())
             used |= {section} if applies else set()
-        for section, _, _ in _LAYOUT:
+        for section in {section for section, _ in self._forms}:
             self._tab.controls.section(section).setVisible(section in used)
 
     def _refuse(self) -> None:

@@ -21,6 +21,7 @@ from halocline_app.oawrs.cuts import CutsView
 from halocline_app.oawrs.images import ImagesView
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.shapes import Shape, read_shapes, spreadsheet
+from halocline_app.oawrs.studies import Studies
 from halocline_app.oawrs.tools import ShapeTools
 from halocline_app.shell.tab import Tab, Write
 from halocline_app.widgets.transport import TransportBar
@@ -50,6 +51,7 @@ class OawrsTab(Tab):
         self._compare = self.add_tool(
             "Compare 32 deconvolved elements with the whole array", model.compare_as_in_paper
         )
+        self.studies = Studies(self, model)
         self.add_export("Images", "HDF5 (*.h5)", partial(self._prepare, oawrs.write_hdf5))
         self.add_export("Map", "GeoTIFF (*.tif)", partial(self._prepare, oawrs.write_geotiff))
         self.add_export("Measurements", "Table (*.csv)", self._prepare_measurements)

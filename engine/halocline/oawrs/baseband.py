@@ -71,11 +71,18 @@ def recorded_band_hz(recording: ArrayRecording) -> tuple[float, float]:
 
 
 def read_elements(
-    recording: ArrayRecording, aperture: Aperture, ping: int, start: int, stop: int
+    recording: ArrayRecording,
+    aperture: Aperture,
+    ping: int,
+    start: int,
+    stop: int,
+    *,
+    centred: bool = True,
 ) -> tuple[NDArray[np.inexact], NDArray[np.bool_]]:
     """Samples [element, time] in shares of full scale, and which moments were recorded.
 
-    They are zero where a value is missing, and beyond either end of the ping.
+    They are zero where a value is missing, and beyond either end of the ping. Real samples are
+    `centred` on zero, since an offset would step, and so ring, at every edge.
     """
     if (stop - start) * aperture.elements > MOST_VALUES_AT_ONCE:
         raise ValueError(
@@ -104,7 +111,7 @@ def read_elements(
         if not live or not held[known].size:
             held[:] = 0
             continue
-        if stored.kind != "c":  # an offset would otherwise step, and so ring, at every edge
+        if centred and stored.kind != "c":
             held -= held[known].mean()
         if has_gaps:
             held[~np.isfinite(held)] = 0

@@ -30,7 +30,7 @@ class Levels:
             unit, offset_db = "dB re 1 µPa", settings.full_scale_db
         gain_db = np.zeros(len(beams.rows))
         if beams.active and (settings.spreading_db or settings.absorption_db_per_km):
-            range_m = np.maximum(beams.rows, beams.row_step / 2)
+            range_m = np.maximum(beams.rows, beams.row_step / 8)
             gain_db = settings.spreading_db * np.log10(range_m)
             gain_db += settings.absorption_db_per_km * 2 * range_m / 1000
             # The mean goes into the offset, so that intensities stay within single precision.

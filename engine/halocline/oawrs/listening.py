@@ -57,7 +57,9 @@ def extract_beam(
 
     def fill(start: int) -> None:
         first = start - margin
-        samples, recorded = read_elements(recording, aperture, ping, first, first + size)
+        samples, recorded = read_elements(
+            recording, aperture, ping, first, first + size, centred=False
+        )
         spectra = (np.fft.rfft if real else np.fft.fft)(samples, norm="ortho")
         beam = np.einsum("ef,ef->f", spectra, steering)
         if real:

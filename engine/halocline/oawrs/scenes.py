@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.oawrs import deconvolution
-from halocline.oawrs.geometry import Floats, Pose, towards
+from halocline.oawrs.geometry import Floats, Pose, cell_edges, rebin, towards
 from halocline.settings import Settings, setting
 
 Truth = Mapping[str, NDArray[Any]]
@@ -82,7 +82,7 @@ def seabed(settings: SceneSettings, reach_m: float, rng: np.random.Generator) ->
     """Scattering strength over the plain seabed's: on the map, or by bearing alone."""
     peak = 10 ** (settings.snr_db / 10) - 1
     if settings.scene in deconvolution.PRESETS:
-        sines = np.linspace(-1, 1, 8001)
+        sines = (np.arange(8000) + 0.5) / 4000 - 1
         profile = deconvolution.preset_field(settings.scene, sines, snr_db=settings.snr_db)
         return {"bearing_strength": profile, "spreading_db": np.array(0.0)}
     if settings.scene == "square":
@@ -121,8 +121,9 @@ def point_targets(
 def echo_density(truth: Truth, pose: Pose, range_m: Floats, sines: Floats) -> Floats:
     """[range, sine]: mean square of the diffuse echo for each second of travel and unit sine."""
     if "bearing_strength" in truth:
-        profile = truth["bearing_strength"]
-        strength = np.interp(sines, np.linspace(-1, 1, len(profile)), profile)
+        profile, edges = truth["bearing_strength"], np.clip(cell_edges(sines), -1, 1)
+        areas = profile * 2 / len(profile)
+        strength = rebin(areas, np.linspace(-1, 1, len(profile) + 1), edges, 0) / np.diff(edges)
     else:
         bearing_deg = np.degrees(np.arcsin(sines))
         places = (pose.to_map(range_m[:, None], bearing_deg, side) for side in (-1, 1))
