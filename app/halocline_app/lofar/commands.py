@@ -5,7 +5,9 @@ from typing import Any
 
 from halocline import lofar
 from halocline.io.recordings import SoundRecording
+from halocline.learning.task import Task
 from halocline.lofar.clipping import clipped_seconds
+from halocline.lofar.detection.settings import DRNetSettings
 from halocline.progress import Progress, portion
 from halocline_app.cli.declarations import Job, Simulator, Training
 
@@ -39,8 +41,14 @@ def find_lines(
     }
 
 
+def drnet_task(settings: DRNetSettings) -> Task:
+    from halocline.lofar.detection.training import DRNetTask
+
+    return DRNetTask(settings)
+
+
 JOB = Job(settings=(lofar.DetectionSettings, lofar.Calibration), suffix=".json", run=find_lines)
 SIMULATOR = Simulator(
     settings=lofar.SceneSettings, run=lambda settings, progress: lofar.simulate(settings)
 )
-TRAININGS: dict[str, Training] = {}
+TRAININGS = {"drnet": Training(settings=DRNetSettings, task=drnet_task)}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
@@ -11,21 +10,18 @@ from halocline.lofar import Annotation
 from halocline.lofar.detection import SUPPRESSORS
 from halocline.lofar.grid import Span
 from halocline_app.lofar import marks
-from halocline_app.lofar.harmonic_cursor import HarmonicCursor
 from halocline_app.lofar.lofargram_pane import FREQUENCY, LofargramPane
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.overview import Overview
 from halocline_app.lofar.pictures import View
+from halocline_app.lofar.spectrum_pane import SpectrumPane
 from halocline_app.lofar.time_axis import time_axis
 from halocline_app.widgets.colour_scale import ColourScale
-from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.theme import SELECTION
-from halocline_app.widgets.view_box import Axis
 
 _SETTLE_MS = 120
 _CLICK_REACH = 0.015  # of the band in view
 _LEFT_AXIS_PX = 74
-_SPECTRUM_POINTS = 2000
 
 
 class Display(QWidget):
@@ -43,8 +39,7 @@ class Display(QWidget):
         self.after = LofargramPane(model, model.suppressed, self.scale)
         self.panes = (self.before, self.after)
         self.overview = Overview()
-        self.spectrum = PlotPane("Average", FREQUENCY, Axis("dB"))
-        self._spectrum_cursor = HarmonicCursor(self.spectrum, model.comb_hz)
+        self.spectrum = SpectrumPane(model)
         self._images, self._split = QSplitter(), QSplitter()
         self._split.addWidget(self._images)
         self._split.addWidget(self.spectrum)
@@ -81,15 +76,9 @@ class Display(QWidget):
         return self.shown[0]
 
     def open(self) -> None:
-        """Show the model's opening view of its new recording."""
-        view = self._model.view
+        """Follow the model to a new recording."""
         self._set_extent()
-        self.scale.set_automatic()
         self._arrange()
-        self.show_view(view)
-        if self.main.whole == (view.band_hz, view.span_s):
-            self.main.fit()
-        self._show_drawn()
 
     def show_view(self, view: View) -> None:
         self.main.set_view(view.band_hz, view.span_s)
@@ -138,18 +127,14 @@ class Display(QWidget):
 
     def _turn(self, sideways: bool) -> None:
         view, fitted = self.main.in_view, self.main.fitted
-        self.spectrum.set_transposed(sideways)
+        self.spectrum.turn(sideways)
         for pane in self.panes:
             pane.set_geometry(transposed=sideways)
             pane.plot.getAxis("left").setWidth(None if sideways else _LEFT_AXIS_PX)
         self.show_view(view)
         if fitted:
             self.main.fit()
-        # The spectrum lines up with the image, whose frequency axis serves both.
-        self.spectrum.plot.getAxis("left").setWidth(1 if sideways else _LEFT_AXIS_PX)
-        self.spectrum.plot.getAxis("left").setStyle(showValues=not sideways)
-        self.spectrum.plot.getAxis("bottom").setStyle(showValues=sideways)
-        self.spectrum.canvas.ci.setContentsMargins(2, 4, 8, 2)
+        self.spectrum.plot.getAxis("left").setWidth(None if sideways else _LEFT_AXIS_PX)
         self._split.setOrientation(
             Qt.Orientation.Horizontal if sideways else Qt.Orientation.Vertical
         )
@@ -195,25 +180,7 @@ class Display(QWidget):
         self._show_spectrum()
 
     def _show_spectrum(self) -> None:
-        view = self.main.in_view
-        span_s = (self._model.selection.value or view).span_s
-        traces = []
-        for pane in self.shown:
-            if (drawn := pane.pictures.drawn.value) is not None:
-                picture = pane.pictures.detail.value or drawn.picture
-                if not picture.span_s[0] <= max(span_s[0], 0) < picture.span_s[1]:
-                    picture = drawn.picture
-                name = ("before", "after")[self.panes.index(pane)] * (len(self.shown) > 1)
-                spectrum = _peaks_in(
-                    picture.frequencies_hz, picture.average_spectrum_db(span_s), view
-                )
-                traces.append(Trace(*spectrum, name))
-        self.spectrum.title.setText("Selection" if self._model.selection.value else "Average")
-        self.spectrum.set_axes(FREQUENCY, Axis(self._model.calibration.value.density_unit))
-        self.spectrum.plot.getAxis(
-            "left" if self.spectrum.layers.transposed else "bottom"
-        ).showLabel(False)
-        self.spectrum.show_traces(traces)
+        self.spectrum.show_view(self.main.in_view)
 
     def _clicked(self, frequency_hz: float, time_s: float) -> None:
         low_hz, high_hz = self.main.in_view.band_hz
@@ -236,19 +203,6 @@ class Display(QWidget):
         if done:
             self._model.draw_line(self._stroke)
             self._stroke = []
-
-
-def _peaks_in(
-    frequencies_hz: np.ndarray, levels_db: np.ndarray, view: View
-) -> tuple[np.ndarray, np.ndarray]:
-    """The part of a spectrum that is in view, thinned to the screen without losing a line."""
-    first, last = np.searchsorted(frequencies_hz, view.band_hz)
-    seen = slice(max(first - 1, 0), last + 1)
-    frequencies_hz, levels_db = frequencies_hz[seen], levels_db[seen]
-    size = 1 + len(levels_db) // _SPECTRUM_POINTS
-    starts = np.arange(0, len(levels_db), size)
-    middles = np.minimum(starts + size // 2, len(levels_db) - 1)
-    return frequencies_hz[middles], np.fmax.reduceat(levels_db, starts)
 
 
 def _containing(view: Span, wanted: Span, limits: Span) -> Span:

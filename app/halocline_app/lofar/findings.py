@@ -16,6 +16,8 @@ from halocline.lofar import (
 from halocline.lofar.detection import METHODS, SUPPRESSORS
 from halocline_app.shell.jobs import Reporter
 
+_ROC_CELLS = 30_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
@@ -78,7 +80,9 @@ def _score(detection: Detection, recording: SoundRecording) -> Score:
 
     scores = score_against_truth(detection, recording.truth)
     on_line = truth_mask(detection, recording.truth)
-    false, found = roc_curve(detection.probability[on_line], detection.probability[~on_line])
+    cells = [detection.probability[mask] for mask in (on_line, ~on_line)]
+    sampled = [np.round(each[:: 1 + len(each) // _ROC_CELLS], 4).tolist() for each in cells]
+    false, found = roc_curve(*sampled) if all(sampled) else (np.empty(0), np.empty(0))
     return Score(
         mean_iou=scores.mean_iou,
         line_location_accuracy=scores.line_location_accuracy,

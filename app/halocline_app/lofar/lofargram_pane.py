@@ -24,7 +24,7 @@ class LofargramPane(ImagePane):
     def __init__(self, model: LofarModel, pictures: Pictures, scale: ColourScale) -> None:
         super().__init__("", FREQUENCY, Axis("Time", "s"), unit="dB", scale=scale)
         self.pictures = pictures
-        self.cursor = HarmonicCursor(self, model.comb_hz)
+        self.comb = HarmonicCursor(self, model.comb_hz)
         self.chosen: Sequence[Annotation] = ()
         self._model = model
         self.follow(pictures.job)
@@ -42,6 +42,13 @@ class LofargramPane(ImagePane):
     def in_view(self) -> View:
         band_hz, span_s = self.view_range()
         return View(span_s, band_hz)
+
+    def reset_view(self) -> None:
+        """A long recording opens on its first minutes."""
+        super().reset_view()
+        view = self._model.opening_view()
+        if (view.band_hz, view.span_s) != self.whole:
+            self.set_view(view.band_hz, view.span_s)
 
     def settle(self) -> None:
         """Catch up with a view that has stopped moving."""
@@ -121,7 +128,7 @@ class LofargramPane(ImagePane):
         if (pixels := pixels[np.isfinite(pixels)]).size:
             flat = self._model.lofargram.value.normalise
             low, middle, high = (
-                np.percentile(pixels, (30 if flat else 3, 50, 99.8)).round().tolist()
+                np.percentile(pixels, (45 if flat else 3, 50, 99.8)).round().tolist()
             )
             self.scale.propose(
                 self, (low, min(max(high, middle + 12), middle + (22 if flat else 60)))

@@ -1,6 +1,7 @@
 """What the Lofargram tab knows and decides, free of Qt."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -62,6 +63,7 @@ class LofarModel:
         self._detecting: DetectionSettings | None = None
         self._demodulating: object = None
         self._before_ainp: str | None = None
+        self.lofargram.listen(self._share_band)
         for settings in (self.lofargram, self.calibration, self.detector, self.look):
             settings.listen(self._draw)
         for source in (self.lofargram, self.detector, self.search, self.notebook.annotations):
@@ -82,8 +84,10 @@ class LofarModel:
         self.notebook.annotations.set(())
         self.import_notice.set("")
         self.lofargram.set(_suited(self.lofargram.value, recording))
+        self.detector.set(replace(self.detector.value, noise_stretch_s=None))
         self.recording = recording
-        self.view = View(self._opening_span_s(recording), self.band_hz)
+        self._share_band()
+        self.view = self.opening_view()
         self.refresh()
 
     def refresh(self) -> None:
@@ -136,7 +140,9 @@ class LofarModel:
             band_hz=self.band_hz,
             channel=self.channel,
             suppression=settings.suppressor,
-            noise_stretch_s=max(noise_s, key=lambda span: span[1] - span[0], default=None),
+            noise_stretch_s=max(
+                noise_s, key=lambda span: span[1] - span[0], default=settings.noise_stretch_s
+            ),
         )
 
     def look_at(self, view: View) -> None:
@@ -243,13 +249,23 @@ class LofarModel:
             progress=progress,
         )
 
-    def _opening_span_s(self, recording: SoundRecording) -> Span:
-        try:
+    def opening_view(self) -> View:
+        """All of a short recording, or as much of a long one as can be drawn at once."""
+        if (recording := self.recording) is None:
+            return self.view
+        span_s = recording.duration_s
+        with suppress(ValueError):  # the drawing job will say why
             step_s = plan_grid(recording, self.lofargram.value).step_s
-        except ValueError:  # the drawing job will say why
-            return 0, recording.duration_s
-        span_s = max(min(_OPENING_ROWS * step_s, _OPENING_SAMPLES / recording.rate_hz), 50 * step_s)
-        return 0, span_s if recording.duration_s > 2.5 * span_s else recording.duration_s
+            span_s = min(_OPENING_ROWS * step_s, _OPENING_SAMPLES / recording.rate_hz)
+            span_s = max(span_s, 50 * step_s)
+        long = recording.duration_s > 2.5 * span_s
+        return View((0, span_s if long else recording.duration_s), self.band_hz)
+
+    def _share_band(self) -> None:
+        """The saved settings of the detector then repeat this search in a batch."""
+        default = self.lofargram.value.band_hz == LofargramSettings().band_hz
+        band_hz = None if default else self.band_hz
+        self.detector.set(replace(self.detector.value, band_hz=band_hz, channel=self.channel))
 
     def _draw(self) -> None:
         if self.recording is None:

@@ -24,7 +24,9 @@ class Notebook:
         self._commit = commit
 
     def add(self, step: str, added: Iterable[Annotation]) -> None:
-        if fresh := tuple(added):
+        """Add what is not there yet, so that importing a table twice doubles nothing."""
+        held = set(map(_likeness, self.annotations.value))
+        if fresh := tuple(each for each in added if _likeness(each) not in held):
             self._commit(step, self.annotations, self.annotations.value + fresh)
 
     def decide(self, chosen: Sequence[Annotation], decision: Decision) -> None:
@@ -50,3 +52,8 @@ class Notebook:
             held = {each.identity: each for each in self.annotations.value}
             held |= {each.identity: replace(each, **changes) for each in chosen}
             self._commit(step, self.annotations, tuple(held.values()))
+
+
+def _likeness(mark: Annotation) -> tuple[object, ...]:
+    box = (round(edge, 4) for edge in (mark.start_s, mark.end_s, mark.low_hz, mark.high_hz))
+    return *box, mark.channel, mark.label, mark.decision

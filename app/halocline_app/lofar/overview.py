@@ -28,7 +28,7 @@ class Overview(ImagePane):
         self.header.setContentsMargins(0, 0, 0, 0)
         for index in range(self.header.count()):
             self.header.itemAt(index).widget().hide()
-        self.canvas.removeItem(self.bar)
+        self.bar.hide()
         self.plot.hideAxis("left")
         self.view.setMouseEnabled(False, False)
         self.window_item = pg.LinearRegionItem(

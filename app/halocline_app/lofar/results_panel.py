@@ -1,5 +1,6 @@
 """What lies under the lofargram: the tracks, DEMON, and for a simulated scene its ROC curve."""
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QToolBar, QVBoxLayout, QWidget
 
 from halocline_app.lofar.demon_panel import DemonPanel
@@ -23,6 +24,7 @@ class ResultsPanel(QWidget):
         self.roc.follow(model.detection_job)
         self.pages, stack = QTabBar(), QStackedWidget()
         self.pages.setDrawBase(False)
+        self.pages.setUsesScrollButtons(False)
         for title, page in {"Tracks": self.table, "DEMON": self.demon, "ROC": self.roc}.items():
             self.pages.addTab(title)
             stack.addWidget(page)
@@ -42,6 +44,11 @@ class ResultsPanel(QWidget):
             source.listen(self._show_summary)
         model.findings.listen(self._show_roc)
         self._show_roc()
+
+    def show_buttons(self, actions: list[QAction]) -> None:
+        if actions != self.buttons.actions():
+            self.buttons.clear()
+            self.buttons.addActions(actions)
 
     def _show_summary(self) -> None:
         findings, state = self._model.findings.value, self._model.detection_job.state.value

@@ -8,11 +8,12 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QUndoCommand
-from PySide6.QtWidgets import QFileDialog, QSplitter
+from PySide6.QtWidgets import QDialog, QFileDialog, QSplitter
 
 from halocline.io.recordings import Recording, SoundRecording
 from halocline.lofar import Annotation, Report
 from halocline.lofar.listening import write_wav
+from halocline_app.lofar import dialogs
 from halocline_app.lofar.display import Display
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.results_panel import ResultsPanel
@@ -57,6 +58,9 @@ class LofarTab(Tab):
         self._add_toolbar()
         self._add_annotation_actions()
         self._add_files()
+        self._dialogs: dict[Callable[..., QDialog], QDialog] = {}
+        self._action("Sweep alpha and MSNR…", "", "", partial(self.show_dialog, dialogs.sweep))
+        self._action("Train DRNet…", "", "", partial(self.show_dialog, dialogs.training))
 
         self.table.chosen.connect(lambda row: self.display.reveal(row.annotation))
         self.table.choice_changed.connect(self._show_choice)
@@ -75,6 +79,7 @@ class LofarTab(Tab):
             pictures.drawn.listen(self._show_clipping)
         for notice in (model.player.notice, model.import_notice):
             notice.listen(partial(self._show_notice, notice))
+        model.calibration.listen(partial(self.banner.set_notice, "calibration", ""))
         self._share_height()
         self._show_state()
 
@@ -82,9 +87,10 @@ class LofarTab(Tab):
         assert isinstance(recording, SoundRecording)
         self.model.open(recording)
         self.display.open()
-        self._view_form.set_hidden(
-            ["show_truth"] * (not recording.truth) + ["utc"] * (recording.start_time is None)
-        )
+        self._view_form.set_hidden(["utc"] * (recording.start_time is None))
+        if self.model.calibration.value.calibrated:
+            kept = "The last recording's calibration still applies. Change it under Calibration."
+            self.banner.set_notice("calibration", kept)
         self._lofargram_form.set_hidden(["channel"] * (recording.channels == 1))
 
     def work(self) -> dict[str, Any]:
@@ -101,15 +107,20 @@ class LofarTab(Tab):
     def restore_position(self, position: Mapping[str, Any]) -> None:
         self.model.comb_hz.set(position.get("comb_hz"))
 
+    def show_dialog(self, make: Callable[[Tab, LofarModel], QDialog]) -> QDialog:
+        if make not in self._dialogs:
+            self._dialogs[make] = make(self, self.model)
+        self._dialogs[make].show()
+        return self._dialogs[make]
+
     def _add_controls(self) -> None:
         model = self.model
         self._lofargram_form = self.add_settings("Lofargram", model.lofargram)
         self.add_settings("Lines", model.search, only=["find_lines"])
-        self.add_settings(
-            "Lines", model.detector, without=["band_hz", "channel", "noise_stretch_s"]
-        )
+        self.add_settings("Lines", model.detector, without=["band_hz", "channel"])
         self.add_settings("Lines", model.search, without=["find_lines"])
-        self._view_form = self.add_settings("View", model.look, without=["compare"])
+        self._view_form = self.add_settings("View", model.look, without=["compare", "show_truth"])
+        self.add_settings("Simulated scene", model.look, only=["show_truth"])
         self.add_settings("Calibration", model.calibration, expanded=False)
         self.add_settings("DEMON", model.demon_settings, expanded=False)
         self.add_settings("Listening", model.player.settings, expanded=False)
@@ -166,7 +177,6 @@ class LofarTab(Tab):
         }
         self._row_actions = [self._action(*words, run) for words, run in on_rows.items()]
         self._box_actions = [self._action(*words, run) for words, run in on_selection.items()]
-        self.results.buttons.addActions([*self._row_actions, *self._box_actions])
 
     def _add_files(self) -> None:
         for title, (file_filter, write) in _REPORTS.items():
@@ -217,6 +227,7 @@ class LofarTab(Tab):
             action.setEnabled(self.table.selectionModel().hasSelection())
         for action in self._box_actions:
             action.setEnabled(model.selection.value is not None)
+        self.results.show_buttons(self._box_actions if model.selection.value else self._row_actions)
 
     def _show_clipping(self) -> None:
         drawn = self.model.shown[0].drawn.value

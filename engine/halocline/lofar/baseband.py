@@ -11,7 +11,7 @@ Reader = Callable[[int, int], NDArray[np.float32]]
 PHASES = 16
 """The filter's length in output samples."""
 _KAISER_BETA = 12.0  # about 117 dB of rejection and 0.00002 dB of ripple
-_CHUNK_SAMPLES = 2**19  # stays in the cache
+CHUNK_SAMPLES = 2**19  # stays in the cache
 
 
 class BandFilter:
@@ -56,9 +56,11 @@ class BandFilter:
             shifted = (sums[0] + 1j * sums[1]) * np.exp(-2j * np.pi * cycles)
         return np.asarray(shifted, np.complex64)
 
-    def read(self, source: Reader, start: int, stop: int) -> NDArray[np.inexact]:
+    def read(
+        self, source: Reader, start: int, stop: int, chunk_samples: int = CHUNK_SAMPLES
+    ) -> NDArray[np.inexact]:
         """Return outputs `start` to `stop`, holding only a chunk of the input at a time."""
-        step = max(_CHUNK_SAMPLES // self.factor, 8 * PHASES)
+        step = max(chunk_samples // self.factor, 8 * PHASES)
         chunks = ((first, min(first + step, stop)) for first in range(start, stop, step))
         return np.concatenate([self.apply(source(*self.input_span(a, b)), a) for a, b in chunks])
 

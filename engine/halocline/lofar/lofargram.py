@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from halocline.io.recordings import SoundRecording
-from halocline.lofar.baseband import PHASES, BandFilter
+from halocline.lofar.baseband import CHUNK_SAMPLES, PHASES, BandFilter
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.clipping import seconds_clipped_in
 from halocline.lofar.detection import read_suppressed
@@ -175,7 +175,9 @@ class Lofargram:
     def _signal(self, start: int, stop: int) -> NDArray[np.inexact]:
         if self._filter is None:
             return self._samples(start, stop)
-        return self._filter.read(self._samples, start, stop)
+        # Suppression works on long blocks of its own, which short reads would compute twice.
+        chunk = CHUNK_SAMPLES if self.suppression == "off" else 2 * _BATCH_INPUT_SAMPLES
+        return self._filter.read(self._samples, start, stop, chunk)
 
     def _samples(self, start: int, stop: int) -> NDArray[np.float32]:
         channel = self.settings.channel

@@ -135,7 +135,7 @@ def read_raven(path: Path, recording: SoundRecording) -> Imported:
                 notes=own,
             )
         )
-    return Imported(tuple(annotations), notices)
+    return Imported(tuple(annotations), notices if len(table) else ("The table has no rows.",))
 
 
 def _label_column(table: Table) -> str:

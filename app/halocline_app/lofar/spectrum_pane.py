@@ -1,0 +1,68 @@
+"""The average spectrum beside the lofargram."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from halocline.lofar.grid import Span
+from halocline_app.lofar.harmonic_cursor import HarmonicCursor
+from halocline_app.lofar.lofargram_pane import FREQUENCY
+from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.pictures import Pictures, View
+from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.view_box import Axis
+
+_MOST_POINTS = 2000
+
+
+class SpectrumPane(PlotPane):
+    """Levels, never normalised, over the selection or else over the time in view."""
+
+    def __init__(self, model: LofarModel) -> None:
+        super().__init__("Average", FREQUENCY, Axis("dB"))
+        self._model = model
+        self._comb = HarmonicCursor(self, model.comb_hz)
+
+    def reset_view(self) -> None:
+        """Its frequencies are the lofargram's, and its levels always fit."""
+
+    def restore_view(self, saved: Mapping[str, Any]) -> None:
+        """As for `reset_view`."""
+
+    def turn(self, sideways: bool) -> None:
+        self.set_transposed(sideways)
+        # The lofargram's frequency axis serves both.
+        self.plot.showAxis("left", not sideways)
+        self.plot.showAxis("bottom", sideways)
+
+    def show_view(self, view: View) -> None:
+        model, selection = self._model, self._model.selection.value
+        span_s = (selection or view).span_s
+        names = ["before", "after"] if len(model.shown) > 1 else [""]
+        traces = [
+            _trace(p, span_s, view.band_hz, n) for p, n in zip(model.shown, names, strict=True)
+        ]
+        self.title.setText("Selection" if selection else "Average")
+        self.set_axes(FREQUENCY, Axis(model.calibration.value.density_unit))
+        self.show_traces([trace for trace in traces if trace])
+
+
+def _trace(pictures: Pictures, span_s: Span, band_hz: Span, name: str) -> Trace | None:
+    """The part of the spectrum that is in view, thinned to the screen without losing a line."""
+    if pictures.drawn.value is None:
+        return None
+    picture, detail = pictures.drawn.value.picture, pictures.detail.value
+    if detail and detail.span_s[0] <= span_s[0] and span_s[1] <= detail.span_s[1]:
+        picture = detail
+    first, last = np.searchsorted(picture.frequencies_hz, band_hz)
+    without_offset = int(picture.frequencies_hz[0] == 0)  # that bin is emptied on purpose
+    seen = slice(max(first - 1, without_offset), last + 1)
+    frequencies_hz, levels_db = (
+        picture.frequencies_hz[seen],
+        picture.average_spectrum_db(span_s)[seen],
+    )
+    size = 1 + len(levels_db) // _MOST_POINTS
+    starts = np.arange(0, len(levels_db), size)
+    middles = np.minimum(starts + size // 2, len(levels_db) - 1)
+    return Trace(frequencies_hz[middles], np.fmax.reduceat(levels_db, starts), name)

@@ -1,0 +1,301 @@
+import csv
+import json
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import soundfile
+from PySide6.QtCore import QPoint, QPointF, Qt
+
+from halocline_app.cli.main import main
+from halocline_app.lofar import dialogs, pictures
+from halocline_app.lofar.pictures import View
+from halocline_app.lofar.time_axis import clock_text
+
+RATE_HZ = 1000
+TONES_HZ = (40, 80, 120)
+
+
+def write_sound(path, duration_s=48, *, impulses=0, limit=1.0):
+    """Three harmonics of peak 0.01 in noise, which a 4-bladed propeller modulates at 2.5 Hz."""
+    rng, time_s = np.random.default_rng(1), np.arange(duration_s * RATE_HZ) / RATE_HZ
+    beats = sum(m * np.cos(5 * np.pi * h * time_s) for h, m in ((1, 0.15), (2, 0.15), (4, 0.4)))
+    samples = (1 + beats) * rng.normal(0, 0.01, len(time_s))
+    samples += sum(0.01 * np.sin(2 * np.pi * tone_hz * time_s) for tone_hz in TONES_HZ)
+    samples[rng.integers(len(samples), size=impulses)] += rng.normal(0, 2, impulses)
+    soundfile.write(
+        path, np.clip(samples / limit, -1, 1) if limit < 1 else samples, RATE_HZ, "FLOAT"
+    )
+    return path
+
+
+def change(value, **changes):
+    value.set(replace(value.value, **changes))
+
+
+def listed(tab, name):
+    return [getattr(row.annotation, name) for row in tab.table.rows]
+
+
+def pixel(pane, frequency_hz, time_s):
+    point = QPointF(*pane.layers.oriented(frequency_hz, time_s))
+    return pane.canvas.mapFromScene(pane.view.mapViewToScene(point))
+
+
+@pytest.fixture
+def drag(qtbot):
+    def drag(pane, start, end):
+        surface, first, last = pane.canvas.viewport(), pixel(pane, *start), pixel(pane, *end)
+        qtbot.mouseMove(surface, first + QPoint(1, 0))
+        qtbot.wait(20)  # pyqtgraph drops moves that come faster than 100 a second
+        qtbot.mouseMove(surface, first)
+        qtbot.mousePress(surface, Qt.MouseButton.LeftButton, pos=first)
+        for point in ((first + last) / 2, last):
+            qtbot.wait(20)
+            qtbot.mouseMove(surface, point)
+        qtbot.mouseRelease(surface, Qt.MouseButton.LeftButton, pos=last)
+
+    return drag
+
+
+@pytest.fixture
+def open_sound(window, settle):
+    def open_sound(*paths):
+        window.documents.open_paths(paths)
+        settle(window)
+        return window.workspace.tab
+
+    return open_sound
+
+
+@pytest.fixture
+def tab(open_sound, tmp_path):
+    return open_sound(write_sound(tmp_path / "1.250810120000.wav"))
+
+
+def test_a_file_opens_to_its_lines_and_their_calibrated_levels(tab, window, settle, tmp_path):
+    assert sorted(listed(tab, "frequency_hz")) == pytest.approx(TONES_HZ, abs=0.1)
+    assert "3 tracks" in tab.results.summary.text()
+    assert tab.table.model().index(0, 0).data() == "12:00:00.0"
+    assert tab.display.main.picture.at(80, 20) > 10
+
+    change(tab.model.calibration, sensitivity_db=-170)
+    change(tab.model.lofargram, normalise=False)
+    settle(window)
+    assert tab.display.main.unit == "dB re 1 µPa²/Hz"
+    (spectrum,) = tab.display.spectrum.traces
+    assert np.median(spectrum.y) == pytest.approx(170 + 10 * np.log10(1.1e-4 / 500), abs=0.5)
+    tab.export("Tracks as JSON", tmp_path / "lines.json")
+    settle(window)
+    tracks = json.loads((tmp_path / "lines.json").read_text())["tracks"]
+    assert [track["level_db"] for track in tracks] == pytest.approx([127] * 3, abs=0.3)
+
+
+def test_one_click_on_ainp_clears_the_impulses_from_the_picture(
+    open_sound, window, settle, tmp_path
+):
+    tab = open_sound(write_sound(tmp_path / "snaps.wav", impulses=200))
+    assert tab.display.shown == [tab.display.before]
+    tab.commands["AINP"].trigger()
+    settle(window)
+    assert tab.display.shown == [tab.display.after]
+    assert tab.model.findings.value.settings.suppression == "ainp"
+    tab.commands["Compare"].trigger()
+    settle(window)
+    before, after = (np.median(trace.y) for trace in tab.display.spectrum.traces)
+    assert before - after > 15  # the impulses hold 22 dB more power than the noise
+    assert tab.display.before.view_range() == tab.display.after.view_range()
+
+
+def test_decisions_can_be_undone_and_outlive_a_new_search_and_a_restart(
+    tab, window, new_window, settle, tmp_path
+):
+    tab.table.sortByColumn(2, Qt.SortOrder.AscendingOrder)
+    tab.table.selectRow(0)
+    tab.commands["Accept"].trigger()  # which moves on to the next row
+    tab.commands["Reject"].trigger()
+    tab.table.model().setData(tab.table.model().index(2, 9), "=1+1")
+    assert listed(tab, "decision") == ["accepted", "rejected", ""]
+    tab.undo_stack.undo()
+    assert listed(tab, "label") == ["", "", ""]
+    tab.undo_stack.redo()
+
+    change(tab.model.detector, false_alarm=0.001)
+    settle(window)
+    assert listed(tab, "decision") == ["accepted", "rejected", ""]
+    tab.export("Tracks as CSV", tmp_path / "lines.csv")
+    window.documents.save_as(tmp_path / "work.halocline")
+    settle(window)
+    rows = csv.DictReader((tmp_path / "lines.csv").read_text("utf-8-sig").splitlines())
+    assert sorted(row["label"] for row in rows) == ["", "", "'=1+1"]
+
+    again = new_window()
+    again.documents.open_project(tmp_path / "work.halocline")
+    settle(again)
+    restored = again.workspace.tab
+    assert sorted(listed(restored, "decision")) == ["", "accepted", "rejected"]
+    assert "=1+1" in listed(restored, "label")
+
+
+@pytest.mark.parametrize("layout", ["sideways", "waterfall"])
+def test_the_mouse_draws_selects_and_drags_the_comb(tab, window, settle, drag, layout):
+    change(tab.model.search, find_lines=False)
+    change(tab.model.look, layout=layout)
+    settle(window)
+    pane = tab.display.main
+    tab.commands["Draw"].trigger()
+    drag(pane, (80, 10), (80, 40))
+    settle(window)
+    (line,) = tab.model.notebook.annotations.value
+    assert (line.start_s, line.end_s, line.frequency_hz) == pytest.approx((10, 40, 80), abs=1)
+    assert line.level_dbfs == pytest.approx(-43, abs=1.5)
+
+    tab.commands["Select"].trigger()
+    drag(pane, (150, 5), (180, 15))
+    tab.commands["Add box"].trigger()
+    box = tab.model.notebook.annotations.value[1]
+    assert (box.start_s, box.end_s, box.low_hz, box.high_hz) == pytest.approx(
+        (5, 15, 150, 180), abs=1
+    )
+
+    tab.commands["Select"].trigger()
+    tab.commands["Harmonics"].trigger()
+    drag(pane, (3 * tab.model.comb_hz.value, 20), (120, 20))
+    assert tab.model.comb_hz.value == pytest.approx(40, abs=0.3)
+    assert pane.comb.teeth[2].value() == pytest.approx(80, abs=0.6)
+
+
+def test_a_row_and_its_track_lead_to_each_other(tab, qtbot):
+    pane = tab.display.main
+    qtbot.mouseClick(pane.canvas.viewport(), Qt.MouseButton.LeftButton, pos=pixel(pane, 121, 20))
+    assert [each.frequency_hz for each in tab.table.choice] == pytest.approx([120], abs=0.1)
+    tab.display.show_view(View((0, 5), (150, 160)))
+    tab.table.selectRow(int(np.argmin(listed(tab, "frequency_hz"))))
+    assert pane.in_view.band_hz == pytest.approx((35, 45), abs=0.5)
+
+
+def test_marked_noise_sets_the_threshold_until_it_is_undone(tab):
+    tab.model.select((5, 10), (45, 20))
+    tab.commands["Mark noise"].trigger()
+    assert tab.model.detection_settings().noise_stretch_s == (5, 45)
+    tab.undo_stack.undo()
+    assert tab.model.detection_settings().noise_stretch_s is None
+
+
+def test_a_raven_table_goes_out_and_comes_back_once(tab, window, settle, tmp_path):
+    tab.export("Raven selections", tmp_path / "table.txt")
+    settle(window)
+    change(tab.model.search, find_lines=False)
+    for _ in range(2):
+        tab.model.import_annotations(tmp_path / "table.txt")
+    settle(window)
+    assert listed(tab, "source") == ["imported"] * 3
+    (tmp_path / "other.txt").write_text("Not a table")
+    tab.model.import_annotations(tmp_path / "other.txt")
+    settle(window)
+    assert "other.txt" in tab.banner.errors[0].message
+    assert len(tab.table.rows) == 3
+
+
+def test_a_long_timeline_shows_its_start_first_and_sharpens_on_zoom(
+    window, open_sound, settle, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(pictures, "_WHOLE_CELLS", 2**18)
+    tab = open_sound(write_sound(tmp_path / "short.wav", 8))
+    change(tab.model.search, find_lines=False)
+    stages = []
+    tab.model.recorded.drawn.listen(lambda: stages.append(tab.model.recorded.drawn.value))
+    open_sound(*(write_sound(tmp_path / f"1.25081{n}.wav") for n in ("0120000", "0150000")))
+    assert [drawn.complete for drawn in stages if drawn] == [False, True]
+    assert tab.display.main.in_view.span_s[1] < 1000
+    assert stages[-1].picture.pooling != (1, 1)
+
+    tab.display.overview.window_item.setRegion((10_790, 10_850))
+    settle(window)
+    assert tab.display.main.in_view.span_s == pytest.approx((10_790, 10_850))
+    detail = tab.model.recorded.detail.value
+    heard_s = detail.centres()[1][np.isfinite(detail.levels_db[:, 80])]
+    assert detail.pooling == (1, 1)
+    assert (heard_s[0], heard_s[-1]) == pytest.approx((10_800, 10_848), abs=1.1)
+
+
+def test_demon_names_shaft_and_blades(tab, window, settle):
+    tab.results.pages.setCurrentIndex(1)
+    settle(window)
+    assert "Shaft 2.50 Hz (150 rpm)  ·  4 blades" in tab.results.demon.spectrum.title.text()
+
+
+class FakeSpeaker:
+    PortAudioError = type("PortAudioError", (Exception,), {})
+
+    def __init__(self, works):
+        self.works, self.blocks = works, []
+
+    def OutputStream(self, *_, **__):
+        if not self.works:
+            raise self.PortAudioError("no device")
+        return nullcontext(SimpleNamespace(write=self.blocks.append))
+
+
+def test_listening_plays_the_selection_or_says_that_it_cannot(tab, window, settle, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sounddevice", speaker := FakeSpeaker(works=True))
+    tab.model.select((8, 70), (40, 90))
+    tab.commands["Listen"].trigger()
+    settle(window)
+    heard = np.concatenate(speaker.blocks)
+    assert np.abs(np.fft.rfft(heard)).argmax() * 48_000 / len(heard) == pytest.approx(16 * 80)
+
+    speaker.works = False
+    tab.commands["Listen"].trigger()
+    settle(window)
+    assert "no working sound output" in tab.banner.label.text()
+    assert not tab.banner.errors and not tab.commands["Listen"].isChecked()
+
+
+def test_clipping_silence_and_a_bad_resolution_are_said_plainly(
+    open_sound, window, settle, tmp_path
+):
+    tab = open_sound(write_sound(tmp_path / "loud.wav", 16, limit=0.03))
+    assert "clips in 16 of its seconds" in tab.banner.label.text()
+    change(tab.model.lofargram, bin_hz=0.01)
+    settle(window)
+    assert "need 100 s" in tab.banner.errors[0].message
+    soundfile.write(tmp_path / "silent.wav", np.zeros(20_000), RATE_HZ)
+    open_sound(tmp_path / "silent.wav")
+    assert "silent" in tab.banner.label.text()
+    assert not tab.table.rows
+
+
+def test_the_simulated_scene_is_scored_against_its_truth(window, settle):
+    window.workspace.show_tab("lofar")
+    settle(window)
+    tab = window.workspace.tab
+    assert tab.model.findings.value.score.mean_iou > 0.75
+    (roc,) = tab.results.roc.traces
+    assert np.interp(0.01, roc.x, roc.y) > 0.8
+
+
+def test_fine_tuning_asks_for_annotations_first(tab, tmp_path):
+    dialog = tab.show_dialog(dialogs.training)
+    dialog.start(tmp_path / "weights.safetensors")
+    assert "Accept some tracks" in dialog.banner.errors[0].message
+
+
+def test_the_commands_simulate_a_scene_and_find_its_lines(tmp_path):
+    scene = ["--duration-s", "40", "--lines", "2", "--msnr-db", "-10", "--wander-hz", "0"]
+    assert not main(["simulate", "lofar", "-o", f"{tmp_path}/scene.h5", *scene])
+    assert not main(["lines", f"{tmp_path}/scene.h5", "-o", f"{tmp_path}/lines.json"])
+    tracks = json.loads((tmp_path / "lines.json").read_text())["tracks"]
+    low_hz, high_hz = sorted(track["frequency_hz"] for track in tracks)
+    assert high_hz == pytest.approx(2 * low_hz, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("time_s", "spacing_s", "text"),
+    [(59.96, 0.1, "00:01:00.0"), (61, 1, "00:01:01"), (600, 60, "00:10"), (0, 3600, "02 Jan")],
+)
+def test_clock_times_are_as_exact_as_their_spacing(time_s, spacing_s, text):
+    assert clock_text(86_400, time_s, spacing_s) == text
