@@ -13,7 +13,7 @@ from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, Picture
 from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.table import Column, Table
-from halocline_app.widgets.theme import SELECTION, series_colour
+from halocline_app.widgets.theme import GUIDE, series_colour
 from halocline_app.widgets.view_box import Axis
 
 _COLOURS = {
@@ -37,7 +37,7 @@ class CutsView:
     def __init__(self, model: OawrsModel) -> None:
         self._model = model
         self.bearing = PlotPane("Bearing cut", BEARING, Axis("Level", "dB"))
-        self.rows = PlotPane("Range cut", Axis("Range", "km"), Axis("Level", "dB"))
+        self.rows = PlotPane("Range cut", Axis("Range"), Axis("Level", "dB"))
         self.table = Table(
             [
                 Column("Method", lambda row: row.picture.label),
@@ -116,4 +116,4 @@ class CutsView:
                 span = max(near.min(), near.max() - _DEEPEST_DB) - 1, near.max() + 2
             window = max(at - reach, x[0]), min(at + reach, x[-1])
             pane.show_traces(traces, x=window if window[0] < window[1] else None, y=span)
-            pane.layers.bands("cursor", [(at, at)], "#70" + SELECTION[1:])
+            pane.layers.bands("cursor", [(at, at)], GUIDE)

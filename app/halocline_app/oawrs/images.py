@@ -216,10 +216,7 @@ class ImagesView(QWidget):
 
     def _place_cursor(self, x: float, y: float) -> None:
         if (cbf := self._model.cbf.value) is not None:
-            row, column = measuring.cell_at(cbf.beams, *self._polar(cbf, x, y))
-            self._model.cursor.set(
-                (float(cbf.beams.bearing_deg[column]), float(cbf.beams.rows[row]))
-            )
+            self._model.cursor.set(measuring.snapped(cbf.beams, *self._polar(cbf, x, y)))
 
     def _hovered(self, x: float, y: float) -> None:
         if self._model.view.value.follow_mouse:

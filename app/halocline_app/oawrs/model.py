@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from halocline.io.recordings import ArrayRecording, ArraySetup, BeamformedImage, SoundRecording
-from halocline.oawrs import METHODS, Recipe, SceneSettings, extract_beam, measuring, scoring
+from halocline.oawrs import METHODS, Recipe, SceneSettings, extract_beam, scoring
 from halocline.oawrs.beamformed import PLACE, pattern_of, place_of
 from halocline.oawrs.imaging import Source, is_active
 from halocline.oawrs.measuring import Point
@@ -19,6 +19,8 @@ from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, BeamCache, Picture
 from halocline_app.oawrs.shapes import Reading, Shape, read_shapes
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value
+
+_NARROW_SECTOR_DEG = 25  # narrower than this either way, an image is a sliver on the map
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,9 +209,11 @@ class OawrsModel:
 
     def _formed(self, cbf: Picture) -> None:
         before = self.cbf.value
+        if before is None and cbf.beams.bearing_deg[-1] < _NARROW_SECTOR_DEG:
+            self.change_view(view="polar")
         self.cbf.set(cbf)
         if self.cursor.value is None or before is None or before.beams.active != cbf.beams.active:
-            self.cursor.set(measuring.strongest(cbf.beams, cbf.polar))
+            self.cursor.set(pictures.point_of_interest(cbf))
         self._deconvolve()
         self._measure()
 

@@ -15,6 +15,7 @@ from halocline.oawrs import (
     Recipe,
     deconvolve_beams,
     form_beams,
+    measuring,
     scoring,
     sharpening,
 )
@@ -114,6 +115,16 @@ def conventional(cache: BeamCache, recipe: Recipe, progress: Progress) -> Pictur
     return _picture(
         cache.source, recipe, formed, "cbf", formed.beams.cbf, portion(progress, 0.85, 1)
     )
+
+
+def point_of_interest(cbf: Picture) -> measuring.Point:
+    """Where the cursor starts: on a simulated scene's close pair, or else the clearest echo."""
+    truth, beams = cbf.source.truth, cbf.beams
+    if not (beams.active and len(truth.get("target_east_m", ()))):
+        return measuring.strongest(beams, cbf.polar)
+    place = truth["target_east_m"][-1], truth["target_north_m"][-1]
+    range_m, bearing_deg, _ = beams.frames[0].pose.to_polar(*place)
+    return measuring.snapped(beams, float(bearing_deg), float(range_m))
 
 
 def deconvolved(cbf: Picture, recipe: Recipe, reporter: Reporter, *, fill_in: bool) -> Picture:

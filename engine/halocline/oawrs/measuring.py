@@ -50,6 +50,12 @@ def cell_at(beams: Beams, bearing_deg: float, row: float) -> tuple[int, int]:
     )
 
 
+def snapped(beams: Beams, bearing_deg: float, row: float) -> Point:
+    """The centre of the nearest cell."""
+    index, column = cell_at(beams, bearing_deg, row)
+    return float(beams.bearing_deg[column]), float(beams.rows[index])
+
+
 def cuts(beams: Beams, polar_db: Image, bearing_deg: float, row: float) -> Cuts:
     index, column = cell_at(beams, bearing_deg, row)
     across, along = polar_db[index], polar_db[:, column]

@@ -31,7 +31,6 @@ from halocline.progress import Progress
 _VALUES_AT_ONCE = 1 << 22
 _SAMPLES_AT_ONCE = 1 << 16
 _AUTOMATIC_ROWS = 120
-_AUTOMATIC_LOOKS = 40
 _PROBES = 4
 _FOCUS_GAIN = 10**0.1  # what a focus must add to the loudest beam before it is believed
 
@@ -83,9 +82,10 @@ class _Listener:
         cell_s = 1 / self.bands[0].width_hz
         if length < cell_s * rate_hz:
             raise ValueError("The recording is too short to resolve that band. Choose a wider one.")
-        step_s = settings.time_step_s or round_up_nicely(
-            max(_AUTOMATIC_LOOKS * cell_s, length / rate_hz / _AUTOMATIC_ROWS)
-        )
+        # The step aims at a full picture, but keeps enough looks in each row to deconvolve.
+        duration_s = length / rate_hz
+        least_s = max(min(40 * cell_s, duration_s / 30), 6 * cell_s)
+        step_s = settings.time_step_s or round_up_nicely(max(least_s, duration_s / _AUTOMATIC_ROWS))
         row_samples = min(round(max(step_s, cell_s) * rate_hz), length)
         fewest = max(1, round(row_samples / (16 * cell_s * rate_hz)))
         exact = (

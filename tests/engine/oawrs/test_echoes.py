@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
+from scipy.signal import find_peaks
 
 from halocline import oawrs
 from halocline.oawrs import measuring
@@ -138,7 +139,10 @@ def test_noise_alone_gains_no_peaks_from_overlap_or_oversampling(echoes, setting
     )
     floor_db = 10 * np.log10(np.mean(result.beams.cbf[0][: -len(result.beams.rows) // 4]))
     # Every row counts, also the last ones, which hold only part of a pulse.
-    cbf, deconvolved = ((image > floor_db + 5).sum() for image in result.polar.values())
+    cbf, deconvolved = (
+        len(find_peaks(image.ravel(), floor_db + 3, prominence=1.5)[0])
+        for image in result.polar.values()
+    )
     assert deconvolved <= cbf
 
 
