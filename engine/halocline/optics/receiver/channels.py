@@ -73,7 +73,7 @@ class Channels:
         self.count = self.coarse.stop
         for sigma in self.sigmas:
             first = self.count
-            for disparity in _spaced(*disparities, sigma):
+            for disparity in _spaced(*disparities, _spacing(sigma)):
                 self._add_layer(float(disparity), sigma)
             self.blurs.append(slice(first, self.count))
         self._pool_y, self._pool_x = (
@@ -129,7 +129,7 @@ class Channels:
         return down[0, :, None, :, None] * across[0, None, :, None, :]
 
     def _add_layer(self, disparity: float, sigma: float) -> None:
-        ys, xs = (_spaced(0, n - 1, sigma) for n in self.size)
+        ys, xs = (_spaced(0, n - 1, _spacing(sigma)) for n in self.size)
         down, across = self.profiles(xs, ys, disparity, sigma)
         channels = slice(self.count, self.count + len(xs) * len(ys))
         self.count = channels.stop
@@ -163,6 +163,11 @@ class History:
 
     def rows(self, start: int, stop: int) -> Floats:
         return self._rows[start - self._first : stop - self._first]
+
+
+def _spacing(sigma: float) -> float:
+    """Wide halos are the faint ones, and few, so they are sampled more closely for their width."""
+    return max(COARSE, 0.7 * sigma)
 
 
 def _spaced(low: float, high: float, step: float) -> Reals:

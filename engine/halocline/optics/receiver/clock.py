@@ -15,7 +15,7 @@ Code = NDArray[np.int64]
 SEARCHED_RATES = np.geomspace(1, 6, 61)  # frames per chip, 3 % apart
 FEWEST_SYMBOLS = 3
 _SEARCH_STEPS, _TRACK_STEPS = 4, 8  # timing steps in a chip
-_SLIP_NATS = 1.5
+_SLIP_NATS, _LOCKED_SLIP_NATS = 1.5, 3.0
 # However clean the trace, one symbol counts for no more, so a glitch cannot pass for a message.
 SYMBOL_NATS = 12.0
 _START_NATS = 2.6 * SYMBOL_NATS
@@ -87,19 +87,31 @@ class Levels:
         symbol_variance = errors.mean(axis=1).var() * (1 + 2 / len(run))
         return cls(dark, amplitude, chip_variance, max(symbol_variance, chip_variance / len(code)))
 
-    def likelihood(self, code: Code, brightness: float = 1.0) -> tuple[Reals, Reals]:
-        """Weights [bit, chip] and offsets [bit] that give each bit's log odds against darkness."""
-        lit = brightness * np.array([1 - code, code])
+    def likelihood(
+        self, code: Code, *, of_shape: float = 1.0, of_level: float = 1.0, brightness: float = 1.0
+    ) -> tuple[Reals, Reals]:
+        """Weights and offsets [bit, chip] that give each bit's log odds against darkness."""
+        lit = np.array([1 - code, code])
         mean = lit.mean(axis=1, keepdims=True)
-        weights = (lit - mean) / self.chip_variance + mean / len(code) / self.symbol_variance
-        return weights, -0.5 * np.sum(weights * lit, axis=1)
+        weights = of_shape * (lit - mean) / self.chip_variance
+        weights += of_level * mean / len(code) / self.symbol_variance
+        return weights, -brightness / 2 * weights * lit
 
     def tempered_likelihood(self, code: Code) -> tuple[Reals, Reals]:
-        """The same, limited to `SYMBOL_NATS` and, for a clear source, tolerant of its fading."""
-        temper = min(1.0, SYMBOL_NATS / -self.likelihood(code)[1].mean())
-        brightness = 0.8 + 0.2 * temper
-        weights, offsets = self.likelihood(code, brightness)
-        return temper * weights / brightness, temper * offsets / brightness - math.log(2)
+        """The same, limited to `SYMBOL_NATS`, for telling symbols from darkness.
+
+        A clear source is told by its shape alone and is allowed to fade. Only a faint one needs
+        its mean level as well, which slow clutter disturbs.
+        """
+        shape_nats = _energy(code) / 2 / self.chip_variance
+        level_nats = 1 / 8 / self.symbol_variance
+        of_shape = min(1.0, SYMBOL_NATS / shape_nats)
+        of_level = min(1.0, max(0.0, SYMBOL_NATS - shape_nats) / level_nats)
+        brightness = 1 - 0.3 * min(1.0, max(0.0, (shape_nats + level_nats) / SYMBOL_NATS - 1))
+        weights, offsets = self.likelihood(
+            code, of_shape=of_shape, of_level=of_level, brightness=brightness
+        )
+        return weights / brightness, offsets / brightness
 
     def normalised(self, values: Reals) -> Reals:
         return (values - self.dark) / self.amplitude
@@ -146,7 +158,8 @@ def follow(
     whole, broken, early = clock_loops.likelihood_scores(
         chips, _TRACK_STEPS, lost_steps, weights, offsets
     )
-    clock = whole, broken, len(code) * _TRACK_STEPS, lost_steps, _SLIP_NATS, _START_NATS
+    slip_nats = _LOCKED_SLIP_NATS if rate == 1 else _SLIP_NATS
+    clock = whole, broken, len(code) * _TRACK_STEPS, lost_steps, slip_nats, _START_NATS
     starts, lost, _, over = clock_loops.best_run(*clock, 1.5 * SYMBOL_NATS, most)
     if over and expected and len(starts) < expected - 1:  # It may only have faded for a while.
         starts, lost, _, over = clock_loops.best_run(*clock, 5 * SYMBOL_NATS, most)
@@ -155,7 +168,7 @@ def follow(
     chip = np.arange(len(code))
     comes_early = lost[:, None] * (chip >= early[starts, None])
     at = starts[:, None] + _TRACK_STEPS * chip - lost_steps * comes_early
-    return Run(times[at], (chips[at] @ weights.T + offsets).argmax(axis=1) == 1, rate), over
+    return Run(times[at], (chips[at] @ weights.T + offsets.sum(axis=1)) @ [-1, 1] > 0, rate), over
 
 
 def code_correlation(trace: Reals, code: Code, rate: float) -> Reals:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Reals = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-_LOST_FRAME_NATS = 3.5
+_LOST_FRAME_NATS = 5.0
 _SHAPE_OFFSET_NATS = 1.3  # Noise averages 0.5 a symbol, and a barely readable code 2.
 
 
@@ -38,25 +38,26 @@ def shape_scores(chips: Reals, steps: int, contrast: Reals) -> Reals:
 def likelihood_scores(
     chips: Reals, steps: int, lost_steps: int, weights: Reals, offsets: Reals
 ) -> tuple[Reals, Reals, Integers]:
-    """Score a symbol at each step as the better bit's `weights[bit] @ chips + offsets[bit]`.
+    """Score a symbol at each step as the better bit's sum of `weights * chips + offsets`.
 
     Also return its score if a frame was lost during it, and the first chip that then comes early.
     """
     length = weights.shape[1]
     count = max(0, len(chips) - (length - 1) * steps)
-    whole, broken, early = np.empty(count), np.empty(count), np.empty(count, np.int64)
+    whole, broken, early = np.full(count, -1e9), np.full(count, -1e9), np.zeros(count, np.int64)
     for p in range(count):
-        zero, one = offsets[0], offsets[1]
-        for k in range(length):
-            zero += weights[0, k] * chips[p + k * steps]
-            one += weights[1, k] * chips[p + k * steps]
-        whole[p] = broken[p] = max(zero, one)
-        early[p] = length
-        for k in range(length - 1, 0, -1):
-            change = chips[p + k * steps - lost_steps] - chips[p + k * steps]
-            zero, one = zero + weights[0, k] * change, one + weights[1, k] * change
-            if max(zero, one) > broken[p]:
-                broken[p], early[p] = max(zero, one), k
+        for bit in range(2):
+            total = -math.log(2)
+            for k in range(length):
+                total += weights[bit, k] * chips[p + k * steps] + offsets[bit, k]
+            whole[p] = max(whole[p], total)
+            for k in range(length - 1, -1, -1):
+                at = p + k * steps
+                unseen = lost_steps / steps * (weights[bit, k] * chips[at] + offsets[bit, k])
+                if total - unseen > broken[p]:
+                    broken[p], early[p] = total - unseen, k + 1
+                if k:
+                    total += weights[bit, k] * (chips[at - lost_steps] - chips[at])
     return whole, broken, early
 
 

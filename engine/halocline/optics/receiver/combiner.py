@@ -1,88 +1,72 @@
 """Learn the weighted sum of channels that follows the source best and cancels its clutter."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from halocline.optics.receiver.channels import Channels, Floats, Indices, Reals
-from halocline.optics.receiver.location import Location, Signature
-from halocline.optics.receiver.search import strongest
+from halocline.optics.receiver.channels import Channels, Floats, Reals
+from halocline.optics.receiver.location import Location, Signature, locate
+from halocline.optics.receiver.spot import Combiner, track_spot
 
-_MOST_TERMS = 24
-_CLUTTER_CELLS, _SOURCE_CELLS = 200, 150
+_MOST_TERMS = 16
 _MOST_LEAD_FRAMES = 3
 _LEAD_NATS = 20.0
 
 
 @dataclass(frozen=True, eq=False)
-class Combiner:
-    channels: Indices
-    weights: Floats
-    offset: float
+class Fit:
+    """What some frames and the bits read in them say about the source."""
 
-    def trace(self, rows: Floats) -> Reals:
-        """The brightness in frames [time, channel]: about 0 when dark and 1 when lit."""
-        return (rows[:, self.channels] @ self.weights).astype(np.float64) + self.offset
-
-
-def view_traces(rows: Floats, location: Location, channels: Channels) -> Reals:
-    """The source's spot, or else its halo, as each view saw it: [time, row, col]."""
-    if location.spot is None:
-        views, template = channels.coarse_views(rows), channels.template(location.halo)
-    else:
-        views, template = channels.sharp_views(rows), channels.template(location.spot, cell=1)
-    traces = np.zeros((len(rows), *channels.grid))
-    for row, col in np.ndindex(channels.grid):
-        ys, xs = np.nonzero(template[row, col])
-        traces[:, row, col] = views[:, row, col, ys, xs] @ template[row, col, ys, xs]
-    return traces
+    signature: Signature
+    location: Location
+    waveform: Reals  # [time in the span]
+    views: Reals  # [time in the span, row, col]: its spot, or else its halo, in each view
+    trace: Reals  # [time]: its brightness, about 0 when dark and 1 when lit
+    onward: Combiner  # continues `trace` through later frames
 
 
-def learn_combiner(
-    rows: Floats, waveform: Reals, signature: Signature, location: Location, channels: Channels
-) -> Combiner:
-    """Regress the waveform on matched sums and on single channels, a few significant terms only.
+def fit_source(rows: Floats, span: slice, waveform: Reals, channels: Channels) -> Fit:
+    """Fit frames [time, channel], within `span` of which the light sent `waveform`.
 
-    A faint source gets its fitted halo and nothing else, so noise cannot confirm wrong bits.
-    A clearer one also gets a weight for each view, and terms that cancel flicker, leaves and lamps.
+    The waveform is regressed on spot, halo and single channels, with significant terms only.
+    A faint source gets its halo and nothing else, so noise cannot confirm wrong bits. A clearer
+    one also gets a weight for each view, and terms that cancel flicker, leaves and other lamps.
     """
-    index = np.arange(channels.count)
-    significance = signature.amplitude / signature.noise
-    near = np.zeros(channels.count, bool)
-    if location.spot:
-        around = channels.template(replace(location.spot, sigma=0.55), cell=1)
-        near[channels.sharp] = around.ravel() > 0
-    brightest = strongest(significance[channels.sharp], _SOURCE_CELLS)
-    near[brightest[significance[brightest] > 5]] = True
-    near[strongest(signature.noise[channels.sharp], _CLUTTER_CELLS)] = True
-    near[channels.coarse.start :] = True
-    used = index[near]
-
-    spot = np.where(significance > 3, significance / signature.noise, 0)[channels.sharp]
-    sums = []
-    for group, weights in (
-        (channels.sharp, spot),
-        (channels.coarse, channels.template(location.halo)),
-    ):
-        inside = (used >= group.start) & (used < group.stop)
-        cells = used[inside] - group.start
-        view = cells // (weights.size // math.prod(channels.grid))
-        each = np.zeros((math.prod(channels.grid), len(used)), np.float32)
-        each[view, np.flatnonzero(inside)] = weights.ravel()[cells]
-        sums += [each.sum(axis=0), *each]
-    matched = np.array(sums)
-
-    seen = rows[:, used]
-    features = np.hstack([seen @ matched.T, seen])
-    chosen, coefficients = _forward_select(features, waveform, len(matched))
+    signature = Signature.measured(rows[span], waveform, channels)
+    location = locate(signature, channels)
+    halo = channels.template(location.halo)
+    halos = np.einsum("trcyx,rcyx->trc", channels.coarse_views(rows), halo)
+    spot = location.spot and track_spot(rows, span, waveform, location.spot, signature, channels)
+    sums = np.column_stack(
+        [
+            spot.trace if spot else np.zeros(len(rows)),
+            halos.sum(axis=(1, 2)),
+            halos.reshape(len(rows), -1),
+        ]
+    ).astype(np.float32)
+    singles = np.arange(channels.coarse.start, channels.count)
+    features = np.hstack([sums[span], rows[span, channels.coarse.start :]])
     terms = np.zeros(features.shape[1], np.float32)
+    chosen, coefficients = _forward_select(features, waveform, sums.shape[1])
     terms[chosen] = coefficients
-    weights = terms[: len(matched)] @ matched + terms[len(matched) :]
-    fitted = seen @ weights
+    fitted = features[:, chosen] @ terms[chosen]
     gain = max(float(np.cov(fitted, waveform, ddof=0)[0, 1] / (waveform.var() + 1e-9)), 1e-6)
-    kept = np.flatnonzero(weights)
-    return Combiner(used[kept], weights[kept] / gain, float(waveform.mean() - fitted.mean() / gain))
+    offset = float(waveform.mean() - fitted.mean() / gain)
+    of_sums, weights = np.split(terms / gain, [sums.shape[1]])
+    weights[: halo.size] += (
+        halo * (of_sums[1] + of_sums[2:].reshape(*channels.grid, 1, 1))
+    ).ravel()
+    onward = Combiner(singles[weights != 0], weights[weights != 0], offset)
+    trace = onward.trace(rows)
+    if spot:
+        trace += of_sums[0] * spot.trace
+        onward = Combiner(
+            np.append(onward.channels, spot.onward.channels),
+            np.append(onward.weights, of_sums[0] * spot.onward.weights),
+            offset + float(of_sums[0]) * spot.onward.offset,
+        )
+    return Fit(signature, location, waveform, (spot.views if spot else halos)[span], trace, onward)
 
 
 def _forward_select(features: Floats, target: Reals, favoured: int) -> tuple[list[int], Reals]:
@@ -100,7 +84,9 @@ def _forward_select(features: Floats, target: Reals, favoured: int) -> tuple[lis
     basis = np.zeros((0, frames), np.float32)
     while len(chosen) < min(_MOST_TERMS, max(frames // 8, 1)) and rest @ rest > 1e-4 * frames:
         share = (left > 1e-4 * energy) * overlap**2 / (np.maximum(left, 1e-30) * (rest @ rest))
-        gain = -(frames - len(chosen)) / 2 * np.log1p(-np.minimum(share, 0.9999)) - luck
+        # Errors that carry over from frame to frame leave fewer independent ones.
+        free = (frames - len(chosen)) / max(1, 1 + 2 * rest[1:] @ rest[:-1] / (rest @ rest))
+        gain = -free / 2 * np.log1p(-np.minimum(share, 0.9999)) - luck
         best = int(gain.argmax())
         if share[best] == 0 or (gain[best] < 0 and chosen):
             break

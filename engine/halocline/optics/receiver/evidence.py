@@ -5,11 +5,25 @@ import math
 import numpy as np
 
 from halocline.optics.receiver.channels import Reals
-from halocline.optics.receiver.clock import Code, Run
+from halocline.optics.receiver.clock import Code, Levels, Run, acquire, follow
 
 _NOISE_ORDER = 3
 _NOISE_NATS = 17.0
 _BLINKER_NATS = 8.0
+_NEAR_MISS_NATS = 12.0
+
+
+def detect(trace: Reals, code: Code, rates: Reals) -> Run | None:
+    """Return the symbols in a trace, if they pass the false-alarm gate."""
+    run = acquire(trace, code, rates)
+    if run is None:
+        return None
+    margin = margin_nats(trace, run, code, len(rates))
+    if -_NEAR_MISS_NATS < margin <= 0:  # Knowing the levels, more of a faint message shows.
+        levels = Levels.measured(trace, run, code)
+        run = follow(trace, code, run.rate, levels, None, len(trace))[0] or run
+        margin = margin_nats(trace, run, code, len(rates))
+    return run if margin > 0 else None
 
 
 def margin_nats(trace: Reals, run: Run, code: Code, rates_searched: int) -> float:

@@ -4,8 +4,7 @@ import numpy as np
 
 from halocline.optics.receiver.channels import Channels, History, Reals
 from halocline.optics.receiver.clock import Levels, Run, acquire, follow
-from halocline.optics.receiver.combiner import learn_combiner
-from halocline.optics.receiver.location import Signature, locate
+from halocline.optics.receiver.combiner import fit_source
 from halocline.optics.receiver.reading import sent_bits
 from halocline.optics.receiver.settings import MAX_MESSAGE_BITS, DecodeSettings
 
@@ -36,7 +35,7 @@ class Link:
         self._most = (self._expected or MAX_MESSAGE_BITS + settings.overhead_bits) + 2
         self._final_before = 0  # The trace before this frame is no longer rewritten.
         self._fit()
-        if self.signature.inverted:
+        if self.fit.signature.inverted:
             self.run = Run(run.chip_starts, ~run.bits, run.rate)
             self._fit()
         self._retime()
@@ -45,7 +44,7 @@ class Link:
     def extend(self) -> None:
         """Read on through the frames that have arrived."""
         rows = self._history.rows(self.origin + len(self.trace), self._history.stop)
-        self.trace = np.append(self.trace, self.combiner.trace(rows))
+        self.trace = np.append(self.trace, self.fit.onward.trace(rows))
         run, self.over = follow(
             self.trace, self._code, self.run.rate, self.levels, self._expected, self._most
         )
@@ -68,16 +67,11 @@ class Link:
         stop = min(self.run.span[1], history.stop - self.origin)
         if len(self.trace) and stop - start < 16:
             return
-        rows = history.rows(self.origin + start, self.origin + stop)
         self.fitted_from = self.origin + start
-        self.waveform = self.run.waveform(self._code, start, stop)
-        self.signature = Signature.measured(rows, self.waveform, self._channels)
-        self.location = locate(self.signature, self._channels)
-        self.combiner = learn_combiner(
-            rows, self.waveform, self.signature, self.location, self._channels
-        )
-        fresh = self.combiner.trace(history.rows(self.origin + oldest, history.stop))
-        self.trace = np.append(self.trace[:oldest], fresh)
+        rows = history.rows(self.origin + oldest, history.stop)
+        waveform = self.run.waveform(self._code, start, stop)
+        self.fit = fit_source(rows, slice(start - oldest, stop - oldest), waveform, self._channels)
+        self.trace = np.append(self.trace[:oldest], self.fit.trace)
 
     def _retime(self) -> None:
         searching = len(self._rates) > 1

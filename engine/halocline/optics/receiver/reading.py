@@ -29,7 +29,7 @@ def read_message(
     wide, first = _widened(run, reach * settled, len(trace))
     chips = chip_means(levels.normalised(trace), wide.chip_starts, run.rate)
     weights, offsets = levels.likelihood(code)
-    log_odds = (chips @ weights.T + offsets) @ [-1, 1]
+    log_odds = (chips @ weights.T + offsets.sum(axis=1)) @ [-1, 1]
     wide = replace(wide, bits=log_odds > 0)
     # A symbol that fits worse than the others is trusted less.
     misfit = np.mean((chips - wide.lit(code)) ** 2, axis=1)
@@ -39,7 +39,7 @@ def read_message(
     start, stop, alignment = 0, min(len(wide), expected or len(wide)), None
     if settled:
         weights, offsets = levels.tempered_likelihood(code)
-        against_dark = chips @ weights.T + offsets
+        against_dark = chips @ weights.T + offsets.sum(axis=1) - math.log(2)
         start, stop, alignment = _ends(against_dark, wide, first, len(run), settings)
     sent, bits = wide[start:stop], wide.bits[start:stop].astype(int).tolist()
     whole = settled and stop - start == (expected or stop - start)

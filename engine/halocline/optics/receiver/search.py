@@ -9,7 +9,7 @@ from halocline.optics.receiver.channels import Channels, Floats, Indices, Reals
 
 _SLOW_FRAMES = 40  # What takes longer than this to rise and fall is clutter.
 _POOL = 600
-_SHARP_ROUNDS, _SHARP_PICKS, _BLURRED_ROUNDS = 2, 6, 2
+_SHARP_ROUNDS, _SHARP_PICKS, _BLURRED_ROUNDS = 2, 6, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +54,18 @@ def _blurred(
     rows: Floats, channels: Channels, basis: Floats, energy: Floats
 ) -> Iterator[Candidate]:
     rest = slice(channels.coarse.start, None)
-    for group in [*channels.blurs[::-1], channels.coarse] * _BLURRED_ROUNDS:
-        channel = group.start + int(energy[group].argmax())
-        direction = _remainder(rows[:, channel], basis)
-        if direction is not None:
-            yield Candidate(channel, direction.astype(np.float64))
-            basis = np.vstack([basis, direction])
-            energy[rest] -= (direction @ rows[:, rest]) ** 2
+    for removed in range(_BLURRED_ROUNDS):
+        # Every width gets its turn before any is taken out, since all may be the one faint halo.
+        picks = [g.start + int(energy[g].argmax()) for g in (*channels.blurs, channels.coarse)]
+        picks.sort(key=lambda channel: -energy[channel])
+        for channel in picks[: 2 if removed else None]:
+            if (direction := _remainder(rows[:, channel], basis)) is not None:
+                yield Candidate(channel, direction.astype(np.float64))
+        direction = _remainder(rows[:, picks[0]], basis)
+        if direction is None or energy[picks[0]] < 3 * np.median(energy[channels.coarse]):
+            return
+        basis = np.vstack([basis, direction])
+        energy[rest] -= (direction @ rows[:, rest]) ** 2
 
 
 def _sharp(rows: Floats, basis: Floats, energy: Floats) -> Iterator[Candidate]:

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from halocline.io.recordings import LazyArray
 from halocline.optics.receiver import clock
 from halocline.optics.receiver.channels import Channels, Floats, History, Reals
-from halocline.optics.receiver.combiner import Combiner, view_traces, views_ahead
+from halocline.optics.receiver.combiner import views_ahead
 from halocline.optics.receiver.decoding import cameras_to_decode
-from halocline.optics.receiver.evidence import margin_nats
+from halocline.optics.receiver.evidence import detect, margin_nats
 from halocline.optics.receiver.intake import Intake
 from halocline.optics.receiver.link import Link
 from halocline.optics.receiver.location import energy_map
@@ -22,6 +22,7 @@ from halocline.optics.receiver.reading import read_message
 from halocline.optics.receiver.results import Decoding, Message, Source
 from halocline.optics.receiver.search import candidates
 from halocline.optics.receiver.settings import DecodeSettings
+from halocline.optics.receiver.spot import Combiner
 from halocline.optics.rig import Rig
 from halocline.progress import Progress
 
@@ -131,8 +132,7 @@ class Receiver:
         for rank, candidate in enumerate(candidates(rows, self._channels)):
             if rank == 0 and self._source is None:
                 self._watch(candidate.channel)
-            run = clock.acquire(candidate.trace, code, self._rates)
-            if run and margin_nats(candidate.trace, run, code, len(self._rates)) > 0:
+            if run := detect(candidate.trace, code, self._rates):
                 run = run.moved(start - origin)
                 self._link = Link(history, self._channels, self._settings, self._rates, origin, run)
                 self._learn(self._link)
@@ -151,13 +151,13 @@ class Receiver:
         if self._realign(link):
             link.learn()
         self._source = self._describe(link)
-        self._watched, self._rate = link.combiner, link.run.rate
+        self._watched, self._rate = link.fit.onward, link.run.rate
 
     def _realign(self, link: Link) -> bool:
         """Delay the views that dropped a frame, from now on and in the history."""
         history, channels = self._history, self._channels
         moved = False
-        for at, (lead, since) in views_ahead(self._view_traces(link), link.waveform).items():
+        for at, (lead, since) in views_ahead(link.fit.views, link.fit.waveform).items():
             since += link.fitted_from
             if self._intake.delay(at, lead * self._stride, since * self._stride):
                 moved = True
@@ -167,10 +167,6 @@ class Receiver:
                 for row in rows:
                     channels.refocus(row)
         return moved
-
-    def _view_traces(self, link: Link) -> Reals:
-        rows = self._history.rows(link.fitted_from, link.fitted_from + len(link.waveform))
-        return view_traces(rows, link.location, self._channels)
 
     def _settle(self, link: Link) -> None:
         self._learn(link)
@@ -205,8 +201,8 @@ class Receiver:
         self._series_start += series.shape[1] - self._series.shape[1]
 
     def _describe(self, link: Link) -> Source:
-        intake, blob = self._intake, link.location.spot or link.location.halo
-        seen = np.tensordot(np.diff(link.waveform), np.diff(self._view_traces(link), axis=0), 1)
+        intake, blob = self._intake, link.fit.location.spot or link.fit.location.halo
+        seen = np.tensordot(np.diff(link.fit.waveform), np.diff(link.fit.views, axis=0), 1)
         weights = np.zeros(self._shape[:2])
         weights[intake.block] = np.maximum(seen, 0) / max(seen.max(), 1e-30)
         disparity_px = blob.disparity * intake.factor if intake.in_use.sum() > 1 else None
@@ -220,7 +216,7 @@ class Receiver:
             depth_mm=depth_mm,
             blur_px=blob.sigma * intake.factor,
             view_weights=weights,
-            energy_map=energy_map(link.signature, link.location, self._channels),
+            energy_map=energy_map(link.fit.signature, link.fit.location, self._channels),
         )
 
     def _lay_out_channels(self) -> Channels:
