@@ -109,7 +109,7 @@ class CutsView:
                 Trace(x, y, colour=_COLOURS[picture.name], dashed=picture.name == TRUTH)
                 for picture, y in zip(shown, levels, strict=True)
             ]
-            near = np.array(levels)[:, np.abs(x - at) <= reach]
+            near = np.array(levels, float)[:, np.abs(x - at) <= reach]
             near = near[np.isfinite(near)]
             span = None
             if near.size:

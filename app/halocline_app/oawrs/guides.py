@@ -103,5 +103,5 @@ def colour_levels(polar_db: NDArray[np.float32]) -> tuple[float, float] | None:
     if not len(sample):
         return None
     background, strong = np.percentile(sample, [15, 99.9])
-    high = np.clip(np.nanmax(polar_db), background + 10, max(strong + 2, background + 25))
+    high = np.clip(np.nanmax(polar_db), background + 10, max(strong + 4, background + 25))
     return float(round(max(background - 2, high - 60))), float(round(high))

@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from halocline.io.recordings import ArrayRecording, ArraySetup, BeamformedImage, SoundRecording
-from halocline.oawrs import METHODS, Recipe, SceneSettings, extract_beam, scoring
+from halocline.oawrs import METHODS, Recipe, extract_beam, scoring
 from halocline.oawrs.beamformed import PLACE, pattern_of, place_of
 from halocline.oawrs.imaging import Source, is_active
 from halocline.oawrs.measuring import Point
-from halocline.oawrs.scenes import PAPER_SUBAPERTURE
+from halocline.oawrs.scenes import PAPER_SCENES, PAPER_SUBAPERTURE
 from halocline.oawrs.settings import MethodSettings, PatternSettings
 from halocline.oawrs.sharpening import refusal
 from halocline.settings import Settings, setting
@@ -20,7 +20,7 @@ from halocline_app.oawrs.shapes import Reading, Shape, read_shapes
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value
 
-_NARROW_SECTOR_DEG = 25  # narrower than this either way, an image is a sliver on the map
+_WIDEST_MAPPED_WAVELENGTHS = 1.2  # with elements further apart, the image is a sliver on the map
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,9 +101,9 @@ class OawrsModel:
     def open(self, source: Source) -> None:
         """The array's settings carry over only to another recording of the same array."""
         before = self.source.value
-        recipe = _starting_recipe(source)
+        recipe, view = _starting_recipe(source), _starting_view(source)
         if before is not None and _array_key(before) == _array_key(source):
-            recipe = self.recipe.updated({"ping": 1})
+            recipe, view = self.recipe.updated({"ping": 1}), self.view.value.view
         with self._holding():
             for job in (self.method_job, self.companion_job, self.reading_job, self._listening_job):
                 job.reset()
@@ -112,6 +112,7 @@ class OawrsModel:
             for results in (self.companions, self.shapes, self.readings):
                 results.set(())
             self._set_recipe(recipe)
+            self.change_view(view=view)
             self._cache = BeamCache(source)
             self.setup.set(source.setup if isinstance(source, ArrayRecording) else place_of(source))
             self.source.set(source)
@@ -209,8 +210,6 @@ class OawrsModel:
 
     def _formed(self, cbf: Picture) -> None:
         before = self.cbf.value
-        if before is None and cbf.beams.bearing_deg[-1] < _NARROW_SECTOR_DEG:
-            self.change_view(view="polar")
         self.cbf.set(cbf)
         if self.cursor.value is None or before is None or before.beams.active != cbf.beams.active:
             self.cursor.set(pictures.point_of_interest(cbf))
@@ -285,9 +284,21 @@ class OawrsModel:
 def _starting_recipe(source: Source) -> Recipe:
     if isinstance(source, BeamformedImage):
         return Recipe(pattern=pattern_of(source, PatternSettings()))
-    from_paper = SceneSettings.from_values(source.simulation or {}).from_paper
-    parted = from_paper and source.samples.shape[2] > PAPER_SUBAPERTURE
+    parted = _from_paper(source) and source.samples.shape[2] > PAPER_SUBAPERTURE
     return Recipe().updated({"subaperture_elements": PAPER_SUBAPERTURE if parted else None})
+
+
+def _starting_view(source: Source) -> str:
+    if isinstance(source, BeamformedImage):
+        spacing = pattern_of(source, PatternSettings()).spacing_wavelengths or 0
+    else:
+        setup = source.setup
+        spacing = setup.element_spacing_m * (setup.centre_frequency_hz or 0) / setup.sound_speed_mps
+    return "polar" if spacing > _WIDEST_MAPPED_WAVELENGTHS or _from_paper(source) else "map"
+
+
+def _from_paper(source: Source) -> bool:
+    return (source.simulation or {}).get("scene") in PAPER_SCENES
 
 
 def _array_key(source: Source) -> object:

@@ -14,6 +14,7 @@ from halocline.oawrs.settings import EchoSettings
 
 Complexes = NDArray[np.complex128]
 LONGEST_REPLICA = 1 << 21
+_IMPULSE_BANDWIDTH = 0.8  # of its centre frequency, as from a usual pulse-echo transducer
 _WIDEST_SUBBAND = 2 ** (1 / 3)  # a beam's width then varies by 12 % either way
 
 
@@ -65,6 +66,8 @@ def matched_band(setup: ArraySetup, echo: EchoSettings, *, baseband: bool) -> Ba
     if echo.replica:
         return _recorded_pulse(Path(echo.replica), setup, baseband)
     centre_hz, width_hz, pulse_s = setup.centre_frequency_hz, setup.bandwidth_hz, setup.pulse_s
+    if centre_hz is not None and not pulse_s:
+        width_hz = width_hz or _IMPULSE_BANDWIDTH * centre_hz
     if centre_hz is None or width_hz is None:
         raise ValueError("Active data needs its centre frequency and bandwidth. Give both.")
     if not pulse_s:

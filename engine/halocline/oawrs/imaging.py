@@ -84,6 +84,11 @@ def form_beams(source: Source, recipe: Recipe, progress: Progress = silent) -> B
         refuse_huge(len(frames) * len(beams.rows), len(beams.bearing_deg), "Average fewer pings.")
         dead.update(beams.dead_channels)
     notices = list(beams.notices)
+    if band is not None and not (source.setup.bandwidth_hz or recipe.echo.replica):
+        notices.append(f"The impulse's bandwidth is taken to be {band.width_hz:.3g} Hz.")
+    if len(pings) < source.samples.shape[0]:
+        which = f"Pings {pings.start + 1} to" if len(pings) > 1 else "Ping"
+        notices.append(f"{which} {pings.stop} of {source.samples.shape[0]}.")
     if dead:
         listed = ", ".join(map(str, sorted(dead)))
         notices.append(f"Dead channel{'s' * (len(dead) > 1)} {listed} left out.")

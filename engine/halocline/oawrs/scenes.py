@@ -12,6 +12,7 @@ from halocline.oawrs.geometry import Floats, Pose, cell_edges, rebin, towards
 from halocline.settings import Settings, setting
 
 Truth = Mapping[str, NDArray[Any]]
+PAPER_SCENES = (*deconvolution.PRESETS, "square")
 PAPER_SUBAPERTURE = 32
 FLOOR_PER_S = 1e-3  # mean square of the plain seabed's echo at 1 km, for each second and unit sine
 _RASTER = 512
@@ -75,7 +76,7 @@ class SceneSettings(Settings):
 
     @property
     def from_paper(self) -> bool:
-        return self.scene == "square" or self.scene in deconvolution.PRESETS
+        return self.scene in PAPER_SCENES
 
 
 def seabed(settings: SceneSettings, reach_m: float, rng: np.random.Generator) -> dict[str, Any]:
