@@ -116,7 +116,7 @@ def load_project(path: Path) -> Project:
         raise damaged from error
     raise ValueError(
         f"{path} is in project format {stored['format_version']}, from Halocline "
-        f"{stored.get('halocline_version')}; this one reads format {PROJECT_VERSION}. Upgrade to open it."
+        f"{stored.get('halocline_version')}. This one reads format {PROJECT_VERSION}: upgrade."
     )
 
 

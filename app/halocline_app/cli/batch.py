@@ -62,7 +62,7 @@ def run(words: Sequence[str]) -> int:
 
 
 def _expanded(words: Sequence[str]) -> Iterator[Path]:
-    """Patterns are expanded here too: Windows leaves them, and a survey can outgrow a command line."""
+    """Windows leaves patterns unexpanded, and a survey can outgrow a command line."""
     for word in words:
         matches = [] if Path(word).exists() else sorted(glob.glob(word, recursive=True))  # noqa: PTH207
         yield from (Path(name).resolve() for name in matches or [word])

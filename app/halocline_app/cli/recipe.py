@@ -20,7 +20,7 @@ def add_recipe_options(parser: Parser, domain: Domain) -> None:
         "--settings",
         type=Path,
         metavar="PROJECT",
-        help="A project saved from the window, whose settings apply unless an option overrides them.",
+        help="A project saved from the window. Its settings apply where no option is given.",
     )
     parser.add_settings("settings", *domain.job.settings)
     parser.add_settings(

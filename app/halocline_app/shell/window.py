@@ -50,6 +50,8 @@ class Window(QMainWindow):
         self.dock.setAllowedAreas(
             Qt.DockWidgetArea.LeftDockWidgetArea | Qt.DockWidgetArea.RightDockWidgetArea
         )
+        features = QDockWidget.DockWidgetFeature
+        self.dock.setFeatures(features.DockWidgetClosable | features.DockWidgetMovable)
         self.dock.setWidget(self._panels)
         self._panels.setMinimumWidth(_DOCK_WIDTH_PX)
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)

@@ -93,7 +93,7 @@ class FieldsForm(QWidget):
 
 
 class SettingsForm(FieldsForm):
-    """Keeps a `Value` of settings and its fields in step. An edit applies at once if it is valid."""
+    """Keeps a `Value` of settings and its fields in step. A valid edit applies at once."""
 
     def __init__(
         self,

@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
 from numpy.typing import ArrayLike, NDArray
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QWidget, QWidgetAction
 
+from halocline_app.widgets.colour_bar import ColourBar
 from halocline_app.widgets.colour_scale import ColourScale, Levels
 from halocline_app.widgets.number_box import NumberBox
-from halocline_app.widgets.pane import Pane, Range, style_axis
+from halocline_app.widgets.pane import Pane, Range
 from halocline_app.widgets.raster import Raster
 from halocline_app.widgets.resampling import Picture
 from halocline_app.widgets.text import plain_label
 from halocline_app.widgets.theme import appearance
-from halocline_app.widgets.view_box import Axis, AxisItem, ViewBox
+from halocline_app.widgets.view_box import Axis
 
 
 class ImagePane(Pane):
@@ -51,24 +51,8 @@ class ImagePane(Pane):
         for raster in (self._image, self._detail):
             self.view.addItem(raster, ignoreBounds=True)
 
-        self._bar_view, self._bar_ramp = ViewBox(), Raster(peak=False)
-        self.bar = pg.PlotItem(
-            viewBox=self._bar_view, axisItems={"right": AxisItem("right")}, enableMenu=False
-        )
-        self.bar.showAxes((False, False, True, False), showValues=(False, False, True, False))
-        self.bar.hideButtons()
-        self.bar.setToolTip(
-            "Drag to shift the levels, scroll to stretch them, double-click to reset"
-        )
-        self._bar_view.setMouseEnabled(x=False)
-        self._bar_view.setFixedWidth(12)
-        self._bar_view.addItem(self._bar_ramp, ignoreBounds=True)
-        self.canvas.addItem(self.bar)
-        self.canvas.ci.layout.setColumnStretchFactor(0, 1000)
-        self._bar_view.sigRangeChangedManually.connect(self._bar_moved)
-        self._bar_view.double_clicked.connect(self.scale.set_automatic)
-        self._bar_view.menu_wanted.connect(self._show_menu)
-        self.plot.getAxis("bottom").geometryChanged.connect(self._align_bar)
+        self.bar = ColourBar(self.scale, self.plot)
+        self.bar.view.menu_wanted.connect(self._show_menu)
 
         self._message = plain_label(role="muted", wrap=True)
         self._message.setParent(self)
@@ -97,7 +81,7 @@ class ImagePane(Pane):
 
     def set_unit(self, unit: str) -> None:
         self.unit = unit
-        style_axis(self.bar.getAxis("right"), Axis(unit))
+        self.bar.axis.show_axis(Axis(unit))
 
     def show_image(
         self,
@@ -111,7 +95,7 @@ class ImagePane(Pane):
         before = self.extent()
         self._image.set_picture(Picture.of(values, x, y), transposed=self.layers.transposed)
         self._message.hide()
-        self.bar.setOpacity(values.ndim == 2)
+        self.bar.show_ramp(values.ndim == 2)
         if values.ndim == 2:
             self.scale.propose(self, levels or self.scale.robust_levels(values))
         if self.extent() != before:
@@ -203,14 +187,6 @@ class ImagePane(Pane):
 
     def _recolour(self) -> None:
         colours, levels = self._colours or appearance().colour_map, self.scale.levels.value
-        for raster in (self._image, self._detail, self._bar_ramp):
+        for raster in (self._image, self._detail):
             raster.set_colours(colours, levels)
-        ramp = np.linspace(*levels, 256)
-        self._bar_ramp.set_picture(Picture.of(ramp[:, None], y=ramp))
-        self._bar_view.setRange(xRange=(-0.5, 0.5), yRange=levels, padding=0)
-
-    def _bar_moved(self) -> None:
-        self.scale.set_manual(*self._bar_view.viewRange()[1])
-
-    def _align_bar(self) -> None:
-        self.bar.layout.setContentsMargins(0, 1, 0, self.plot.getAxis("bottom").height() + 1)
+        self.bar.show_colours(colours)

@@ -12,7 +12,7 @@ from halocline.io.tables import parse_number
 class NumberBox(QAbstractSpinBox):
     """Emits `edited` when the user commits a value, and `rejected` if the text is no number.
 
-    A typed value is never clamped: its owner refuses it in words. Only the arrows keep to the range.
+    A typed value is never clamped, so that its owner can refuse it in words.
     """
 
     edited = Signal()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from html import escape
 from typing import Any
 
 import pyqtgraph as pg
@@ -48,8 +47,7 @@ class Pane(QFrame):
         self.plot.hideButtons()
         self.view.disableAutoRange()
         self.canvas = pg.GraphicsLayoutWidget()
-        self.canvas.ci.setContentsMargins(2, 4, 8, 2)
-        self.canvas.ci.setSpacing(8)
+        self.canvas.ci.setContentsMargins(2, 6, 6, 2)
         self.canvas.addItem(self.plot)
         self.canvas.setAcceptDrops(False)  # dropped files are the window's
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -88,10 +86,9 @@ class Pane(QFrame):
 
     def set_axes(self, x: Axis, y: Axis) -> None:
         self.x_axis, self.y_axis = x, y
-        theme = appearance().theme
         for side, axis in zip(("bottom", "left"), self.layers.oriented(x, y), strict=True):
-            style_axis(self.plot.getAxis(side), axis)
-        self.canvas.setBackground(theme.canvas)
+            self.plot.getAxis(side).show_axis(axis)
+        self.canvas.setBackground(appearance().theme.canvas)
 
     def set_drawing(self, drawing: bool) -> None:
         """While drawing, a drag with the left button emits `dragged` and does not pan."""
@@ -214,16 +211,6 @@ class Pane(QFrame):
         self.view.childGroup.setOpacity(_STALE_OPACITY if stale else 1)
         waiting = any(job.busy for job in stale)
         self._stale_mark.setText("updating…" if waiting else "out of date" if stale else "")
-
-
-def style_axis(item: AxisItem, axis: Axis) -> None:
-    theme = appearance().theme
-    item.axis = axis
-    item.setPen(theme.border)
-    item.setTickPen(theme.muted)
-    item.setTextPen(theme.muted)
-    item.setLabel(escape(axis.title), color=theme.muted)
-    item.showLabel(bool(axis.title))
 
 
 def _reading(axis: Axis, value: float, span: float) -> str:

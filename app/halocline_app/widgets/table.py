@@ -17,6 +17,10 @@ from halocline_app.widgets.text import tooltip
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 _Role = Qt.ItemDataRole
+_ALIGNMENTS = {
+    False: Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter,
+    True: Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Column:
     value: Callable[[Any], Any]  # a row's value, by which it sorts; None or NaN is left blank
     text: str | Callable[[Any], str] = ""  # a format such as ".2f", or a function of the value
     edit: Callable[[Any, str], None] | None = None  # takes the row and what the user typed
+
+    @property
+    def numeric(self) -> bool:
+        return bool(self.text)
 
     def shown(self, row: Any) -> str:
         value = self.value(row)
@@ -46,6 +54,8 @@ class _Model(QAbstractTableModel):
         return len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if role == _Role.TextAlignmentRole:
+            return _ALIGNMENTS[self.columns[section].numeric]
         named = orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole
         return self.columns[section].title if named else None
 
@@ -57,9 +67,7 @@ class _Model(QAbstractTableModel):
             return tooltip(column.shown(row))
         if role == _Role.ForegroundRole and (colour := self.colour(row)):
             return QColor(colour)
-        if role == _Role.TextAlignmentRole and not isinstance(column.value(row), str):
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        return None
+        return _ALIGNMENTS[column.numeric] if role == _Role.TextAlignmentRole else None
 
     def flags(self, index: _Index) -> Qt.ItemFlag:
         flags = super().flags(index)
@@ -100,7 +108,7 @@ class Table(QTableView):
         header.setHighlightSections(False)
         header.setResizeContentsPrecision(20)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
-        header.setSortIndicatorShown(True)
+        header.sectionClicked.connect(lambda: header.setSortIndicatorShown(True))
         header.sortIndicatorChanged.connect(lambda: self.show_rows(self.rows))
         self.selectionModel().currentRowChanged.connect(self._moved)
         self.resizeColumnsToContents()

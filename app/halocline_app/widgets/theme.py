@@ -69,7 +69,7 @@ THEMES = {
 
 
 class Appearance(QObject):
-    """The application's one look. Connect to `changed` with a method of the widget that follows it."""
+    """The application's one look. A widget follows it by connecting a method to `changed`."""
 
     changed = Signal()
 

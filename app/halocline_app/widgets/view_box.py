@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QGuiApplication
+
+from halocline_app.widgets.theme import appearance
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,18 @@ class AxisItem(pg.AxisItem):
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=1, maxTextLevel=0, tickTextOffset=3)
         self.setTickDensity(1.4)
+        font = QGuiApplication.font()
+        font.setPointSizeF(0.92 * font.pointSizeF())
+        self.setTickFont(font)
+        self.label.setFont(font)
+
+    def show_axis(self, axis: Axis) -> None:
+        self.axis, theme = axis, appearance().theme
+        self.setPen(theme.border)
+        self.setTickPen(theme.muted)
+        self.setTextPen(theme.muted)
+        self.setLabel(escape(axis.title), color=theme.muted)
+        self.showLabel(bool(axis.title))
 
     def tickValues(self, low: float, high: float, length_px: float) -> Any:
         return (self.axis.ticks or super().tickValues)(low, high, length_px)

@@ -1,10 +1,11 @@
 """Train any task on fresh examples for a set time, with validation, checkpoints and a card."""
 
-import time
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from time import perf_counter
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -49,8 +50,10 @@ def train(
     checkpoint, total_s = checkpoint_path(output), 60 * settings.minutes
     if settings.resume:
         run.restore(checkpoint)
-    else:
-        run.save(checkpoint)  # finds an unwritable folder now, not after the training
+    elif checkpoint.exists():
+        raise ValueError(f"{checkpoint} holds an interrupted run. Resume it, or delete that file.")
+    elif not os.access(output.absolute().parent, os.W_OK):  # say so now, not after the training
+        raise ValueError(f"{output} cannot be written. Choose a folder that exists and is yours.")
     torch.manual_seed(settings.seed + run.steps + 1)  # a resumed run sees new examples
     steps = [run.stepper(objective) for objective in task.objectives()]
     peak_rate = settings.learning_rate or task.learning_rate
@@ -60,12 +63,12 @@ def train(
     try:
         while (done := run.seconds / total_s) < 1:
             progress(done)
-            started = time.perf_counter()
+            started = perf_counter()
             shape = min((run.steps + 1) / _WARM_UP_STEPS, 1, (1 - done) / _DECAY_SHARE)
             run.optimiser.rate.fill_(peak_rate * shape)
             losses.append(float(steps[run.steps % len(steps)]()))
             run.steps += 1
-            run.seconds += time.perf_counter() - started
+            run.seconds += perf_counter() - started
             if run.seconds >= min(reported_s + between_s, total_s):
                 run.validate()
                 run.save(checkpoint)
@@ -76,7 +79,7 @@ def train(
         raise
     card = run.current_card()
     save_network(run.model, card, output)
-    checkpoint.unlink()
+    checkpoint.unlink(missing_ok=True)
     return card
 
 

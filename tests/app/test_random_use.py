@@ -1,0 +1,135 @@
+"""A restless user: 2,000 seeded actions, most of them in the middle of a job."""
+
+import gc
+import random
+import threading
+
+import psutil
+import pytest
+from PySide6.QtCore import QCoreApplication, QEvent
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from halocline.settings import specs
+from halocline_app.cli.main import main
+from halocline_app.domains import DOMAINS
+from halocline_app.widgets.pane import Pane
+
+ACTIONS = 2000
+ALLOWED_GROWTH_BYTES = 250e6  # the allocator's slack; a leak of each closed tab would be far more
+SMALL_SCENES = {"oawrs": [], "lofar": ["--duration-s", "32"], "optics": []}
+
+
+class User:
+    def __init__(self, window, files, qtbot):
+        self.window, self.files, self.qtbot = window, files, qtbot
+        self.chance = random.Random(7)
+
+    @property
+    def tab(self):
+        return self.window.workspace.tab
+
+    def act(self):
+        habits = {
+            self.open: 8,
+            self.change: 30,
+            self.switch: 8,
+            self.window.workspace.cancel: 4,
+            self.close: 1,
+            self.press: 12,
+            self.point: 15,
+            self.undo: 3,
+            self.wait: 12,
+        }
+        self.chance.choices(list(habits), list(habits.values()))[0]()
+        QCoreApplication.processEvents()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def open(self):
+        self.window.documents.open_paths([self.chance.choice(self.files)])
+
+    def change(self):
+        group = self.chance.choice(list(self.tab.settings.values()))
+        spec = self.chance.choice(specs(type(group.value)))
+        now = getattr(group.value, spec.name)
+        values = [now if spec.required else spec.default]
+        if spec.choices:
+            values += [choice if spec.length == 0 else (choice,) for choice in spec.choices]
+        elif spec.kind is bool:
+            values += [not now]
+        elif spec.kind is not str and spec.length == 0:
+            values += [spec.kind((values[0] or 4) * factor) for factor in (0.5, 2)]
+        elif spec.kind is not str:
+            values += [sorted(self.chance.sample(range(100), 2))]
+        try:
+            changed = group.value.updated({spec.name: self.chance.choice(values)})
+        except ValueError:  # the form would refuse it
+            return
+        group.set(changed)
+
+    def switch(self):
+        self.window.tab_bar.setCurrentIndex(self.chance.randrange(len(DOMAINS)))
+
+    def close(self):
+        self.window.documents.new_project()
+
+    def press(self):
+        actions = [*self.tab.tools, *self.tab.toolbar.actions()]
+        self.chance.choice([a for a in actions if not a.text().endswith("…")]).trigger()
+
+    def point(self):
+        pane = self.chance.choice([pane for pane in self.tab.panes if pane.isVisible()])
+        (left, right), (low, high) = pane.view_range()
+        x = sorted(self.chance.uniform(left, right) for _ in range(2))
+        y = sorted(self.chance.uniform(low, high) for _ in range(2))
+        gestures = [
+            lambda: pane.set_view(x, y),
+            pane.fit,
+            lambda: pane.move_cursor(x[0], y[0]),
+            lambda: pane.clicked.emit(x[0], y[0]),
+            lambda: pane.view.drawing and pane.dragged.emit(x[0], y[0], x[1], y[1], True),
+        ]
+        self.chance.choice(gestures)()
+
+    def undo(self):
+        self.chance.choice([self.tab.undo_stack.undo, self.tab.undo_stack.redo])()
+
+    def wait(self):
+        self.qtbot.wait(self.chance.choice([5, 20, 200]))
+
+
+@pytest.fixture
+def files(tmp_path, write_tone):
+    for name, options in SMALL_SCENES.items():
+        assert main(["simulate", name, "-o", str(tmp_path / f"{name}.h5"), *options]) == 0
+    (tmp_path / "damaged.h5").write_bytes((tmp_path / "lofar.h5").read_bytes()[:3000])
+    return [
+        *sorted(tmp_path.glob("*.h5")),
+        write_tone(tmp_path / "tone.wav"),
+        tmp_path / "absent.wav",
+    ]
+
+
+def test_random_use_raises_nothing_never_hangs_and_does_not_grow(
+    window, files, qtbot, settle, monkeypatch, caplog
+):
+    monkeypatch.setattr(QMessageBox, "exec", lambda box: QMessageBox.StandardButton.Discard)
+    user = User(window, files, qtbot)
+
+    def footprint_after(actions):
+        for count in range(actions):
+            user.act()
+            if count % 20 == 0:
+                gc.collect(1)
+        window.workspace.current = "lofar"
+        user.close()
+        settle(window)
+        gc.collect()
+        qtbot.waitUntil(lambda: threading.active_count() < 16, timeout=60_000)
+        panes = sum(isinstance(each, Pane) for each in gc.get_objects())
+        return len(QApplication.allWidgets()), panes, psutil.Process().memory_info().rss
+
+    widgets, panes, resident = footprint_after(ACTIONS // 2)
+    later_widgets, later_panes, later_resident = footprint_after(ACTIONS // 2)
+    assert [record.exc_text for record in caplog.records if record.levelname == "ERROR"] == []
+    assert later_widgets <= widgets and later_panes <= panes
+    assert later_resident - resident < ALLOWED_GROWTH_BYTES

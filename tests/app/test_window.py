@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QImage
+
+from halocline_app.shell.manual import Manual
+from halocline_app.shell.preferences import recent_sources
+
+
+def test_a_dropped_file_brings_up_its_tab_and_becomes_recent(window, settle, write_tone, tmp_path):
+    path = write_tone(tmp_path / "Tromsø" / "南海 é" / "<b>a b.wav")
+    dropped = QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(path)])
+    buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    window.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, dropped, *buttons))
+    settle(window)
+    assert window.tab_bar.tabText(window.tab_bar.currentIndex()) == "Lofargram"
+    assert window.workspace.tab.recording.paths == (path,)
+    assert recent_sources()[0].paths == (path,)
+
+
+def test_a_damaged_file_gives_a_plain_message_and_leaves_the_open_work(
+    window, settle, write_tone, tmp_path
+):
+    window.documents.open_paths([write_tone(tmp_path / "good.wav")])
+    settle(window)
+    before = window.workspace.snapshot()
+    (damaged := tmp_path / "bad.h5").write_bytes(b"\x89HDF\r\n\x1a\n" + bytes(200))
+    window.documents.open_paths([damaged])
+    settle(window)
+    assert window.banner.isVisible() and "bad.h5" in window.banner.label.text()
+    assert window.workspace.snapshot() == before
+    assert window.workspace.tab.model.rows.value
+
+
+def test_an_export_never_replaces_the_recording(window, settle, write_tone, tmp_path):
+    path = write_tone(tmp_path / "a.wav")
+    original = path.read_bytes()
+    window.documents.open_paths([path])
+    settle(window)
+    tab = window.workspace.tab
+    tab.export("Picture", path)
+    settle(window)
+    assert "never overwritten" in tab.banner.label.text()
+    assert path.read_bytes() == original
+    tab.export("Picture", tmp_path / "a.png")
+    settle(window)
+    assert "halocline_version" in QImage(tmp_path / "a.png").text("halocline")
+
+
+def test_the_manual_opens_on_the_current_tabs_page(window):
+    window.workspace.current = "optics"
+    window.show_manual()
+    manual = window.findChild(Manual)
+    assert "camera" in manual.page.toPlainText()
+    assert manual.contents.count() > 5
+
+
+@pytest.mark.parametrize(
+    ("imported", "unwanted"),
+    [
+        ("cli.main", "numpy PySide6"),
+        (
+            "shell.launch oawrs.tab lofar.tab optics.tab",
+            "torch scipy.signal numba",
+        ),
+    ],
+)
+def test_slow_libraries_do_not_load_at_the_start(imported, unwanted):
+    modules = ", ".join(f"halocline_app.{name}" for name in imported.split())
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert set(unwanted.split()) & set(loaded) == set()
