@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QSplitter
 from halocline.lofar import Demon
 from halocline_app.lofar.harmonic_cursor import HarmonicCursor
 from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.time_axis import time_axis
 from halocline_app.shell.value import Value
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane
@@ -25,7 +26,7 @@ class DemonPanel(QSplitter):
         scale = ColourScale((30, 99.8), 12)
         self.image = ImagePane("", _RATE, Axis("Time", "s"), unit="dB", scale=scale)
         self.comb_hz: Value[float | None] = Value(None)
-        self._cursor = HarmonicCursor(self.spectrum, self.comb_hz)
+        self._comb = HarmonicCursor(self.spectrum, self.comb_hz)
         for pane in (self.spectrum, self.image):
             self.addWidget(pane)
             pane.follow(model.demon_job)
@@ -48,6 +49,7 @@ class DemonPanel(QSplitter):
             self.image.clear()
             self.spectrum.show_traces([])
             return
+        self.image.set_axes(_RATE, time_axis(self._model.clock_start, upright=True))
         rates_hz, times_s = demon.picture.centres()
         self.image.title.setText("Envelope of {:g}–{:g} Hz".format(*demon.cavitation_band_hz))
         self.image.show_image(demon.picture.levels_db, rates_hz, times_s + demon.start_s)

@@ -111,14 +111,13 @@ class Display(QWidget):
             pane.set_drawing(bool(tool))
 
     def _arrange(self) -> None:
-        look, recording = self._model.look.value, self._model.recording
+        look = self._model.look.value
         sideways = look.layout == "sideways"
         if sideways != self.before.layers.transposed or self.before.whole is None:
             self._turn(sideways)
-        axis = time_axis(recording.start_time if recording and look.utc else None)
-        self.overview.set_time_axis(axis)
+        self.overview.set_time_axis(time_axis(self._model.clock_start))
         for pane in self.panes:
-            pane.set_axes(FREQUENCY, axis)
+            pane.set_axes(FREQUENCY, time_axis(self._model.clock_start, upright=not sideways))
             pane.setVisible(pane in self.shown)
         self._images.setSizes([1000, 1000])
         self.spectrum.setVisible(look.show_spectrum)

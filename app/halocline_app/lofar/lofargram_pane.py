@@ -6,6 +6,7 @@ import numpy as np
 
 from halocline.lofar import Annotation, Picture
 from halocline_app.lofar import marks
+from halocline_app.lofar.findings import Findings
 from halocline_app.lofar.harmonic_cursor import HarmonicCursor
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.pictures import Pictures, View
@@ -36,7 +37,7 @@ class LofargramPane(ImagePane):
         for source in (model.findings, model.look):
             source.listen(self._show_overlays)
         model.detection_job.state.listen(self._show_findings_if_current)
-        self._findings_current = False
+        self._overlaid: Findings | None = None
 
     @property
     def in_view(self) -> View:
@@ -62,7 +63,7 @@ class LofargramPane(ImagePane):
         listed = (
             [row.annotation for row in model.rows.value] if model.look.value.show_tracks else []
         )
-        if not self._findings_current:  # lines found with other settings would mislead
+        if model.current_findings is None:  # lines found with other settings would mislead
             kept = {each.identity for each in model.notebook.annotations.value}
             listed = [each for each in listed if each.identity in kept]
         marks.draw_annotations(self.layers, listed, self.in_view)
@@ -90,14 +91,13 @@ class LofargramPane(ImagePane):
         self._propose_levels()
 
     def _show_findings_if_current(self) -> None:
-        current = not self._model.detection_job.state.value.stale
-        if current != self._findings_current:
-            self._findings_current = current
+        if self._model.current_findings is not self._overlaid:
             self._show_overlays()
 
     def _show_overlays(self) -> None:
-        look, findings = self._model.look.value, self._model.findings.value
-        if findings and findings.tint.size and look.show_probability and self._findings_current:
+        look, findings = self._model.look.value, self._model.current_findings
+        self._overlaid = findings
+        if findings and findings.tint.size and look.show_probability:
             detection, (steps, bins) = findings.detection, findings.tint.shape
             frequencies_hz = detection.band_hz[0] + np.arange(bins) * detection.resolution_hz
             times_s = (np.arange(steps) + 0.5) * detection.time_step_s

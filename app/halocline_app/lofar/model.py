@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -56,13 +57,14 @@ class LofarModel:
         self.rows: Value[tuple[Row, ...]] = Value(())
         self.demon: Value[lofar.Demon | None] = Value(None)
         self.demon_wanted = Value(False)
-        self.import_notice = Value("")
+        self.import_notice, self.search_notice = Value(""), Value("")
 
         self.detection_job, self.demon_job = new_job("Finding lines"), new_job("DEMON")
         self._new_job, self._editing_jobs = new_job, [new_job("Annotating")]
         self._detecting: DetectionSettings | None = None
         self._demodulating: object = None
         self._before_ainp: str | None = None
+        self._demonstrating = False  # AINP is on for the opening scene, not by the user's choice
         self.lofargram.listen(self._share_band)
         for settings in (self.lofargram, self.calibration, self.detector, self.look):
             settings.listen(self._draw)
@@ -74,6 +76,7 @@ class LofarModel:
             given.listen(self._demodulate)
 
     def open(self, recording: SoundRecording) -> None:
+        first = self.recording is None
         self.recording = self._detecting = self._demodulating = None
         for job in (self.detection_job, self.demon_job, self.player.job, *self._editing_jobs):
             job.reset()
@@ -85,6 +88,10 @@ class LofarModel:
         self.import_notice.set("")
         self.lofargram.set(_suited(self.lofargram.value, recording))
         self.detector.set(replace(self.detector.value, noise_stretch_s=None))
+        simulated = recording.simulation is not None and not recording.paths
+        if (first and simulated) or (self._demonstrating and not simulated):
+            self.set_ainp(simulated)
+            self._demonstrating = simulated
         self.recording = recording
         self._share_band()
         self.view = self.opening_view()
@@ -110,6 +117,17 @@ class LofarModel:
         return self.lofargram.value.channel
 
     @property
+    def clock_start(self) -> datetime | None:
+        """When the recording starts, if times are to be shown in UTC."""
+        return self.recording.start_time if self.recording and self.look.value.utc else None
+
+    @property
+    def current_findings(self) -> Findings | None:
+        """The findings, unless they were made with other settings than the present ones."""
+        findings = self.findings.value
+        return findings if findings and findings.settings == self._detecting else None
+
+    @property
     def picture_suppression(self) -> str:
         """What the picture of suppressed sound uses, when there is one."""
         used = self.detector.value.suppressor
@@ -125,7 +143,7 @@ class LofarModel:
 
     def set_ainp(self, on: bool) -> None:
         """Turning AINP off brings back the automatic choice, or none if that was chosen."""
-        now = self.detector.value.suppression
+        now, self._demonstrating = self.detector.value.suppression, False
         if on != (now == "ainp"):
             after = "ainp" if on else self._before_ainp
             self._before_ainp = now if now == "off" else None
@@ -286,19 +304,24 @@ class LofarModel:
         if recording is None or settings == self._detecting:
             return
         self._detecting = settings
+        self.search_notice.set("")
         if settings is None:
             self.detection_job.reset()
             self.findings.set(None)
             return
         first_drawn = self.shown[0].first_drawn
+        untouched = self.detector.value == DetectionSettings() and not settings.noise_stretch_s
 
         def work(reporter: Reporter) -> Findings:
             first_drawn.wait(_HEAD_START_S)
             return find(recording, settings, reporter)
 
-        def failed(_: Exception) -> bool:
+        def failed(error: Exception) -> bool:
+            """A clip too short to search is no error, if all that the user did was to open it."""
             self.findings.set(None)
-            return False
+            if unasked := isinstance(error, ValueError) and untouched:
+                self.search_notice.set(f"No lines were searched for. {error}")
+            return unasked
 
         self.detection_job.submit(work, self.findings.set, self.findings.set, failed)
 

@@ -13,7 +13,7 @@ from halocline_app.widgets.layers import pen, qcolour
 from halocline_app.widgets.theme import SELECTION, THEMES
 from halocline_app.widgets.view_box import Axis
 
-_HEIGHT_PX = 60
+_HEIGHT_PX = 64
 _CELLS = (1500, 32)
 
 

@@ -5,7 +5,7 @@ from threading import Event
 
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Calibration, Lofargram, LofargramSettings, Picture, draw
-from halocline.lofar.grid import Span
+from halocline.lofar.grid import Grid, Span
 from halocline.lofar.picture import pooling
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value
@@ -80,6 +80,13 @@ class Pictures:
         if not self.job.state.value.stale:
             self._sharpen()
 
+    def sharpest(self, span_s: Span, band_hz: Span) -> Picture | None:
+        """The picture that best resolves a span and band."""
+        drawn, detail = self.drawn.value, self.detail.value
+        if drawn and detail and _covers(detail, drawn.lofargram.grid, View(span_s, band_hz)):
+            return detail
+        return drawn.picture if drawn else None
+
     def _arrived(self, drawn: Drawn) -> None:
         self._drop_detail()
         self.drawn.set(drawn)
@@ -91,9 +98,9 @@ class Pictures:
             return
         lofargram = drawn.lofargram
         wanted = View(_widened(view.span_s), _widened(view.band_hz))
-        if _serves(drawn.picture, lofargram, view, wanted):
+        if _serves(drawn.picture, lofargram.grid, view, wanted):
             self._drop_detail()
-        elif self.detail.value and _serves(self.detail.value, lofargram, view, wanted):
+        elif self.detail.value and _serves(self.detail.value, lofargram.grid, view, wanted):
             self._detail_job.reset()
         elif drawn.complete or _is_small(view, lofargram.recording):
             self._detail_job.submit(
@@ -142,18 +149,14 @@ def _widened(span: Span) -> Span:
     return span[0] - margin, span[1] + margin
 
 
-def _serves(picture: Picture, lofargram: Lofargram, view: View, wanted: View) -> bool:
+def _covers(picture: Picture, grid: Grid, view: View) -> bool:
+    rows = grid.rows_in(picture.span_s), grid.rows_in(view.span_s)
+    bins = grid.bins_in(picture.band_hz), grid.bins_in(view.band_hz)
+    return all(held.start <= seen.start and seen.stop <= held.stop for held, seen in (rows, bins))
+
+
+def _serves(picture: Picture, grid: Grid, view: View, wanted: View) -> bool:
     """Whether a picture covers the view, and a new one of `wanted` would be little sharper."""
-    grid = lofargram.grid
-    rows, bins = grid.rows_in(view.span_s), grid.bins_in(view.band_hz)
-    held_rows, held_bins = grid.rows_in(picture.span_s), grid.bins_in(picture.band_hz)
-    covers = all(
-        held.start <= seen.start and seen.stop <= held.stop
-        for held, seen in ((held_rows, rows), (held_bins, bins))
-    )
-    best = pooling(
-        len(grid.rows_in(wanted.span_s)), len(grid.bins_in(wanted.band_hz)), _DETAIL_CELLS
-    )
-    return covers and all(
-        have < 2 * could for have, could in zip(picture.pooling, best, strict=True)
-    )
+    rows, bins = grid.rows_in(wanted.span_s), grid.bins_in(wanted.band_hz)
+    pools = zip(picture.pooling, pooling(len(rows), len(bins), _DETAIL_CELLS), strict=True)
+    return _covers(picture, grid, view) and all(have < 2 * could for have, could in pools)

@@ -1,10 +1,13 @@
 """What lies under the lofargram: the tracks, DEMON, and for a simulated scene its ROC curve."""
 
+import math
+
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QToolBar, QVBoxLayout, QWidget
 
 from halocline_app.lofar.demon_panel import DemonPanel
 from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.pictures import View
 from halocline_app.lofar.track_list import TrackList
 from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.text import ElidedLabel
@@ -40,8 +43,13 @@ class ResultsPanel(QWidget):
         layout.setSpacing(2)
         layout.addLayout(row)
         layout.addWidget(stack, 1)
-        for source in (model.findings, model.detection_job.state):
+        for source in (model.findings, model.detection_job.state, model.selection):
             source.listen(self._show_summary)
+        for pictures in (model.recorded, model.suppressed):
+            pictures.drawn.listen(self._show_summary)
+            pictures.detail.listen(self._show_summary)
+        for settings in (model.detector, model.look):  # they choose the picture that is measured
+            settings.listen(self._show_summary)
         model.findings.listen(self._show_roc)
         self._show_roc()
 
@@ -52,13 +60,31 @@ class ResultsPanel(QWidget):
 
     def _show_summary(self) -> None:
         findings, state = self._model.findings.value, self._model.detection_job.state.value
-        if state.busy and state.stale:
+        if (selection := self._model.selection.value) is not None:
+            text = self._describe(selection)
+        elif state.busy and state.stale:
             text = "Finding lines…"
         elif state.failure or not findings:
             text = ""
         else:
             text = "Stopped: F5 searches again" if state.stale else findings.summary()
         self.summary.setText(text)
+
+    def _describe(self, selection: View) -> str:
+        (start_s, end_s), (low_hz, high_hz) = selection.span_s, selection.band_hz
+        parts = [f"Selection: {end_s - start_s:.1f} s", f"{low_hz:.2f}–{high_hz:.2f} Hz"]
+        for pictures in self._model.shown:
+            drawn, picture = (
+                pictures.drawn.value,
+                pictures.sharpest(selection.span_s, selection.band_hz),
+            )
+            level_db = (
+                picture.band_level_db(selection.band_hz, selection.span_s) if picture else math.nan
+            )
+            if drawn and math.isfinite(level_db):
+                after = " after suppression" * (drawn.lofargram.suppression != "off")
+                parts.append(f"{level_db:.2f} {drawn.lofargram.calibration.level_unit}{after}")
+        return "  ·  ".join(parts)
 
     def _show_roc(self) -> None:
         findings = self._model.findings.value

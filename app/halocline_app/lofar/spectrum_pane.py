@@ -22,7 +22,7 @@ class SpectrumPane(PlotPane):
     def __init__(self, model: LofarModel) -> None:
         super().__init__("Average", FREQUENCY, Axis("dB"))
         self._model = model
-        self._comb = HarmonicCursor(self, model.comb_hz)
+        self._comb = HarmonicCursor(self, model.comb_hz, labelled=False)
 
     def reset_view(self) -> None:
         """Its frequencies are the lofargram's, and its levels always fit."""
@@ -50,11 +50,8 @@ class SpectrumPane(PlotPane):
 
 def _trace(pictures: Pictures, span_s: Span, band_hz: Span, name: str) -> Trace | None:
     """The part of the spectrum that is in view, thinned to the screen without losing a line."""
-    if pictures.drawn.value is None:
+    if (picture := pictures.sharpest(span_s, band_hz)) is None:
         return None
-    picture, detail = pictures.drawn.value.picture, pictures.detail.value
-    if detail and detail.span_s[0] <= span_s[0] and span_s[1] <= detail.span_s[1]:
-        picture = detail
     first, last = np.searchsorted(picture.frequencies_hz, band_hz)
     without_offset = int(picture.frequencies_hz[0] == 0)  # that bin is emptied on purpose
     seen = slice(max(first - 1, without_offset), last + 1)

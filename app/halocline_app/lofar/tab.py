@@ -77,7 +77,7 @@ class LofarTab(Tab):
             source.listen(self._show_state)
         for pictures in (model.recorded, model.suppressed):
             pictures.drawn.listen(self._show_clipping)
-        for notice in (model.player.notice, model.import_notice):
+        for notice in (model.player.notice, model.import_notice, model.search_notice):
             notice.listen(partial(self._show_notice, notice))
         model.calibration.listen(partial(self.banner.set_notice, "calibration", ""))
         self._share_height()
@@ -155,6 +155,7 @@ class LofarTab(Tab):
         )
         drags.addAction(toggle("Draw", "D", "Drag along a line to add it", drag_with("line")))
         toggle("Listen", "Space", "Play the selection, or what is in view", self._listen)
+        self._action("Show or hide tracks", "T", "", self._toggle_tracks)
         self._action("Earlier", "[", "", partial(self.display.page, -0.8))
         self._action("Later", "]", "", partial(self.display.page, 0.8))
         self._action("Compute again", "F5", "", model.refresh)
@@ -206,6 +207,10 @@ class LofarTab(Tab):
         else:
             self.model.player.stop()
         self._show_state()
+
+    def _toggle_tracks(self) -> None:
+        look = self.model.look
+        look.set(replace(look.value, show_tracks=not look.value.show_tracks))
 
     def _show_comb(self, on: bool) -> None:
         """The comb starts on the chosen track's family, or else where it shows several teeth."""

@@ -13,18 +13,18 @@ _SPACINGS_S = (
     *(step * 3600 for step in (1, 2, 3, 6, 12)),
     *(step * _DAY_S for step in (1, 2, 7, 14, 30, 90, 365)),
 )
-_TICK_PX = 85
+_TICK_PX, _UPRIGHT_TICK_PX = 85, 28
 _LAST_TIMESTAMP_S = 2.5e11  # datetime ends with the year 9999
 
 
-def time_axis(start: datetime | None) -> Axis:
+def time_axis(start: datetime | None, *, upright: bool = False) -> Axis:
     if start is None:
         return Axis("Time", "s")
     origin_s = start.timestamp()
     return Axis(
         f"UTC, from {start:%Y-%m-%d}",
         text=partial(clock_text, origin_s),
-        ticks=partial(_clock_ticks, origin_s),
+        ticks=partial(_clock_ticks, origin_s, _UPRIGHT_TICK_PX if upright else _TICK_PX),
     )
 
 
@@ -41,10 +41,10 @@ def clock_text(origin_s: float, time_s: float, spacing_s: float) -> str:
 
 
 def _clock_ticks(
-    origin_s: float, first_s: float, last_s: float, length_px: float
+    origin_s: float, apart_px: float, first_s: float, last_s: float, length_px: float
 ) -> list[tuple[float, list[float]]]:
     low_s, high_s = sorted((first_s, last_s))
-    least_s = (high_s - low_s) * _TICK_PX / max(length_px, _TICK_PX)
+    least_s = (high_s - low_s) * apart_px / max(length_px, apart_px)
     spacing_s = next((each for each in _SPACINGS_S if each >= least_s), least_s)
     phase_s = origin_s % spacing_s
     steps = range(

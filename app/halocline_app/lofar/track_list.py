@@ -70,10 +70,10 @@ class TrackList(Table):
         ]
 
     def _time_text(self, time_s: float) -> str:
-        recording = self._lofar.recording
-        if recording is None or recording.start_time is None or not self._lofar.look.value.utc:
+        recording, start = self._lofar.recording, self._lofar.clock_start
+        if recording is None or start is None:
             return f"{time_s:.1f} s"
-        origin_s = recording.start_time.timestamp()
+        origin_s = start.timestamp()
         midnight_s = (origin_s + time_s) // 86_400 * 86_400
         day = f"{clock_text(midnight_s, 0, 86_400)} " * (recording.duration_s > 86_400)
         return day + clock_text(origin_s, time_s, 0.1)

@@ -1,13 +1,16 @@
 """Split-window normalisation: each cell against the noise on either side of it."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
 
 _GAP_BINS = 3  # covers the main lobe of a line, so that it does not raise its own background
 # Over the geometric mean; 0.4 % of single-spectrum noise cells exceed it, which costs 0.1 dB.
 _LINE_RATIO = 10.0
 _TINY = np.float32(1e-36)
+_HIGHEST_RATIO = np.float32(1e20)  # a computed tone may have no noise beside it at all
+_CHUNK_CELLS = 2**16  # stays in the cache
 
 
 def normalised(power: NDArray[np.float32], *, side_bins: int) -> NDArray[np.float32]:
@@ -16,19 +19,32 @@ def normalised(power: NDArray[np.float32], *, side_bins: int) -> NDArray[np.floa
     The first pass, in logarithms, finds the lines. The second leaves them out, so that a strong
     line casts no dark lane over a weak one beside it.
     """
-    logarithm = np.log(power + _TINY)
-    noise = logarithm < _split_mean(logarithm, side_bins) + np.log(_LINE_RATIO)
-    share = _split_mean(noise.astype(np.float32), side_bins)
-    total = _split_mean(np.where(noise, power, 0), side_bins)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = np.where((total > 0) & (share > 0), power * share / total, np.sign(power))
-    return np.asarray(ratio, np.float32)
+    ratio, rows = np.empty_like(power), max(_CHUNK_CELLS // power.shape[1], 1)
+    reach = side_bins + _GAP_BINS
+    columns = np.pad(np.arange(power.shape[1]), reach, mode="symmetric")
+
+    def beside(values: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The sum of `side_bins` cells on each side, beyond a gap around the cell."""
+        edges = values[:, columns[:reach]], values[:, columns[-reach:]]
+        sums = _running_sums(np.concatenate([edges[0], values, edges[1]], axis=1), side_bins)
+        return sums[:, : values.shape[1]] + sums[:, -values.shape[1] :]
+
+    for first in range(0, len(power), rows):
+        part = power[first : first + rows]
+        logarithm = np.log(part + _TINY)
+        limit = beside(logarithm) / (2 * side_bins) + math.log(_LINE_RATIO)
+        noise = (logarithm < limit).astype(np.float32)
+        background = (beside(part * noise) + _TINY) / np.maximum(beside(noise), 1)
+        with np.errstate(over="ignore"):
+            np.minimum(part / background, _HIGHEST_RATIO, out=ratio[first : first + rows])
+    return ratio
 
 
-def _split_mean(values: NDArray[np.float32], side_bins: int) -> NDArray[np.float32]:
-    """The mean of `side_bins` cells on each side, beyond a gap around the cell."""
-    reach, bins = side_bins + _GAP_BINS, values.shape[1]
-    padded = np.pad(values, ((0, 0), (reach, reach)), mode="symmetric")
-    ahead = uniform_filter1d(padded, side_bins, axis=1, origin=-(side_bins // 2))
-    right = reach + _GAP_BINS + 1
-    return np.asarray((ahead[:, :bins] + ahead[:, right : right + bins]) / 2)
+def _running_sums(values: NDArray[np.float32], length: int) -> NDArray[np.float32]:
+    """Sums of `length` neighbours, by doubling: unlike a cumulative sum, it cancels nothing."""
+    if length == 1:
+        return values
+    half = length // 2
+    halves = _running_sums(values, half)
+    sums = halves[:, :-half] + halves[:, half:]
+    return sums[:, :-1] + values[:, length - 1 :] if length % 2 else sums

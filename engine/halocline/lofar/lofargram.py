@@ -1,6 +1,5 @@
 """The lofargram of a recording, computed a block of rows at a time."""
 
-import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from operator import attrgetter
@@ -14,7 +13,7 @@ from halocline.lofar.baseband import CHUNK_SAMPLES, PHASES, BandFilter
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.clipping import seconds_clipped_in
 from halocline.lofar.detection import read_suppressed
-from halocline.lofar.grid import COSINE_TERMS, LofargramSettings, Span, plan_grid
+from halocline.lofar.grid import COSINE_TERMS, LofargramSettings, plan_grid
 
 _BATCH_INPUT_SAMPLES = 2**22
 _BATCH_FRAME_SAMPLES = 2**20
@@ -103,15 +102,6 @@ class Lofargram:
         from halocline.lofar.background import normalised
 
         return normalised(density, side_bins=self.settings.background_bins)
-
-    def band_level_db(self, band_hz: Span, span_s: Span | None = None) -> float:
-        """Return the mean-square level within a band, in the calibration's `level_unit`."""
-        bins = self.grid.bins_in(band_hz)
-        total, count = 0.0, 0
-        for block in self.blocks(self.grid.rows_in(span_s)):
-            power = self.density(block)[:, bins.start : bins.stop].sum(axis=1, dtype=float)
-            total, count = total + np.nansum(power), count + int(np.isfinite(power).sum())
-        return 10 * math.log10(total * self.grid.bin_hz / count) if total else math.nan
 
     def _density_scale(self) -> NDArray[np.float32]:
         grid = self.grid

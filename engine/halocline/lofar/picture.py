@@ -1,9 +1,9 @@
 """Any part of a lofargram as an image of bounded size that hides no line and no impulse."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import reduce
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ from halocline.parallel import map_blocks
 from halocline.progress import Progress, silent
 
 MOST_CELLS = 2**23
-_MOST_SPECTRUM_CELLS = 2**21
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,6 +26,7 @@ class Picture:
     band_hz: Span
     pooling: tuple[int, int]  # rows and bins in a pixel
     frequencies_hz: NDArray[np.float64]  # of every bin, unpooled
+    bin_hz: float
     density_sums: NDArray[np.float32]  # [slab of time, bin]; calibrated and never normalised
     slab_rows: NDArray[np.int64]  # how many rows each slab sums
     slab_s: float
@@ -43,8 +43,7 @@ class Picture:
         """Return the same picture with fewer pixels, each the peak of those that it covers."""
         rows, columns = self.levels_db.shape
         down, across = math.ceil(rows / most_rows), math.ceil(columns / most_columns)
-        peaks = np.fmax.reduceat(self.levels_db, np.arange(0, columns, across), axis=1)
-        peaks = np.fmax.reduceat(peaks, np.arange(0, rows, down))
+        peaks = _grouped(np.fmax, _grouped(np.fmax, self.levels_db, 0, down).T, 0, across).T
         (start_s, end_s), (low_hz, high_hz) = self.span_s, self.band_hz
         return replace(
             self,
@@ -56,12 +55,21 @@ class Picture:
 
     def average_spectrum_db(self, span_s: Span | None = None) -> NDArray[np.float64]:
         """Return the mean spectral density over a span, at `frequencies_hz`, averaged in power."""
+        return np.asarray(decibels(self._mean_density(span_s)), np.float64)
+
+    def band_level_db(self, band_hz: Span, span_s: Span | None = None) -> float:
+        """Return the mean-square level of the bins in a band, in the calibration's `level_unit`."""
+        frequencies_hz = self.frequencies_hz
+        inside = (frequencies_hz >= band_hz[0]) & (frequencies_hz <= band_hz[1])
+        power = self._mean_density(span_s)[inside].sum() * self.bin_hz
+        return 10 * math.log10(power) if power > 0 else math.nan
+
+    def _mean_density(self, span_s: Span | None) -> NDArray[np.float64]:
         start_s, end_s = np.subtract(span_s or self.span_s, self.span_s[0])
         first, last = math.floor(start_s / self.slab_s), math.ceil(end_s / self.slab_s)
         slabs = slice(max(first, 0), max(last, 0))
         with np.errstate(invalid="ignore"):
-            mean = self.density_sums[slabs].sum(axis=0) / self.slab_rows[slabs].sum()
-        return np.asarray(decibels(mean), np.float64)
+            return self.density_sums[slabs].sum(axis=0, dtype=float) / self.slab_rows[slabs].sum()
 
 
 def decibels(power: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -85,28 +93,28 @@ def draw(
     rows, bins = grid.rows_in(span_s), grid.bins_in(band_hz)
     columns = slice(bins.start, bins.stop)
     row_pool, bin_pool = pooling(len(rows), len(bins), most_cells)
-    slab = math.ceil(len(rows) / min(max(_MOST_SPECTRUM_CELLS // len(bins), 1), 1024))
+    slab = math.ceil(len(rows) / max(most_cells // len(bins), 1))
     shape = (math.ceil(len(rows) / row_pool), math.ceil(len(bins) / bin_pool))
     peaks = np.full(shape, np.nan, np.float32)
     sums = np.zeros((math.ceil(len(rows) / slab), len(bins)), np.float32)
     counts = np.zeros(len(sums), np.int64)
 
-    def compute(block: range) -> tuple[range, NDArray[np.float32], NDArray[np.float32]]:
-        density = lofargram.density(block)
-        shown = lofargram.shown(density)[:, columns]
-        return block, density[:, columns], shown
-
-    for block, density, shown in map_blocks(compute, lofargram.blocks(rows)):
-        first = block.start - rows.start
-        pooled = np.array([np.fmax.reduce(part) for _, part in _groups(shown, first, row_pool)])
+    def reduced(block: range) -> tuple[range, NDArray[Any], NDArray[Any], NDArray[Any]]:
+        first, density = block.start - rows.start, lofargram.density(block)
+        pooled = _grouped(np.fmax, lofargram.shown(density)[:, columns], first, row_pool)
         if bin_pool > 1:
-            pooled = np.fmax.reduceat(pooled, np.arange(0, len(bins), bin_pool), axis=1)
+            pooled = _grouped(np.fmax, pooled.T, 0, bin_pool).T
+        heard = ~np.isnan(density[:, :1])
+        known = density[:, columns] if heard.all() else np.where(heard, density[:, columns], 0)
+        slab_rows = _grouped(np.add, heard[:, 0].astype(np.int64), first, slab)
+        return block, pooled, _grouped(np.add, known, first, slab), slab_rows
+
+    for block, pooled, slab_sums, slab_rows in map_blocks(reduced, lofargram.blocks(rows)):
+        first = block.start - rows.start
         target = peaks[first // row_pool :][: len(pooled)]
         np.fmax(target, pooled, out=target)
-        for index, part in _groups(density, first, slab):
-            heard = ~np.isnan(part[:, 0])
-            sums[index] += (part if heard.all() else part[heard]).sum(axis=0)
-            counts[index] += np.count_nonzero(heard)
+        sums[first // slab :][: len(slab_sums)] += slab_sums
+        counts[first // slab :][: len(slab_sums)] += slab_rows
         progress((block.stop - rows.start) / len(rows))
 
     low_hz = (grid.first_bin + bins.start - 0.5) * grid.bin_hz
@@ -117,6 +125,7 @@ def draw(
         band_hz=(low_hz, low_hz + shape[1] * bin_pool * grid.bin_hz),
         pooling=(row_pool, bin_pool),
         frequencies_hz=grid.frequencies_hz[columns],
+        bin_hz=grid.bin_hz,
         density_sums=sums,
         slab_rows=counts,
         slab_s=slab * grid.step_s,
@@ -130,10 +139,18 @@ def pooling(rows: int, bins: int, most_cells: int) -> tuple[int, int]:
     return math.ceil(rows / (most_cells // math.ceil(bins / bin_pool))), bin_pool
 
 
-def _groups(
-    block: NDArray[np.float32], first_row: int, size: int
-) -> Iterator[tuple[int, NDArray[np.float32]]]:
-    """Cut a block that begins at `first_row` wherever the row number is a multiple of `size`."""
-    for index in range(first_row // size, math.ceil((first_row + len(block)) / size)):
-        start = index * size - first_row
-        yield index, block[max(start, 0) : start + size]
+def _grouped(combine: np.ufunc, block: NDArray[Any], first_row: int, size: int) -> NDArray[Any]:
+    """Combine the rows of a block that begins at `first_row`, in groups that begin at multiples
+    of `size`. `combine.reduceat` does the same, several times more slowly."""
+    if size == 1:
+        return block
+    head = min(-first_row % size, len(block))
+    tail = len(block) - (len(block) - head) % size
+    groups = [combine.reduce(block[:head], keepdims=True)] if head else []
+    if tail > head and size < (tail - head) // size:
+        groups.append(reduce(combine, (block[head + n : tail : size] for n in range(size))))
+    elif tail > head:
+        groups.append(combine.reduce(block[head:tail].reshape(-1, size, *block.shape[1:]), axis=1))
+    if tail < len(block):
+        groups.append(combine.reduce(block[tail:], keepdims=True))
+    return np.concatenate(groups)

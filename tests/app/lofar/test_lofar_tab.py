@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
@@ -88,6 +89,9 @@ def test_a_file_opens_to_its_lines_and_their_calibrated_levels(tab, window, sett
     assert tab.display.main.unit == "dB re 1 µPa²/Hz"
     (spectrum,) = tab.display.spectrum.traces
     assert np.median(spectrum.y) == pytest.approx(170 + 10 * np.log10(1.1e-4 / 500), abs=0.5)
+    tab.model.select((5, 78), (45, 82))
+    level = re.search(r"([\d.]+) dB re 1 µPa$", tab.results.summary.text())
+    assert float(level[1]) == pytest.approx(127, abs=0.3)
     tab.export("Tracks as JSON", tmp_path / "lines.json")
     settle(window)
     tracks = json.loads((tmp_path / "lines.json").read_text())["tracks"]
@@ -269,13 +273,22 @@ def test_clipping_silence_and_a_bad_resolution_are_said_plainly(
     assert not tab.table.rows
 
 
-def test_the_simulated_scene_is_scored_against_its_truth(window, settle):
+def test_a_clip_too_short_to_search_is_still_drawn(open_sound, tmp_path):
+    tab = open_sound(write_sound(tmp_path / "clip.wav", 1))
+    assert tab.display.main.picture is not None
+    assert "too short" in tab.banner.label.text() and not tab.banner.errors
+
+
+def test_the_simulated_scene_is_scored_against_its_truth(window, settle, open_sound, tmp_path):
     window.workspace.show_tab("lofar")
     settle(window)
     tab = window.workspace.tab
     assert tab.model.findings.value.score.mean_iou > 0.75
     (roc,) = tab.results.roc.traces
     assert np.interp(0.01, roc.x, roc.y) > 0.8
+    assert tab.commands["AINP"].isChecked()
+    open_sound(write_sound(tmp_path / "real.wav", 8))
+    assert not tab.commands["AINP"].isChecked()  # the user's own sound opens as it was recorded
 
 
 def test_fine_tuning_asks_for_annotations_first(tab, tmp_path):

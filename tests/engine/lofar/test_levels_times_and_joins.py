@@ -43,7 +43,7 @@ def test_a_calibrated_sine_reads_its_level_in_the_lofargram(window, suppression)
     for bin_hz in (0.25, 2):
         settings = LofargramSettings(window=window, bin_hz=bin_hz)
         made = Lofargram(recording, settings, HYDROPHONE, suppression=suppression)
-        assert made.band_level_db((40, 80)) == pytest.approx(SINE_LEVEL_DB, abs=0.01)
+        assert lofar.draw(made).band_level_db((40, 80)) == pytest.approx(SINE_LEVEL_DB, abs=0.01)
 
 
 @pytest.mark.parametrize("suppression", ["off", "ainp"])
@@ -56,7 +56,7 @@ def test_a_calibrated_sine_reads_its_level_as_a_track(suppression):
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "PCM_32", "FLOAT"])
 def test_the_level_is_the_same_at_every_bit_depth(tmp_path, subtype):
     recording = opened(tmp_path, {"sine.wav": sound(4, 8000, noise=0)}, 8000, subtype)
-    level_db = Lofargram(recording, None, HYDROPHONE).band_level_db((20, 100))
+    level_db = lofar.draw(Lofargram(recording, None, HYDROPHONE)).band_level_db((20, 100))
     assert level_db == pytest.approx(SINE_LEVEL_DB, abs=0.005)
 
 
