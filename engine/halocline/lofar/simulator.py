@@ -28,11 +28,14 @@ class SceneSettings(Settings):
     )
     lines: int = setting(4, help="How many lines there are.", low=1, high=24)
     msnr_db: float = setting(
-        -19.0,
+        -21.0,
         help="Mixed signal-to-noise ratio: each line's variance over the noise's dispersion.",
         low=-60,
         high=60,
         label="MSNR",
+    )
+    first_line_db: float = setting(
+        10.0, help="How much stronger the first line is than the rest.", low=-60, high=100
     )
     alpha: float = setting(
         1.6, help="The noise's exponent: 2 is Gaussian, and less is more impulsive.", low=1, high=2
@@ -76,8 +79,9 @@ def simulate(settings: SceneSettings) -> SoundRecording:
     times_s = np.arange(int(settings.duration_s * _KNOTS_PER_SECOND) + 1) / _KNOTS_PER_SECOND
     samples = stable_noise(rng, settings.alpha, round(settings.duration_s * rate_hz))
     paths_hz, sounding = _draw_lines(rng, settings, len(times_s))
-    for path_hz, on in zip(paths_hz, sounding, strict=True):
-        level_db = settings.msnr_db + settings.fading_db * slow_drift(rng, len(times_s), 80)
+    for index, (path_hz, on) in enumerate(zip(paths_hz, sounding, strict=True)):
+        level_db = settings.msnr_db + settings.first_line_db * (index == 0)
+        level_db += settings.fading_db * slow_drift(rng, len(times_s), 80)
         add_line(rng, samples, rate_hz, times_s, path_hz, on * 10 ** (level_db / 10))
     if settings.recorder:
         samples = through_recorder(rng, samples)

@@ -1,7 +1,7 @@
 """Finding weak spectral lines in real noise."""
 
 from halocline.lofar.detection.detector import Detection, detect, detect_recording, measure_track
-from halocline.lofar.detection.settings import METHODS, DetectionSettings
+from halocline.lofar.detection.settings import METHODS, DetectionSettings, DRNetSettings
 from halocline.lofar.detection.suppression import fit_alpha, read_suppressed, suppress
 from halocline.lofar.detection.suppressors import SUPPRESSORS
 from halocline.lofar.detection.tracks import Track
@@ -9,6 +9,7 @@ from halocline.lofar.detection.tracks import Track
 __all__ = [
     "METHODS",
     "SUPPRESSORS",
+    "DRNetSettings",
     "Detection",
     "DetectionSettings",
     "Track",

@@ -1,6 +1,7 @@
 """The evidence for one hypothesis about a comb of wandering lines, and where the comb then lies."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +74,7 @@ class Comb:
     """One hypothesis, with the top tooth kept `within` a range of cells from 0 Hz."""
 
     def __init__(self, spectra: Spectra, hypothesis: Hypothesis, within: tuple[float, float]):
+        self.hypothesis = hypothesis
         self._spectra, self._presence = spectra.frames(hypothesis.frame_steps)
         self._amplitude = float(np.sqrt(hypothesis.snr))
         per_cell = _POINTS_PER_BIN * hypothesis.frame_steps
@@ -91,10 +93,12 @@ class Comb:
         self._birth = odds / len(self._spectra)
         self._log_prior_total = np.log1p(2 * odds + odds**2 / 2)
 
+    @cached_property
     def evidence(self) -> float:
         """The log likelihood ratio of the comb against noise alone."""
         return float(np.logaddexp.reduce(self._endings(self._spectra)) - self._log_prior_total)
 
+    @cached_property
     def posterior(self) -> Posterior:
         """Join a filter that runs forwards with one that runs backwards."""
         teeth, states = self._points.shape

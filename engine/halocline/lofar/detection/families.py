@@ -11,9 +11,9 @@ from halocline.lofar.detection.tracks import Track
 _HIGHEST_ANCHOR = 24  # the highest harmonic number that is tried for a family's strongest track
 _HIGHEST_HARMONIC = 64
 _LOWEST_FUNDAMENTAL_CELLS = 2.5
-_TOLERANCE_CELLS = 0.3
-_MISSING_COST = 0.25  # log odds against each harmonic that is absent below the highest one found
-_SURE_LOG_ODDS = 2.5
+_TOLERANCE_CELLS, _WIDEST_CELLS = 0.06, 0.8
+_MISSING_COST = 0.5  # log odds against each harmonic that is absent below the highest one found
+_SURE_LOG_ODDS = 2.0
 _COMPARED_TIMES = 33
 
 
@@ -29,8 +29,8 @@ def with_families(tracks: Sequence[Track], cell_hz: float) -> tuple[Track, ...]:
         shared_s = np.minimum(ends_s, ends_s[anchor]) - np.maximum(starts_s, starts_s[anchor])
         shorter_s = np.minimum(ends_s - starts_s, ends_s[anchor] - starts_s[anchor])
         others = np.flatnonzero(free & (shared_s >= 0.5 * shorter_s))
-        ratios, scatter_hz = np.array([_ratio(tracks[anchor], tracks[k]) for k in others]).T
-        numbers = _best_comb(tracks[anchor].frequency_hz / cell_hz, ratios, scatter_hz / cell_hz)
+        ratios, doubt_hz = np.array([_ratio(tracks[anchor], tracks[k]) for k in others]).T
+        numbers = _best_comb(tracks[anchor].frequency_hz / cell_hz, ratios, doubt_hz / cell_hz)
         if not numbers.any():
             continue
         family += 1
@@ -44,33 +44,32 @@ def with_families(tracks: Sequence[Track], cell_hz: float) -> tuple[Track, ...]:
 
 
 def _ratio(anchor: Track, other: Track) -> tuple[float, float]:
-    """The ratio of two paths while both last, and how far the lower one strays from it."""
+    """The ratio of two paths while both last, and by how many hertz the second may be off."""
     start_s, end_s = max(anchor.start_s, other.start_s), min(anchor.end_s, other.end_s)
     times_s = np.linspace(start_s, end_s, _COMPARED_TIMES)
-    below, above = (np.interp(times_s, t.times_s, t.frequencies_hz) for t in (anchor, other))
-    ratio = float(np.median(above / below))
-    return ratio, float(np.median(np.abs(above - ratio * below))) / max(ratio, 1)
+    base, path = (np.interp(times_s, t.times_s, t.frequencies_hz) for t in (anchor, other))
+    ratio = float(np.median(path / base))
+    return ratio, float(np.median(np.abs(path - ratio * base))) + 0.5 / (end_s - start_s)
 
 
-def _best_comb(anchor_cells: float, ratios: Floats, scatter_cells: Floats) -> Floats:
+def _best_comb(anchor_cells: float, ratios: Floats, doubt_cells: Floats) -> Floats:
     """Each track's harmonic number in the likeliest comb through the anchor; 0 for none."""
     best, best_odds = np.zeros(len(ratios)), _SURE_LOG_ODDS
+    tolerance = _TOLERANCE_CELLS * np.maximum(ratios, 1) ** 0.5 + doubt_cells
     for own in range(1, _HIGHEST_ANCHOR + 1):
         spacing = anchor_cells / own
         if spacing < _LOWEST_FUNDAMENTAL_CELLS:
             break
         numbers = np.rint(ratios * own)
-        tolerance = _TOLERANCE_CELLS * np.maximum(ratios, 1) ** 0.5
-        fits = (np.abs(ratios * own - numbers) * spacing < tolerance) & (scatter_cells < 0.6)
+        fits = (np.abs(ratios * own - numbers) * spacing < tolerance) & (tolerance < _WIDEST_CELLS)
         numbers = np.where(fits & (numbers <= _HIGHEST_HARMONIC), numbers, 0)
-        found = np.unique(numbers[numbers > 0])
+        found = [number for number in np.unique(numbers) if number not in (0, own)]
         # A track falls on a tooth by chance as often as the teeth are wide, and any may have.
-        chance = 2 * _TOLERANCE_CELLS / spacing
-        worth = -np.log(chance * max(1, len(ratios) / len(found) / 2))
-        odds = max(
-            count * worth - _MISSING_COST * (max(top, own) - count - 1)
-            for count, top in enumerate(found)
-        )
-        if odds > best_odds:
-            best, best_odds = numbers, odds
+        crowd = max(1, len(ratios) / (len(found) + 1) / 2)
+        worth = [np.log(spacing / (2 * crowd * tolerance[numbers == n].min())) for n in found]
+        missing = np.maximum(found, own) - np.arange(len(found)) - 2
+        odds = np.cumsum(worth) - _MISSING_COST * missing
+        if found and odds.max() > best_odds:
+            highest = max(found[np.argmax(odds)], own)
+            best, best_odds = np.where(numbers <= highest, numbers, 0), odds.max()
     return best

@@ -19,13 +19,17 @@ _CELLS_PER_TERM = 5  # the colour's polynomial never follows features narrower t
 _TERM_PENALTY = 7.0  # a term must explain this many variances
 _CLIP = 4.0  # power beyond this, in units of the floor, counts no further: lines barely lift it
 _CLIPPED_MEAN = 1 - np.exp(-_CLIP)
-_PATCHES = ((65, 25), (17, 17), (3, 17))  # rows and cells over which the floor may swell
+_PATCHES = ((65, 25), (17, 17), (3, 17), (1, 19))  # rows and cells over which the floor may swell
+_RESTLESS_CELLS = 41
 _CORRELATED_CELLS = 2.0  # Hann cells that carry as much as one independent value
 
 
-def noise_floor(tile: Tile, power: Floats, known: Mask | None = None) -> Floats:
+def noise_floor(
+    tile: Tile, power: Floats, known: Mask | None = None, *, swells: bool = True
+) -> Floats:
     """The expected noise in each cell of the tile's spectrogram `power`; infinite where there is
-    no sound. Only cells that are `known` are looked at."""
+    no sound. Only cells that are `known` are looked at. Without `swells`, it is one colour
+    times one gain for each row."""
     heard = power[:, tile.heard]
     sounding = (tile.row_presence > 0.2) & (middle(heard) > 0)
     floor = np.full(power.shape, np.inf, np.float32)
@@ -35,15 +39,17 @@ def noise_floor(tile: Tile, power: Floats, known: Mask | None = None) -> Floats:
     counted = np.ones(heard.shape, np.float32)
     if known is not None:
         counted *= known[sounding, tile.heard]
-    colour = running_median(middle(heard.T), _MEDIAN_CELLS)
+    colour = running_median(middle(heard.T), _MEDIAN_CELLS, keep_ends=True)
     gain = middle(heard / colour)[:, None]
-    colour = running_median(middle((heard / gain).T), _MEDIAN_CELLS) / np.float32(np.log(2))
+    colour = running_median(middle((heard / gain).T), _MEDIAN_CELLS, keep_ends=True) / np.float32(
+        np.log(2)
+    )
     gain = gain * _clipped_mean(heard / (gain * colour), counted, 1)[:, None]
     colour = _smooth_colour(
         colour * _clipped_mean(heard / (gain * colour), counted, 0), counted.sum(axis=0)
     )
     found = colour * gain * _clipped_mean(heard / (gain * colour), counted, 1)[:, None]
-    for patch in _PATCHES:
+    for patch in _PATCHES if swells else ():
         found *= _swell(heard / found, counted, patch)
     # A row that is partly gap holds less noise, which must not be made up by gain.
     floor[sounding, tile.heard] = found / tile.row_presence[sounding, None].astype(np.float32)
@@ -67,7 +73,7 @@ def _smooth_colour(spectrum: Floats, rows: Floats) -> Floats:
     enough = rows >= 0.3 * rows.max()
     levels = np.interp(cells, cells[enough], levels[enough])
     spread = 1.05 / np.sqrt(max(rows.max(), 1))
-    local = running_median(levels, _MEDIAN_CELLS)
+    local = running_median(levels, _MEDIAN_CELLS, keep_ends=True)
     line = levels > local + 3 * spread
     line[1:-1] |= (line[:-2] | line[2:]) & (levels > local)[1:-1]
     levels = np.where(line, local, levels)
@@ -77,7 +83,7 @@ def _smooth_colour(spectrum: Floats, rows: Floats) -> Floats:
     count = 1 + np.argmax(np.cumsum(np.append(0, gains)))
     smooth = basis[:, :count] @ terms[:count]
     # What a polynomial cannot follow, such as a filter's edge, must not be left standing.
-    excess = running_median(levels - smooth, 7)
+    excess = running_median(levels - smooth, 7, keep_ends=True)
     return np.exp(smooth + excess * _beyond_chance(excess, 2.2 * spread)).astype(np.float32)
 
 
@@ -94,8 +100,10 @@ def _swell(ratios: Floats, counted: Floats, patch: tuple[int, int]) -> Floats:
     excess = (np.minimum(ratios, _CLIP) / np.float32(_CLIPPED_MEAN) - 1) * counted
     excess = uniform_filter(excess, patch, mode="constant") / share
     spread = np.sqrt(np.float32(0.9 * _CORRELATED_CELLS / (patch[0] * patch[1])) / share)
-    # Where the floor is restless throughout, small swells are believed too.
-    restless = max(0.0, 1 - 1.5 / max(float(np.square(excess / spread).mean()), 1e-6))
+    # In a band that is restless throughout, small swells are believed too.
+    unrest = uniform_filter(np.square(excess / spread).mean(axis=0), _RESTLESS_CELLS)
+    patches = max(len(ratios) / patch[0], 1) * _RESTLESS_CELLS / patch[1]
+    restless = (1 - np.square(float(1.1 + 4 / np.sqrt(patches)) / (unrest + 1e-6))).clip(0)
     swell = excess * np.maximum(restless, _beyond_chance(excess, 4 * spread))
     return np.maximum(1 + swell * (1 + swell.clip(0)), 0.25)  # clipping hid part of a large one
 

@@ -35,10 +35,12 @@ def middle(values: Floats) -> Floats:
     return np.sort(values)[..., values.shape[-1] // 2]
 
 
-def running_median(values: Floats, width: int) -> Floats:
-    """Along the last axis, mirrored at the ends; `width` is odd."""
-    padding = [(0, 0)] * (values.ndim - 1) + [(width // 2, width // 2)]
-    return middle(sliding_window_view(np.pad(values, padding, "symmetric"), width, axis=-1))
+def running_median(values: Floats, width: int, *, keep_ends: bool = False) -> Floats:
+    """Over an odd `width`. With `keep_ends`, a slope that runs up to an end is left whole."""
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(width // 2,) * 2], "symmetric")
+    if keep_ends:
+        padded[..., : width // 2], padded[..., -(width // 2) :] = values[..., :1], values[..., -1:]
+    return middle(sliding_window_view(padded, width, axis=-1))
 
 
 def runs(mask: Mask) -> list[tuple[int, int]]:

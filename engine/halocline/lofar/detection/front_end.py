@@ -19,6 +19,7 @@ MOST_CELLS = 250_000_000  # of the result: 1 GB at worst, though cells far from 
 _WIDEST_BAND_CELLS = 50_000
 _STEP_SAMPLES = (32, 2**24)
 _FEWEST_STEPS = 2
+_LOWEST_CELL = 3  # below it, a line cannot be told from the noise that rises towards 0 Hz
 _OVERLAP_STEPS, _OVERLAP_CELLS = 32, 16
 _MARGIN_CELLS, _SKIRT_CELLS = 16, 4  # beside the searched band: all of it, and the filter's part
 _TRANSFORM_SAMPLES = 2**20
@@ -65,7 +66,7 @@ class FrontEnd:
         self.steps = ceil(recording.length / self._step_samples)
         self._top_cell = self._step_samples // 2 - 1
         first = min(round(low_hz / self.cell_hz), self._top_cell - 1)
-        last = min(max(round(high_hz / self.cell_hz), 2), self._top_cell)
+        last = min(max(round(high_hz / self.cell_hz), _LOWEST_CELL + 1), self._top_cell)
         tile_cells = METHODS[settings.method].tile_cells
         self.bands = overlapping(first, last + 1, tile_cells, _OVERLAP_CELLS)
 
@@ -135,7 +136,7 @@ class FrontEnd:
             width=width,
             origin=origin,
             heard=slice(low, high),
-            searched=slice(max(band.start, 2) - origin, band.stop - origin),
+            searched=slice(max(band.start, _LOWEST_CELL) - origin, band.stop - origin),
             present=present,
         )
 

@@ -1,10 +1,11 @@
 """The classical hidden Markov line tracker: Viterbi's best path through the lofargram."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from halocline.lofar.detection.floor import noise_floor
-from halocline.lofar.detection.frames import Floats
+from halocline.lofar.detection.frames import Floats, runs
 from halocline.lofar.detection.loops import viterbi
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import TILE_STEPS, Cloud, Finder, Findings, Line, Tile
@@ -13,7 +14,8 @@ POINTS_PER_CELL = 2
 _MOVES = np.arange(7.0)  # points in half a step
 _END_COST = 5.0
 _WEAK_SNR, _WEAK_MOVE_COSTS = 0.8, (0.25 + 0.25 * _MOVES**2) * (_MOVES > 0)
-_LOUD_SNR, _LOUD_MOVE_COSTS = 9.0, 0.8 * _MOVES
+_LOUD_SNR, _LOUD_MOVE_COSTS = 150.0, 0.8 * _MOVES
+_HOP_ROWS, _HOP_CELLS = 3, 3
 _MOST_LINES = 48
 _SURE_EVIDENCE = 3.0  # in one row; more grows only as its logarithm, so a click is not a line
 _WEAKEST_SCORE = 12.0  # of further lines that are worth a place in the picture
@@ -65,7 +67,12 @@ def _best_line(tile: Tile, ratios: Floats, snr: float, costs: Floats, offset: fl
     evidence = np.minimum(evidence, _SURE_EVIDENCE + np.log1p((evidence - _SURE_EVIDENCE).clip(0)))
     evidence *= (tile.row_presence[:, None] > 0.2).astype(np.float32)
     total, first, states = viterbi(evidence, costs.astype(np.float32), _END_COST)
-    rows, points = first + np.arange(len(states)), first_point + states
+    rows = first + np.arange(len(states))
+    gains = evidence[rows, states]
+    part = _without_hops(states, gains)
+    if total > 0:
+        total *= float(gains[part].sum() / gains.sum())
+    rows, points = rows[part], first_point + states[part]
     left, peak, right = (np.log(ratios[rows, points + side] + 1e-6) for side in (-1, 0, 1))
     vertex = 0.5 * (right - left) / np.maximum(2 * peak - left - right, 1e-3)
     # Rows where the line fades, or a gap begins, say little about its frequency.
@@ -74,6 +81,17 @@ def _best_line(tile: Tile, ratios: Floats, snr: float, costs: Floats, offset: fl
     cells = gaussian_filter1d(cells * trust, 1.0) / gaussian_filter1d(trust, 1.0)
     span = max(0.0, rows[0] / 2 - 0.25), min(float(tile.steps), rows[-1] / 2 + 0.25)
     return Line(steps=rows / 2, cells=cells, span=span, score=total + offset)
+
+
+def _without_hops(states: NDArray[np.intp], gains: Floats) -> slice:
+    """The best part of a path that does not cross the noise from one line to another."""
+    hopping = np.zeros(len(states), bool)
+    leaps = np.abs(states[_HOP_ROWS:] - states[:-_HOP_ROWS]) >= _HOP_CELLS * POINTS_PER_CELL
+    for row in np.flatnonzero(leaps):
+        leap = slice(row, row + _HOP_ROWS + 1)
+        if gains[leap].min() < 0 and gains.mean() > 1:
+            hopping[row + 1 : row + _HOP_ROWS] = True
+    return slice(*max(runs(~hopping), key=lambda run: gains[slice(*run)].sum()))
 
 
 def _blank(ratios: Floats, line: Line) -> None:

@@ -7,6 +7,7 @@ from scipy import fft
 
 from halocline.lofar.detection.frames import (
     Complexes,
+    Floats,
     Mask,
     middle,
     sine_window,
@@ -64,6 +65,13 @@ def near(tile: Tile, line: Line, cells: float) -> Mask:
     return alive[:, None] & (np.abs(np.arange(tile.width) - path[:, None]) <= cells)
 
 
+def beside(ratios: Floats, line: Line, offsets: tuple[int, ...]) -> Floats:
+    """A spectrogram's values [row, offset] at so many cells from the line, while it lasts."""
+    rows = np.arange(int(2 * line.span[0]), int(2 * line.span[1]) + 1)
+    cells = np.rint(np.interp(rows / 2, line.steps, line.cells)).astype(np.intp)
+    return ratios[rows[:, None], (cells[:, None] + offsets).clip(0, ratios.shape[1] - 1)]
+
+
 def measure(tile: Tile, recorded: Tile, line: Line) -> tuple[float, float]:
     """The line's SNR in one cell of the suppressed `tile`, and its mean square as `recorded`.
 
@@ -89,8 +97,8 @@ def _strength(tile: Tile, line: Line) -> _Strength:
     power = np.square(np.abs(fft.fft(rows * sine_window(size))), dtype=float) / (0.375 * size**2)
     cells = np.median(line.cells) + _FLOOR_BINS / steps
     heard = (cells >= tile.heard.start) & (cells < tile.heard.stop)
-    beside = power[:, _FLOOR_BINS[heard] if heard.any() else _FLOOR_BINS]
-    floors = np.minimum(beside, 7 * middle(beside)[:, None]).mean(axis=1) + 1e-60
+    around = power[:, _FLOOR_BINS[heard] if heard.any() else _FLOOR_BINS]
+    floors = np.minimum(around, 7 * middle(around)[:, None]).mean(axis=1) + 1e-60
     totals = power[:, _LINE_BINS].sum(axis=1)
     weights = np.square(1 / (1 + floors / middle(totals + floors)))
     weights /= weights.sum()

@@ -110,3 +110,17 @@ class DetectionSettings(Settings):
     def suppressor(self) -> str:
         """The suppression that is in force."""
         return self.suppression or METHODS[self.method].suppression
+
+
+@dataclass(frozen=True, kw_only=True)
+class DRNetSettings(Settings):
+    width: int = setting(
+        24, help="Channels in the first stage. The paper has 64.", low=4, high=128, advanced=True
+    )
+    validation_examples: int | None = setting(
+        None,
+        help="Noise-only lofargrams that set the threshold. By default 4000 on a GPU, else 200.",
+        low=8,
+        high=20_000,
+        advanced=True,
+    )

@@ -91,6 +91,8 @@ def read_and_fit(
     out, alphas = np.full(stop - start, np.nan, np.float32), []
     for block in range(max(start, 0) // core, -(-min(stop, recording.length) // core)):
         low, high = max(block * core, start), min((block + 1) * core, stop, recording.length)
+        if low >= high:
+            continue
         last = min((block + 1) * core + margin, recording.length)
         first = max(0, min(block * core - margin, last - core // 4))  # a short last block borrows
         sound, alpha = suppress_and_fit(

@@ -1,6 +1,6 @@
 """From a method's scores to false-alarm rates, by the law of its scores on noise alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,6 +29,17 @@ class NoiseLaw:
         levels = np.where(rates > shown, np.quantile(scores, 1 - rates), tail)
         rising = np.maximum.accumulate(levels) + 1e-6 * np.arange(len(RATES))
         return cls(tuple(rising.tolist()), slope)
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, float]) -> Self:
+        return cls(
+            tuple(values[f"threshold_at_{rate}"] for rate in RATES), values["threshold_slope"]
+        )
+
+    def values(self) -> dict[str, float]:
+        """The law as it is kept in a model card."""
+        named = {f"threshold_at_{rate}": at for rate, at in zip(RATES, self.scores, strict=True)}
+        return named | {"threshold_slope": self.slope}
 
     def rarity(self, score: float) -> float:
         """Minus the logarithm of the chance that a tile of noise scores higher."""
