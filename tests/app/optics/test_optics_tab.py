@@ -1,0 +1,182 @@
+import json
+
+import cv2
+import h5py
+import numpy as np
+import pytest
+import tifffile
+from PySide6.QtCore import QPointF, Qt
+
+from halocline.optics import refocus
+from halocline.optics.receiver import text_to_bits
+
+
+@pytest.fixture
+def opened(window, settle):
+    def open_path(path):
+        window.documents.open_paths([path])
+        settle(window)
+        return window.workspace.tab
+
+    return open_path
+
+
+def click(qtbot, pane, x, y):
+    place = pane.canvas.mapFromScene(pane.view.mapViewToScene(QPointF(x, y)))
+    qtbot.mouseClick(pane.canvas.viewport(), Qt.MouseButton.LeftButton, pos=place)
+
+
+def test_a_file_opens_decoded_and_focused_on_its_source(opened, save, tank, window, settle):
+    made, frames = tank
+    tab = opened(save(frames))
+    (message,) = tab.analysis.table.rows
+    assert message.bits == text_to_bits("Hi")
+    assert tab.pictures.depth_bar.depth_box.value == pytest.approx(1300, rel=0.02)
+    energy = tab.analysis.energy.picture
+    assert energy.at(*made.truth["source"][:2]) > 0.5 * energy.values.max()
+    assert message.source.blocked[1, 1]
+
+    tab.analysis.table.selectRow(0)
+    settle(window)
+    index = tab.model.index.value
+    assert index == pytest.approx(made.truth["bit_edges"][0, 0], abs=1)
+    expected = refocus(frames[index], tab.model.disparity_px.value)
+    np.testing.assert_array_equal(tab.pictures.refocused.picture.values, expected)
+
+
+def test_bits_appear_as_the_video_plays_and_never_before_their_frames(opened, save, tank, qtbot):
+    made, frames = tank
+    tab, seen = opened(save(frames)), {}
+    assert tab.readout.text.text() == ""
+    tab.model.index.listen(lambda: seen.update({tab.model.index.value: tab.readout.text.text()}))
+    tab.transport.speed.setCurrentText("8×")
+    qtbot.mouseClick(tab.transport.play_button, Qt.MouseButton.LeftButton)
+    qtbot.waitUntil(lambda: not tab.transport.playing.value, timeout=60_000)
+    assert seen[len(frames) - 1] == "Hi"
+
+    edges, counts = made.truth["bit_edges"][0], []
+    for index in range(len(frames)):
+        heard = tab.model.reception.heard_at(index)
+        counts.append(len(heard.bits) if heard else 0)
+        assert counts[-1] <= np.sum(edges[:-1] <= index)
+    assert {12, 14, 16} <= set(counts)
+
+
+def test_depth_is_typed_slid_and_clicked(opened, save, tank, window, settle, qtbot):
+    tab = opened(save(tank[1]))
+    bar, rig = tab.pictures.depth_bar, tab.model.array.value.rig
+    bar.depth_box.selectAll()
+    qtbot.keyClicks(bar.depth_box, "2000\r")
+    settle(window)
+    assert tab.model.player.shown.value.request.disparity_px == rig.disparity_px(2000)
+    bar.slider.setValue(bar.slider.value() + 100)
+    assert bar.depth_box.value > 2000
+    assert not bar.on_source.isChecked()
+
+    click(qtbot, tab.pictures.refocused, 36, 26)  # on a blade, 180 mm before the lamp
+    settle(window)
+    assert tab.model.disparity_px.value == pytest.approx(rig.disparity_px(1120), abs=0.3)
+    assert tab.analysis.currentWidget() is tab.analysis.curve
+    bar.on_source.click()
+    assert bar.depth_box.value == pytest.approx(1300, rel=0.02)
+
+
+def test_nine_stills_without_geometry_focus_in_signed_pixels(opened, tmp_path, window, settle):
+    noise = np.random.default_rng(0).integers(0, 256, (90, 90, 3), np.uint8)
+    texture = cv2.GaussianBlur(noise, (0, 0), 1)
+    for row, col in np.ndindex(3, 3):
+        view = np.roll(texture, (3 * (row - 1), 3 * (col - 1)), (0, 1))
+        cv2.imwrite(str(tmp_path / f"view_{row}_{col}.png"), view)
+    tab = opened(tmp_path)
+    assert tab.pictures.depth_bar.disparity_box.isVisible()
+    tab.pictures.refocused.clicked.emit(45, 45)
+    settle(window)
+    assert tab.pictures.depth_bar.disparity_box.value == pytest.approx(-3, abs=0.1)
+    shown = tab.pictures.refocused.picture.values
+    assert np.abs(shown.astype(int) - texture[..., ::-1])[5:-5, 5:-5].max() <= 1
+
+
+def test_a_camera_that_is_off_leaves_the_picture(opened, save, tank, window, settle):
+    frames = tank[1].copy()
+    frames[:, 0, 0] = 255 * (np.arange(len(frames)) % 2)[:, None, None]
+    tab = opened(save(frames))
+    tab.model.index.set(1)
+    tab.switches.buttons[1].click()
+    settle(window)
+    cameras = np.arange(9).reshape(3, 3) > 0
+    expected = refocus(tank[1][1], tab.model.disparity_px.value, cameras=cameras)
+    np.testing.assert_array_equal(tab.pictures.refocused.picture.values, expected)
+    assert tab.model.messages[0].bits == text_to_bits("Hi")
+
+
+def test_a_light_without_the_code_is_no_signal_but_is_traced(opened, save, window, settle):
+    blinks = np.repeat([0, 1, 0, 1, 0, 1, 1, 1, 0, 1, 1, 1, 0, 1, 0, 0], 9)
+    frames = np.random.default_rng(0).integers(40, 44, (len(blinks), 1, 1, 48, 64), np.uint8)
+    frames[:, 0, 0, 10:16, 30:36] += 100 * blinks.astype(np.uint8)[:, None, None]
+    tab = opened(save(frames))
+    assert tab.readout.status.text().startswith("No signal")
+    assert ((tab.series.trace.traces[0].y > 0.5) == blinks).all()
+    tab.pictures.refocused.clicked.emit(32, 12)
+    tab.trace_point.trigger()
+    settle(window)
+    np.testing.assert_allclose(tab.series.trace.traces[0].y, 41.5 + 100 * blinks, atol=2)
+
+
+def test_a_growing_file_is_followed_to_the_end_of_its_message(
+    opened, save, tank, qtbot, window, settle
+):
+    frames = tank[1]
+    tab = opened(path := save(frames[:10]))
+    tab.follow.trigger()
+    qtbot.waitUntil(lambda: tab.model.reception.decoding.value is not None, timeout=60_000)
+    longer = save(frames, "longer.h5")
+    longer.replace(path)
+    qtbot.waitUntil(lambda: tab.readout.text.text() == "Hi", timeout=60_000)
+    assert tab.transport.count == len(frames)
+    tab.follow.trigger()
+    settle(window)
+    assert [message.settled for message in tab.model.messages] == [True]
+
+
+def test_known_bits_are_scored_and_the_results_export(opened, save, tank, window, settle, tmp_path):
+    tab = opened(path := save(tank[1]))
+    tab.model.known.set(tab.model.known.value.updated({"known_text": "Ho"}))
+    assert tab.analysis.roc.title.text().startswith("2 of 16 bits wrong")
+    names = {"Bits as JSON": "a.json", "Bits as CSV": "a.csv", "Refocused video": "a.mp4"}
+    for title, name in (names | {"Focal stack": "a.tif"}).items():
+        tab.export(title, tmp_path / name)
+    settle(window)
+    assert json.loads((tmp_path / "a.json").read_text())["messages"][0]["text"] == "Hi"
+    assert len((tmp_path / "a.csv").read_text("utf-8").splitlines()) == 17
+    assert cv2.VideoCapture(str(tmp_path / "a.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == len(tank[1])
+    middle_plane = tifffile.imread(tmp_path / "a.tif")[20]
+    np.testing.assert_array_equal(middle_plane, tab.pictures.refocused.picture.values)
+
+    tab.export("Bits as JSON", path)
+    settle(window)
+    with h5py.File(path) as file:
+        assert len(file["frames"]) == len(tank[1])
+
+
+def test_a_bad_calibration_is_named_and_keeps_the_results(opened, save, tank, window, settle):
+    tab = opened(save(tank[1]))
+    good = tab.model.mounting.value
+    tab.model.mounting.set(good.updated({"calibration": ("missing.yml",)}))
+    settle(window)
+    assert "missing.yml" in tab.banner.errors[0].message
+    assert len(tab.analysis.table.rows) == 1
+    tab.model.mounting.set(good)
+    settle(window)
+    assert not tab.banner.errors
+
+
+def test_a_typed_message_is_simulated_and_stays_text(window, settle):
+    window.workspace.show_tab("optics")
+    scene = window.workspace.slots["optics"].scene
+    scene.set(scene.value.updated({"message": "<b>x", "code": "1110010", "width_px": 96}))
+    settle(window)
+    tab = window.workspace.tab
+    assert tab.score.text().startswith("0 of 32 bits wrong")
+    tab.model.index.set(tab.transport.count - 1)
+    assert tab.readout.text.text() == "<b>x"
+    assert "&lt;" in tab.readout.bytes.text()
