@@ -45,7 +45,8 @@ class AxesEditor(QWidget):
             box.setAccessibleName(f"Axis {axis}")
             box.currentTextChanged.connect(partial(self._chosen, axis))
             row, column = divmod(axis, _PER_ROW)
-            self._grid.addWidget(plain_label(f"{length:,} ×", role="muted"), 2 * row, column)
+            label = plain_label(f"{length:,} along", role="muted")
+            self._grid.addWidget(label, 2 * row, column)
             self._grid.addWidget(box, 2 * row + 1, column)
 
     def _chosen(self, axis: int, role: str) -> None:

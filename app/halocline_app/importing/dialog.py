@@ -41,7 +41,7 @@ _KINDS = {
     "sound": "Hydrophone sound (Lofargram)",
     "cameras": "Camera frames (Optics)",
 }
-_EXTRA_OPTIONS = {"colour_order": "cameras", "utc_offset_h": "sound"}
+_EXTRA_OPTIONS = ("colour_order", "utc_offset_h")
 _CONTROLS_WIDTH_PX = 340
 
 
@@ -214,9 +214,9 @@ class ImportDialog(QDialog):
             self.tree.reveal(dataset.path)
             axes = (options.axes or "").split(",")
             self.axes.show_axes(dataset.shape or (), ROLES[self._kind], axes)
-        self.extras.set_hidden(
-            [name for name, kind in _EXTRA_OPTIONS.items() if kind != self._kind]
-        )
+        has_colours = "colour" in (options.axes or "")
+        applies = {"colour_order": has_colours, "utc_offset_h": self._kind == "sound"}
+        self.extras.set_hidden([name for name in _EXTRA_OPTIONS if not applies[name]])
         self.extras.show_values(options.values())
         self.extras.show()
         self._show_values(inspection, keep_typing=before is not None)

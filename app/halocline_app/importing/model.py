@@ -120,7 +120,10 @@ def _preview(recording: Recording) -> NDArray[Any]:
         step = max(max(recording.frames.shape[3:5]) // _PREVIEW_PIXELS, 1)
         views = np.asarray(recording.frames[0])[:, :, ::step, ::step].astype(np.float32)
         mosaic = np.concatenate(np.concatenate(views, axis=1), axis=1)
-        return mosaic.mean(axis=2) if mosaic.ndim == 3 else mosaic
+        if mosaic.ndim == 2:
+            return mosaic
+        mosaic = np.nan_to_num(mosaic, posinf=0).clip(0)
+        return (mosaic / (mosaic.max() or 1) * 255).astype(np.uint8)
     if isinstance(recording, SoundRecording):
         samples = recording.segments[0].samples[: _preview_length(recording.channels)]
     elif isinstance(recording, ArrayRecording):
@@ -130,7 +133,8 @@ def _preview(recording: Recording) -> NDArray[Any]:
     if samples.shape[1] == 1:
         return samples
     magnitude = np.abs(samples.astype(np.result_type(samples, np.float32)))
-    return 20 * np.log10(np.where(magnitude > 0, magnitude, np.nan))
+    floor = magnitude.min(where=magnitude > 0, initial=np.inf)  # quantised data has zeros
+    return 20 * np.log10(np.maximum(magnitude, floor if np.isfinite(floor) else np.nan))
 
 
 def _preview_length(n_channels: int) -> int:

@@ -13,6 +13,7 @@ from halocline_app.widgets.text import tooltip
 
 _PATH = Qt.ItemDataRole.UserRole
 _LONGEST_VALUE = 200
+_PLUMBING = ("MATLAB_", "H5PATH", "_N")
 
 
 class DatasetTree(QTreeWidget):
@@ -68,7 +69,11 @@ class DatasetTree(QTreeWidget):
         self._waiting.clear()
         for path, (nodes, attributes) in groups.items():
             rows = [self._node_row(node) for node in nodes]
-            rows += [_row(name, value, "attribute") for name, value in attributes.items()]
+            rows += [
+                _row(name, value, "attribute")
+                for name, value in attributes.items()
+                if not name.startswith(_PLUMBING)
+            ]
             self._items[path].addChildren(rows)
         if self._wanted:
             self.reveal(self._wanted)
@@ -79,7 +84,7 @@ class DatasetTree(QTreeWidget):
         item.setData(0, _PATH, node.path)
         if node.numeric and node.size > 1:
             item.setFlags(item.flags() | Qt.ItemFlag.ItemIsSelectable)
-        if node.shape is None or node.attributes:
+        if node.shape is None or any(not name.startswith(_PLUMBING) for name in node.attributes):
             item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
         self._items[node.path] = item
         return item

@@ -125,6 +125,8 @@ def _evident_kind(dataset: Node, values: Mapping[str, Any], draft: Draft) -> str
         return "cameras"
     if kind := kind_of_values(values):
         return kind
+    if dataset.path == "/samples" and len(dataset.long_axes) == 1:
+        return "sound"
     if draft.is_ours:
         only_arrays = len(dataset.shape or ()) > 2 or dataset.content.startswith("complex")
         return "array" if only_arrays or "sound_speed_mps" in values else "sound"
@@ -143,10 +145,9 @@ def _fill(
     assert dataset is not None and kind is not None
     shape = dataset.shape or ()
     fields = [spec.name for spec in specs(SETUPS[kind])]
-    stated = stated_values(dataset, [*nodes, dataset], fields)
+    stated = stated_values(dataset, nodes, fields)
     if draft.is_ours:  # attributes that a user added must not pass for ours
-        root = nodes[0].attributes
-        stated = {name: found for name, found in stated.items() if name in root}
+        stated = {name: found for name, found in stated.items() if name in nodes[0].attributes}
     vector = time_vector(dataset, nodes)
     time_axis = shape.index(vector.size) if vector and shape.count(vector.size) == 1 else None
     draft.axes = name_axes(dataset, kind, options, time_axis=time_axis, is_ours=has_our_name)

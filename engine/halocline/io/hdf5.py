@@ -1,6 +1,7 @@
 """The tree and the arrays of an HDF5 file, which may be netCDF-4 or MATLAB v7.3."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.io.containers import Node, child_path
-from halocline.io.hdf5_files import OutsideFolder, Visit, is_cell_array, visiting
+from halocline.io.hdf5_files import OutsideFolder, Visit, is_cell_array, visit_file
 from halocline.io.lazy import Box, BoxArray, Converted, Rearranged, box_shape
 from halocline.io.limits import MAX_OBJECTS, check_limit
 from halocline.io.recordings import LazyArray
@@ -26,34 +27,39 @@ class Hdf5Container:
         self.is_matlab = is_matlab
 
     def node(self, path: str) -> Node | None:
-        with visiting(self.path) as visit:
-            holder, found = visit.find(path)
-            return None if found is None else self._describe(visit, path, holder, found)
+        return visit_file(self.path, partial(self._node, path))
 
     def children(self, path: str) -> list[Node]:
-        with visiting(self.path) as visit:
-            holder, parent = visit.find(path)
-            count = parent.size if is_cell_array(parent) else len(parent)
-            check_limit(count, MAX_OBJECTS, "entries in one group")
-            names = map(str, range(1, count + 1)) if is_cell_array(parent) else list(parent)
-            nodes = []
-            for name in names:
-                if self.is_matlab and name.startswith("#"):  # the store behind cell arrays
-                    continue
-                member = child_path(path, name)
-                try:
-                    nodes.append(self._describe(visit, member, *visit.step(holder, parent, name)))
-                except OutsideFolder:
-                    nodes.append(Node(path=member, shape=(0,), content="link outside the folder"))
-            return nodes
+        return visit_file(self.path, partial(self._children, path))
 
     def array(self, path: str) -> LazyArray:
-        with visiting(self.path) as visit:
-            holder, dataset = visit.find(path)
-            visit.check_readable(holder, dataset)
-            array: LazyArray = _Dataset(self.path, path, dataset)
-            array = _unpacked(_as_complex(array), _attributes(dataset))
+        array = visit_file(self.path, partial(self._array, path))
         return Rearranged(array, range(len(array.shape))[::-1]) if self.is_matlab else array
+
+    def _node(self, path: str, visit: Visit) -> Node | None:
+        holder, found = visit.find(path)
+        return None if found is None else self._describe(visit, path, holder, found)
+
+    def _children(self, path: str, visit: Visit) -> list[Node]:
+        holder, parent = visit.find(path)
+        count = parent.size if is_cell_array(parent) else len(parent)
+        check_limit(count, MAX_OBJECTS, "entries in one group")
+        names = map(str, range(1, count + 1)) if is_cell_array(parent) else list(parent)
+        nodes = []
+        for name in names:
+            if not isinstance(name, str) or (self.is_matlab and name.startswith("#")):
+                continue  # a name that is not UTF-8, or the store behind cell arrays
+            member = child_path(path, name)
+            try:
+                nodes.append(self._describe(visit, member, *visit.step(holder, parent, name)))
+            except OutsideFolder:
+                nodes.append(Node(path=member, shape=(0,), content="link outside the folder"))
+        return nodes
+
+    def _array(self, path: str, visit: Visit) -> LazyArray:
+        holder, dataset = visit.find(path)
+        visit.check_readable(holder, dataset)
+        return _unpacked(_as_complex(_Dataset(self.path, path, dataset)), _attributes(dataset))
 
     def _describe(self, visit: Visit, path: str, holder: Path, found: Any) -> Node:
         if isinstance(found, h5py.Group):
@@ -116,13 +122,13 @@ class _Dataset(BoxArray):
         )
 
     def _read(self, box: Box) -> NDArray[Any]:
-        block = np.empty(box_shape(box), self.dtype)
-        with visiting(self._file) as visit:
-            _, dataset = visit.find(self._name)
-            if self._file.stat().st_ino != self._inode or not self._still_fits(dataset):
-                raise ValueError("It has been replaced since it was opened. Open it again.")
-            dataset.read_direct(block, box)
-        return block
+        return visit_file(self._file, partial(self._read_during, box))
+
+    def _read_during(self, box: Box, visit: Visit) -> NDArray[Any]:
+        _, dataset = visit.find(self._name)
+        if self._file.stat().st_ino != self._inode or not self._still_fits(dataset):
+            raise ValueError("It has been replaced since it was opened. Open it again.")
+        return np.asarray(dataset[box], self.dtype)
 
     def _still_fits(self, dataset: Any) -> bool:
         shape = getattr(dataset, "shape", ())

@@ -1,11 +1,12 @@
 """Opens HDF5 files without locking them, and follows links only within their folder."""
 
 import math
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 
@@ -18,6 +19,10 @@ from halocline.io.limits import (
     check_limit,
 )
 
+T = TypeVar("T")
+_DAMAGE = (KeyError, RuntimeError, TypeError)  # as h5py reports it, beside OSError
+_ATTEMPTS = 7
+_FRESH_S = 60.0
 # HDF5 shares one open file among a process's handles, and refuses a handle in another mode.
 _ONE_READER = RLock()
 
@@ -113,11 +118,25 @@ class Visit:
             return h5py.File(self._stack.enter_context(path.open("rb")), "r")
 
 
-@contextmanager
-def visiting(path: Path) -> Iterator[Visit]:
-    """Hold the file open only for a moment, so that its writer and the user stay free."""
-    with naming(path, KeyError, RuntimeError, TypeError), _ONE_READER, ExitStack() as stack:
-        yield Visit(path, stack)
+def visit_file(path: Path, action: Callable[[Visit], T]) -> T:
+    """Hold the file open only for a moment, so that its writer and the user stay free.
+
+    A file that is caught in the middle of a write looks damaged, and is tried again.
+    """
+    with naming(path, *_DAMAGE):
+        for attempt in range(_ATTEMPTS - 1):
+            try:
+                return _visit_once(path, action)
+            except (OSError, *_DAMAGE):
+                if abs(time.time() - path.stat().st_mtime) > _FRESH_S:
+                    raise
+                time.sleep(0.002 * 2**attempt)
+        return _visit_once(path, action)
+
+
+def _visit_once(path: Path, action: Callable[[Visit], T]) -> T:
+    with _ONE_READER, ExitStack() as stack:
+        return action(Visit(path, stack))
 
 
 def is_cell_array(found: Any) -> bool:

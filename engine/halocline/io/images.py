@@ -1,8 +1,10 @@
 """Stills and folders of numbered stills, 8 to 16 bits, mono or colour."""
 
 import re
+import struct
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 
 from halocline.io.camera_grid import Film
 from halocline.io.faults import naming
-from halocline.io.limits import MAX_FRAME_PIXELS, MAX_LOADED_BYTES, check_limit
+from halocline.io.limits import MAX_FILES, MAX_FRAME_PIXELS, MAX_LOADED_BYTES, check_limit
 
 
 def read_image(path: Path) -> NDArray[Any]:
@@ -44,18 +46,21 @@ def _tiff_film(path: Path) -> Film:
     """Scientific cameras save a film as the pages of one TIFF."""
     import tifffile
 
-    with naming(path, tifffile.TiffFileError), tifffile.TiffFile(path) as tiff:
-        n_pages = len(tiff.pages)
-    if n_pages <= 1:
+    damage = (tifffile.TiffFileError, LookupError, TypeError, RuntimeError, struct.error)
+    with naming(path, *damage), tifffile.TiffFile(path) as tiff:
+        offsets = [page.offset for page in islice(tiff.pages, MAX_FILES + 1)]
+        check_limit(len(offsets), MAX_FILES, "or more pages")
+    if len(offsets) <= 1:
         return Film(path=path, frame=lru_cache(1)(lambda _: read_image(path)), stamps=np.arange(1))
 
     def page(number: int) -> NDArray[Any]:
-        with naming(path, tifffile.TiffFileError, KeyError), tifffile.TiffFile(path) as tiff:
-            stored = tiff.pages[number].aspage()
+        with naming(path, *damage), tifffile.TiffFile(path) as tiff:
+            tiff.filehandle.seek(offsets[number])
+            stored = tifffile.TiffPage(tiff, number)
             check_limit(stored.size, MAX_FRAME_PIXELS, "pixels")
             picture = stored.asarray()
             if picture.ndim == 2:
                 return picture
             return np.moveaxis(picture, stored.axes.index("S"), -1)[..., :3]
 
-    return Film(path=path, frame=lru_cache(1)(page), stamps=np.arange(n_pages))
+    return Film(path=path, frame=lru_cache(1)(page), stamps=np.arange(len(offsets)))

@@ -5,18 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from pymseed import DataEncoding, MiniSEEDError, MS3Record, PymseedError
+from pymseed import DataEncoding, MiniSEEDError, MS3Record, MS3TraceList, PymseedError
 
 from halocline.io.faults import FileFault, naming
 from halocline.io.formats import MINISEED_RECORD
 from halocline.io.lazy import Box, BoxArray, box_shape, indices
 from halocline.io.limits import MAX_CHANNELS, MAX_SAMPLES, check_limit
 from halocline.io.timeline import Stretch
+from halocline.progress import Progress
 
 _RECORD = np.dtype([(name, np.int64) for name in ("time_ns", "count", "file", "offset", "size")])
 _RATE_TOLERANCE = 1e-4  # libmseed's own, within which records belong to one series
@@ -32,9 +34,9 @@ class _Channel:
     reach: NDArray[np.int64]  # the latest end of any record so far
 
 
-def read_miniseed(paths: Sequence[Path]) -> list[Stretch]:
+def read_miniseed(paths: Sequence[Path], progress: Progress) -> list[Stretch]:
     """Return the stretches in which any channel has samples; the others are NaN there."""
-    found, notices = _index(paths)
+    found, notices = _index(paths, progress)
     if not found:
         raise FileFault(f"{paths[0].name}: It is damaged, or holds no samples.")
     rate_hz = max(rate for _, rate in found)
@@ -68,10 +70,13 @@ def read_miniseed(paths: Sequence[Path]) -> list[Stretch]:
     ]
 
 
-def _index(paths: Sequence[Path]) -> tuple[dict[tuple[str, float], "array[int]"], list[str]]:
+def _index(
+    paths: Sequence[Path], progress: Progress
+) -> tuple[dict[tuple[str, float], "array[int]"], list[str]]:
     found: dict[tuple[str, float], array[int]] = defaultdict(lambda: array("q"))
     notices = []
     for file, path in enumerate(paths):
+        progress(file / len(paths))
         lost_bytes = 0
         with naming(path, PymseedError), path.open("rb") as stream:
             position = 0
@@ -149,16 +154,27 @@ class _Samples(BoxArray):
             channel.reach.searchsorted(start, "right"), channel.starts.searchsorted(stop)
         )
         records, starts = channel.records[chosen], channel.starts[chosen]
-        for file in np.unique(records["file"]):
-            own = records["file"] == file
-            path = self._paths[file]
-            with naming(path, PymseedError), path.open("rb") as stream:
-                for (*_, offset, size), first in zip(
-                    records[own].tolist(), starts[own].tolist(), strict=True
-                ):
-                    stream.seek(offset)
-                    record = MS3Record.parse(stream.read(size), unpack_data=True)
-                    values = record.np_datasamples[max(start - first, 0) : stop - first]
-                    place = max(first - start, 0)
-                    out[place : place + len(values)] = values
+        follows = (starts[1:] == starts[:-1] + records["count"][:-1]) & (
+            np.diff(records["file"]) == 0
+        )
+        edges = [0, *(np.flatnonzero(~follows) + 1).tolist(), len(records)] if len(records) else []
+        for low, high in pairwise(edges):
+            first = int(starts[low])
+            values = self._unpack(records[low:high])[max(start - first, 0) : max(stop - first, 0)]
+            place = max(first - start, 0)
+            out[place : place + len(values)] = values
         return out
+
+    def _unpack(self, records: NDArray[np.void]) -> NDArray[Any]:
+        """Decode records that follow one another, in one call to libmseed."""
+        path = self._paths[records["file"][0]]
+        with naming(path, PymseedError), path.open("rb") as stream:
+            stored = bytearray()
+            for offset, size in records[["offset", "size"]].tolist():
+                stream.seek(offset)
+                stored += stream.read(size)
+            traces = MS3TraceList.from_buffer(stored, unpack_data=True)
+            parts = [segment.np_datasamples for trace in traces for segment in trace]
+            if sum(map(len, parts)) != records["count"].sum():
+                raise ValueError("It is damaged, or has changed since it was opened.")
+            return np.concatenate(parts)

@@ -6,13 +6,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from halocline.io import assembly, layouts
 from halocline.io.camera_grid import Film, camera_grid
 from halocline.io.containers import Container
 from halocline.io.drafts import Draft, draft_import, kind_of_values
 from halocline.io.faults import FileFault, NeedsMapping, naming
 from halocline.io.formats import file_format, folder_contents, in_natural_order, open_container
-from halocline.io.lazy import Stacked
+from halocline.io.lazy import Converted, Stacked
 from halocline.io.limits import MAX_FILES, check_limit
 from halocline.io.options import SETUPS, ImportOptions
 from halocline.io.recordings import (
@@ -26,6 +28,7 @@ from halocline.io.recordings import (
     SoundSetup,
 )
 from halocline.io.timeline import Stretch, join
+from halocline.progress import Progress, silent
 
 AnyPath = str | PathLike[str]
 _AUTOMATIC = ImportOptions()
@@ -44,6 +47,7 @@ class _Request:
     kind: str | None
     options: ImportOptions
     overrides: Mapping[str, Any]
+    progress: Progress
 
 
 def open_recording(
@@ -52,6 +56,7 @@ def open_recording(
     kind: str | None = None,
     options: ImportOptions = _AUTOMATIC,
     overrides: Mapping[str, Any] | None = None,
+    progress: Progress = silent,
 ) -> Recording:
     """Open a file, a folder, or several files that make one recording. Samples stay on disk.
 
@@ -66,7 +71,7 @@ def open_recording(
     if not given:
         raise ValueError("Choose a file to open.")
     name = given[0].name + (f" and {len(given) - 1} more" if len(given) > 1 else "")
-    request = _Request(name, kind, options, overrides or {})
+    request = _Request(name, kind, options, overrides or {}, progress)
     with naming(given[0]):
         check_limit(len(given), MAX_FILES, "files")
         found, files = _gather(given, kind)
@@ -122,20 +127,21 @@ def _open_sound(found: str, files: list[Path], request: _Request) -> Recording:
     if found == "miniseed":
         from halocline.io.miniseed import read_miniseed
 
-        stretches = read_miniseed(files)
+        stretches = read_miniseed(files, request.progress)
     else:
-        stretches = _read_sound_files(files)
+        stretches = _read_sound_files(files, request.progress)
     if (request.kind or kind_of_values(request.overrides)) == "array":
         return _sound_as_array(stretches, request)
     return replace(_timeline(stretches, request), paths=tuple(files))
 
 
-def _read_sound_files(files: list[Path]) -> list[Stretch]:
+def _read_sound_files(files: list[Path], progress: Progress) -> list[Stretch]:
     """One bad file in a deployment becomes a gap; the rest stays usable."""
     from halocline.io.sound_files import read_sound_file
 
     stretches, faults = [], []
-    for path in files:
+    for count, path in enumerate(files):
+        progress(count / len(files))
         try:
             stretches.append(read_sound_file(path))
         except FileFault as fault:
@@ -162,7 +168,7 @@ def _sound_as_array(pings: list[Stretch], request: _Request) -> ArrayRecording:
                 f"{ping.path.name}: Its length, channels or rate differ from {first.path.name}, "
                 "so they are not pings of one array. Open them one at a time."
             )
-    samples = Stacked([ping.samples for ping in pings])
+    samples = Stacked([_scaled(ping) for ping in pings])
     assembly.check_array(samples)
     draft = Draft(kind="array", values={"sample_rate_hz": first.rate_hz})
     return ArrayRecording(
@@ -174,6 +180,10 @@ def _sound_as_array(pings: list[Stretch], request: _Request) -> ArrayRecording:
             assembly.complete_values(first.path, draft, request.overrides)
         ),
     )
+
+
+def _scaled(stretch: Stretch) -> LazyArray:
+    return Converted(stretch.samples, lambda block, _: block * np.float32(stretch.scale), "f4")
 
 
 def _open_cameras(found: str, files: list[Path], request: _Request) -> CameraRecording:

@@ -1,6 +1,6 @@
 """What a recording is, whichever file or simulator it came from. Samples are read on demand."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -152,9 +152,8 @@ class SoundRecording(Recording):
         out = np.empty(stop - start, np.float32)
         filled = start
         first = bisect_right(self.segments, start, key=lambda segment: segment.stop)
-        for segment in self.segments[first:]:
-            if segment.start >= stop:
-                break
+        last = bisect_left(self.segments, stop, key=lambda segment: segment.start)
+        for segment in self.segments[first:last]:
             low, high = max(filled, segment.start), min(stop, segment.stop)
             out[filled - start : low - start] = np.nan
             stored = segment.samples[low - segment.start : high - segment.start, channel]

@@ -1,8 +1,9 @@
-"""WAV, RF64, FLAC, AIFF, MP3 and whatever else libsndfile reads, as shares of full scale."""
+"""WAV, RF64, FLAC, AIFF, MP3 and whatever else libsndfile reads."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -32,31 +33,37 @@ def read_sound_file(path: Path) -> Stretch:
         if not len(samples):
             raise ValueError("It holds no samples.")
     notices = (f"{path.name} was recovered: {fault}. Every whole sample is read.",) if fault else ()
-    return Stretch(path=path, samples=samples, rate_hz=float(rate_hz), notices=notices)
+    scale = 2.0**-15 if samples.dtype == np.int16 else 1.0
+    return Stretch(path=path, samples=samples, rate_hz=float(rate_hz), scale=scale, notices=notices)
 
 
 class _Interleaved(BoxArray):
     """[time, channel]. Each read opens the file anew, so threads share no position."""
 
-    def __init__(self, path: Path, n_frames: int, n_channels: int) -> None:
-        super().__init__((n_frames, n_channels), np.float32)
+    def __init__(self, path: Path, n_frames: int, n_channels: int, dtype: str) -> None:
+        super().__init__((n_frames, n_channels), dtype)
         self._path = path
 
     @abstractmethod
-    def _frames(self, start: int, stop: int) -> NDArray[np.float32]:
+    def _frames(self, start: int, stop: int) -> NDArray[Any]:
         """Return every channel from `start` to `stop`."""
 
-    def read(self, box: Box) -> NDArray[np.float32]:
+    def read(self, box: Box) -> NDArray[Any]:
         times, channels = box
-        out = np.empty(box_shape(box), np.float32)
         with naming(self._path, soundfile.SoundFileError):
+            if times.step == 1 and box_shape(box)[1] == self.shape[1]:
+                return self._whole_frames(times.start, times.stop)
+            out = np.empty(box_shape(box), self.dtype)
             for row, start, stop in self._blocks(times):
-                block = self._frames(start, stop)
-                if len(block) < stop - start:
-                    raise ValueError("It is shorter than when it was opened. Open it again.")
-                block = block[:: times.step, channels]
+                block = self._whole_frames(start, stop)[:: times.step, channels]
                 out[row : row + len(block)] = block
         return out
+
+    def _whole_frames(self, start: int, stop: int) -> NDArray[Any]:
+        block = self._frames(start, stop)
+        if len(block) < stop - start:
+            raise ValueError("It is damaged, or shorter than when it was opened. Open it again.")
+        return block
 
     def _blocks(self, times: slice) -> Iterator[tuple[int, int, int]]:
         # One channel of many is read in blocks, so that memory follows what is asked for.
@@ -68,18 +75,17 @@ class _Interleaved(BoxArray):
 class _DecodedSamples(_Interleaved):
     def __init__(self, path: Path, sound: soundfile.SoundFile) -> None:
         self._lead = _MP3_LEAD_FRAMES if sound.format == "MP3" else 0
-        self._is_16_bit = sound.subtype == "PCM_16"
-        super().__init__(path, sound.frames, sound.channels)
+        # NumPy scales 16-bit samples faster than libsndfile does.
+        dtype = "int16" if sound.subtype == "PCM_16" else "float32"
+        super().__init__(path, sound.frames, sound.channels, dtype)
         if sound.format in ("FLAC", "MP3", "OGG"):  # libsndfile takes their headers on trust
             self.shape = (self._true_length(min(sound.frames, _UNKNOWN_LENGTH)), sound.channels)
 
-    def _frames(self, start: int, stop: int) -> NDArray[np.float32]:
+    def _frames(self, start: int, stop: int) -> NDArray[Any]:
         lead = min(self._lead, start)
         with soundfile.SoundFile(self._path) as sound:
             sound.seek(start - lead)
-            if self._is_16_bit:  # NumPy converts several times faster than libsndfile
-                return sound.read(stop - start, "int16", always_2d=True) * np.float32(2**-15)
-            return sound.read(stop - start + lead, "float32", always_2d=True)[lead:]
+            return sound.read(stop - start + lead, self.dtype.name, always_2d=True)[lead:]
 
     def _true_length(self, declared: int) -> int:
         readable, unreadable = 0, declared
@@ -99,7 +105,7 @@ class _DecodedSamples(_Interleaved):
 
 class _RecoveredSamples(_Interleaved):
     def __init__(self, path: Path, layout: RecoveredWav) -> None:
-        super().__init__(path, layout.n_frames, layout.n_channels)
+        super().__init__(path, layout.n_frames, layout.n_channels, "float32")
         self._layout = layout
 
     def _frames(self, start: int, stop: int) -> NDArray[np.float32]:

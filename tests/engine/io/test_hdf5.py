@@ -270,6 +270,13 @@ def test_a_file_that_is_being_written_opens_and_is_left_alone(tmp_path, mode):
         assert opened[0].frames[:].mean() == 1
 
 
+def test_a_file_caught_in_the_middle_of_a_write_is_tried_again(tmp_path, monkeypatch):
+    whole = ours(path := tmp_path / "a.h5").read_bytes()
+    path.write_bytes(whole[:-1000])
+    monkeypatch.setattr("time.sleep", lambda _: path.write_bytes(whole))
+    np.testing.assert_array_equal(open_recording(path).samples[0], SAMPLES)
+
+
 def test_a_file_replaced_while_open_is_not_read_as_the_old_one(tmp_path):
     array = open_recording(ours(tmp_path / "a.h5"))
     write_recording(tmp_path / "a.h5", replace(array, samples=SAMPLES[None] * 2, paths=()))
