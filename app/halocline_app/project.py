@@ -12,6 +12,7 @@ from halocline import __version__
 from halocline.io import ImportOptions, open_recording
 from halocline.io.output import plain, write_json
 from halocline.io.recordings import Recording
+from halocline.progress import Progress, silent
 from halocline_app.domains import DOMAINS
 
 SUFFIX = ".halocline"
@@ -42,9 +43,11 @@ class Source:
     def missing(self) -> list[Path]:
         return [path for path in self.paths if not path.exists()]
 
-    def open(self) -> Recording:
+    def open(self, progress: Progress = silent) -> Recording:
         options = ImportOptions.from_values(self.options)
-        return open_recording(self.paths, kind=self.kind, options=options, overrides=self.overrides)
+        return open_recording(
+            self.paths, kind=self.kind, options=options, overrides=self.overrides, progress=progress
+        )
 
     def relinked(self, old: Path, new: Path) -> Self:
         """`old` is now `new`. Other missing files are looked for where the same move puts them."""

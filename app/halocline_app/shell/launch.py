@@ -34,14 +34,7 @@ def style(application: QApplication, theme: str | None = None) -> None:
         appearance().set_colour_map(colour_map)
 
 
-def run_window(
-    source: Source | None,
-    settings: Mapping[str, Any],
-    *,
-    tab: str | None,
-    theme: str | None,
-    screenshot: Path | None,
-) -> int:
+def start_application(theme: str | None) -> QApplication:
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Halocline")
     application.setDesktopFileName("halocline")
@@ -50,6 +43,18 @@ def run_window(
     start_log()
     GarbageCollector(application)
     style(application, theme)
+    return application
+
+
+def run_window(
+    source: Source | None,
+    settings: Mapping[str, Any],
+    *,
+    tab: str | None,
+    theme: str | None,
+    screenshot: Path | None,
+) -> int:
+    application = start_application(theme)
     window = Window(tab)
     window.workspace.asks_for_mappings = screenshot is None
     window.show()

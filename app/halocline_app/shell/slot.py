@@ -52,7 +52,7 @@ class Slot:
         else:
             self.loader.title = "Opening"
             self.loader.submit(
-                lambda _: state.source.open(), lambda opened: self.show(state.source, opened, state)
+                state.source.open, lambda opened: self.show(state.source, opened, state)
             )
 
     def show(self, source: Source, recording: Recording, state: TabState | None = None) -> None:

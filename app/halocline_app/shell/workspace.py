@@ -74,7 +74,7 @@ class Workspace(QObject):
             return asks
 
         self.opener.submit(
-            lambda _: source.open(), lambda opened: self._take(source, opened, settings), failed=ask
+            source.open, lambda opened: self._take(source, opened, settings), failed=ask
         )
 
     def simulate(self) -> None:

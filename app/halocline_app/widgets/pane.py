@@ -65,6 +65,7 @@ class Pane(QFrame):
         self._stale_mark = plain_label(role="warning")
         self.header = QHBoxLayout()
         self.header.setContentsMargins(8, 4, 8, 0)
+        self.header.setSpacing(8)
         self.header.addWidget(self.title)
         self.header.addWidget(self._stale_mark)
         self.header.addWidget(self.readout, 1)
