@@ -1,5 +1,6 @@
 """What the simulator puts in the sea. The same description later scores an image."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from halocline.oawrs.geometry import Floats, Pose, cell_edges, rebin, towards
 from halocline.settings import Settings, setting
 
 Truth = Mapping[str, NDArray[Any]]
+Surface = NDArray[Any]  # single precision, in which drawing a sea takes a third of the time
 PAPER_SCENES = (*deconvolution.PRESETS, "square")
 PAPER_SUBAPERTURE = 32
 FLOOR_PER_S = 1e-3  # mean square of the plain seabed's echo at 1 km, for each second and unit sine
@@ -97,7 +99,7 @@ def seabed(settings: SceneSettings, reach_m: float, rng: np.random.Generator) ->
         east_m = north_m = across * reach_m
         strength = np.ones((_RASTER, _RASTER))
         if settings.scene == "sea":
-            strength = _sea(across, across[:, None], 2 * peak, rng)
+            strength = _sea(across.astype(np.float32), 2 * peak, rng)
     return {
         "strength": strength.astype(np.float32),
         "east_m": east_m,
@@ -147,26 +149,27 @@ def _strength_at(truth: Truth, east_m: Floats, north_m: Floats) -> Floats:
     return np.asarray(truth["strength"][cells[0], cells[1]], float)
 
 
-def _sea(x: Floats, y: Floats, peak: float, rng: np.random.Generator) -> Floats:
+def _sea(x: Surface, peak: float, rng: np.random.Generator) -> Surface:
     """Features over a square from -1 to 1."""
+    y = x[:, None]
     broad, patchy, fine = _fractal(rng, 2.4, 2), _fractal(rng, 1.9, 7), _fractal(rng, 1.6, 20)
     features = np.zeros_like(broad)
 
-    def frame(distance: float, heading_rad: float, turn_rad: float) -> tuple[Floats, Floats]:
-        east, north = x - distance * np.sin(heading_rad), y - distance * np.cos(heading_rad)
-        sine, cosine = np.sin(heading_rad + turn_rad), np.cos(heading_rad + turn_rad)
+    def frame(distance: float, heading_rad: float, turn_rad: float) -> tuple[Surface, Surface]:
+        east, north = x - distance * math.sin(heading_rad), y - distance * math.cos(heading_rad)
+        sine, cosine = math.sin(heading_rad + turn_rad), math.cos(heading_rad + turn_rad)
         return east * sine + north * cosine, east * cosine - north * sine
 
     # The array starts out heading about north-east, so these all lie to its right.
-    start_rad = np.radians(135 + rng.uniform(-8, 8))
+    start_rad = math.radians(135 + rng.uniform(-8, 8))
     along, across = frame(0.62, start_rad + 0.85, 0.55)
     across = across + 0.035 * broad + 0.006 * patchy
     shelf = np.exp(-((across / 0.008) ** 2)) + 0.05 * np.exp(-(((across - 0.03) / 0.04) ** 2))
-    features += 0.5 * shelf * np.exp(-((along / 0.33) ** 4)) * 10 ** (0.25 * fine)
+    features += 0.5 * shelf * np.exp(-np.square((along / 0.33) ** 2)) * 10 ** (0.25 * fine)
     along, across = frame(0.72, start_rad - 0.62, rng.uniform(-0.25, 0.25))
     across = across + 0.012 * broad + 0.003 * patchy
-    ridges = np.cos(np.pi * across / 0.036) ** 12 * np.exp(-((across / 0.085) ** 6))
-    features += 0.7 * ridges * np.exp(-((along / 0.13) ** 4)) * 10 ** (0.15 * patchy)
+    ridges = np.abs(np.cos(np.pi * across / 0.036)) ** 12 * np.exp(-(np.abs(across / 0.085) ** 6))
+    features += 0.7 * ridges * np.exp(-np.square((along / 0.13) ** 2)) * 10 ** (0.15 * patchy)
     shoals = ((0.42, -0.1, 0.11), (0.74, 0.12, 0.12), (0.58, -0.27, 0.045), (0.36, -0.85, 0.05))
     for distance, offset_rad, size in shoals:
         along, across = frame(distance, start_rad + offset_rad, rng.uniform(0, np.pi))
@@ -175,10 +178,10 @@ def _sea(x: Floats, y: Floats, peak: float, rng: np.random.Generator) -> Floats:
     return np.asarray(10 ** (0.07 * broad + 0.04 * patchy) * (1 + peak * features))
 
 
-def _fractal(rng: np.random.Generator, slope: float, lowest_cycles: float) -> Floats:
+def _fractal(rng: np.random.Generator, slope: float, lowest_cycles: float) -> Surface:
     """A random surface of unit spread, whose amplitude falls as a power of frequency."""
     cycles = _RASTER * np.hypot(np.fft.fftfreq(_RASTER)[:, None], np.fft.rfftfreq(_RASTER))
     amplitude = (cycles**2 + lowest_cycles**2) ** (-slope / 2) * (cycles > 0)
     white = rng.standard_normal((*cycles.shape, 2)).view(complex)[..., 0]
     surface = np.fft.irfft2(amplitude * white)
-    return np.asarray(surface / surface.std())
+    return np.asarray(surface / surface.std(), np.float32)

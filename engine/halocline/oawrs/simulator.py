@@ -25,6 +25,7 @@ from halocline.oawrs.scenes import (
 from halocline.oawrs.settings import EchoSettings
 from halocline.oawrs.ships import ship_noise
 from halocline.oawrs.steering import advance_and_sum, arrival_delays_s, phasors
+from halocline.parallel import map_blocks
 from halocline.progress import Progress, silent
 
 SOUND_SPEED_MPS = 1500.0
@@ -32,6 +33,7 @@ _PING_INTERVAL_S = 40.0
 _FIRST_AXIS_DEG = 45.0
 _POSITION_DEG = {"latitude_deg": 17.0, "longitude_deg": 110.0}  # the paper's South China Sea
 _MOST_VALUES = 1 << 28
+_SHORTEST_ZONE = 32  # samples of diffuse echo that share one wavefront curvature
 _START_AND_LENGTH_S = {"square": (46.0, 20.0), "ships": (0.0, 40.0)}
 
 
@@ -166,7 +168,7 @@ def _record(
 
     cells = fast_size(samples_per_row(band, size / rate_hz))
     empty = Baseband(
-        samples=np.empty((round(cells * length / size), 0), np.complex64),
+        samples=np.empty((max(1, round(cells * length / size)), 0), np.complex64),
         rate_hz=cells * bin_hz,
         carrier_hz=centre * bin_hz,
         occupied_hz=band.occupied_hz,
@@ -188,11 +190,17 @@ def _record(
     arrivals *= (pulse * rate_hz / np.sqrt(2 * size))[:, None]
     noise = np.float32(np.sqrt(truth["noise_per_hz"] * rate_hz / 2))
     samples = np.empty((len(gains), length), np.float32)
-    spectrum = np.zeros(size // 2 + 1, np.complex64)
-    for channel, gain in enumerate(gains.astype(np.float32)):
+    streams = rng.spawn(len(gains))
+
+    def record(channel: int) -> None:
+        spectrum = np.zeros(size // 2 + 1, np.complex64)
         spectrum[bins] = arrivals[:, channel]
-        echoes = np.fft.irfft(spectrum, size, norm="ortho")[:length]
-        samples[channel] = gain * (echoes + noise * rng.standard_normal(length, np.float32))
+        heard = streams[channel].standard_normal(dtype=np.float32, out=samples[channel])
+        heard *= noise
+        heard += np.fft.irfft(spectrum, size, norm="ortho")[:length]
+        heard *= np.float32(gains[channel])
+
+    list(map_blocks(record, range(len(gains))))
     samples.flags.writeable = False
     return samples.T
 
@@ -218,10 +226,13 @@ def _diffuse(
     spread = np.sqrt(density / (clock.rate_hz * directions)).astype(np.float32)
     field = rng.standard_normal((count, directions, 2), np.float32).view(np.complex64)[..., 0]
     field *= spread.repeat(4, axis=0)[:count]
-    heard = [np.zeros((0, len(position_m)), np.complex64)]
-    for zone in runs(zone_keys(range_m, pose, length_m, wavelength_m), 2048):
+    signals = replace(clock, samples=field)
+
+    def hear(zone: slice) -> Signals:
         distance_m = echo_distance_m(pose, range_m[zone], sines, length_m / 4)
         advance_s = -arrival_delays_s(position_m, sines, speed_mps, distance_m).T
-        signals = replace(clock, samples=field)
-        heard.append(advance_and_sum(signals, advance_s, np.ones(1), zone.start, zone.stop))
-    return np.concatenate(heard)
+        return advance_and_sum(signals, advance_s, np.ones(1), zone.start, zone.stop)
+
+    keys = zone_keys(range_m[::_SHORTEST_ZONE], pose, length_m, wavelength_m)
+    zones = runs(keys.repeat(_SHORTEST_ZONE)[:count], 1024)
+    return np.concatenate(list(map_blocks(hear, zones)))
