@@ -1,6 +1,7 @@
 """Finding weak spectral lines in real noise."""
 
-from halocline.lofar.detection.detector import Detection, detect, detect_recording, measure_track
+from halocline.lofar.detection.detector import Detection, detect, detect_recording
+from halocline.lofar.detection.measuring import measure_track
 from halocline.lofar.detection.settings import METHODS, DetectionSettings, DRNetSettings
 from halocline.lofar.detection.suppression import fit_alpha, read_suppressed, suppress
 from halocline.lofar.detection.suppressors import SUPPRESSORS

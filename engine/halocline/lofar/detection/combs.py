@@ -1,7 +1,7 @@
 """The evidence for one hypothesis about a comb of wandering lines, and where the comb then lies."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,8 +50,7 @@ class Spectra:
             tile, size = self.tile, round(frame_steps * self.tile.width)
             rows = np.pad(tile.samples, (0, -len(tile.samples) % size)).reshape(-1, size)
             spectra = fft.fft(rows, _POINTS_PER_BIN * size)
-            centring = np.pi * (size - 1) * np.arange(spectra.shape[1]) / spectra.shape[1]
-            spectra *= (np.exp(1j * centring) / np.sqrt(size)).astype(np.complex64)
+            spectra *= _centring(size)
             magnitudes = np.abs(spectra)
             loud = magnitudes > _LOUDEST_AMPLITUDE
             spectra[loud] *= _LOUDEST_AMPLITUDE / magnitudes[loud]
@@ -77,15 +76,10 @@ class Comb:
         self.hypothesis = hypothesis
         self._spectra, self._presence = spectra.frames(hypothesis.frame_steps)
         self._amplitude = float(np.sqrt(hypothesis.snr))
-        per_cell = _POINTS_PER_BIN * hypothesis.frame_steps
-        first = np.ceil(within[0] * per_cell)
-        self._top_cells = np.arange(first, max(within[1] * per_cell, first + 1)) / per_cell
+        self._top_cells, self._points, self._turns = _states(
+            hypothesis.frame_steps, hypothesis.teeth, within, spectra.tile.origin
+        )
         shares = np.arange(1, hypothesis.teeth + 1) / hypothesis.teeth
-        cells = np.outer(shares, self._top_cells) - spectra.tile.origin
-        self._points = np.rint(cells * per_cell).clip(0, self._spectra.shape[1] - 1).astype("u4")
-        half_turns = cells * hypothesis.frame_steps / 2
-        angles = (2 * np.pi * (half_turns - np.rint(half_turns))).astype(np.float32)
-        self._turns = np.stack([np.cos(angles), np.sin(angles)])
         self._keeps = np.minimum(np.exp(-_PHASE_NOISE / 2 * shares**2), 0.94).astype(np.float32)
         taps = np.exp(-0.5 * (np.arange(REACH + 1) / _WALK_STATES) ** 2)
         self._taps = (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
@@ -135,3 +129,25 @@ class Comb:
         )
         log_mass[:-1] += np.log(self._birth)
         return log_mass
+
+
+@lru_cache(maxsize=128)
+def _states(
+    frame_steps: float, teeth: int, within: tuple[float, float], origin: int
+) -> tuple[Floats, NDArray[np.uint32], Floats]:
+    """The top tooth's frequency in each state, and the `points` and `turns` of `follow_phase`."""
+    per_cell = _POINTS_PER_BIN * frame_steps
+    first = np.ceil(within[0] * per_cell)
+    top_cells = np.arange(first, max(within[1] * per_cell, first + 1)) / per_cell
+    cells = np.outer(np.arange(1, teeth + 1) / teeth, top_cells) - origin
+    half_turns = cells * frame_steps / 2
+    angles = (2 * np.pi * (half_turns - np.rint(half_turns))).astype(np.float32)
+    points = np.rint(cells * per_cell).astype(np.uint32)
+    return top_cells, points, np.stack([np.cos(angles), np.sin(angles)])
+
+
+@lru_cache(maxsize=64)
+def _centring(size: int) -> Complexes:
+    """Refers a frame's phases to its centre, and scales its noise to unit power."""
+    angles = np.pi * (size - 1) * np.arange(_POINTS_PER_BIN * size) / (_POINTS_PER_BIN * size)
+    return (np.exp(1j * angles) / np.sqrt(size)).astype(np.complex64)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from math import ceil, floor
+from math import ceil, floor, log2
 
 import numpy as np
 from scipy import fft
@@ -23,6 +23,9 @@ _LOWEST_CELL = 3  # below it, a line cannot be told from the noise that rises to
 _OVERLAP_STEPS, _OVERLAP_CELLS = 32, 16
 _MARGIN_CELLS, _SKIRT_CELLS = 16, 4  # beside the searched band: all of it, and the filter's part
 _TRANSFORM_SAMPLES = 2**20
+# Rounding turns a clean tone into many faint ones. Noise this far below the sound's own power, and
+# so at least 80 dB below it in any one cell, hides them.
+_DITHER = 5e-6
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,10 @@ class FrontEnd:
 
     def __init__(self, recording: SoundRecording, settings: DetectionSettings) -> None:
         self.recording, self.settings = recording, settings
-        nyquist_hz, resolution_hz = recording.rate_hz / 2, settings.resolution_hz
+        nyquist_hz = recording.rate_hz / 2
+        resolution_hz = self.resolution_hz = settings.resolution_hz or _usual_resolution_hz(
+            recording
+        )
         low_hz, high_hz = settings.band_hz or (0.0, min(DEFAULT_TOP_HZ, nyquist_hz))
         self.band_hz = low_hz, high_hz
         self.time_step_s = settings.time_step_s or 1 / resolution_hz
@@ -89,36 +95,41 @@ class FrontEnd:
         self, stretch: Stretch, progress: Progress = silent
     ) -> tuple[list[Tile], list[Tile], list[float]]:
         """A tile for each band, suppressed and as recorded, and the noise's fitted alphas."""
-        step, settings, steps = self._step_samples, self.settings, stretch.stop - stretch.start
+        step, steps = self._step_samples, stretch.stop - stretch.start
         layouts = [self._layout(band) for band in self.bands]
-        outputs = [np.zeros((2, steps * width), np.complex64) for _, width in layouts]
-        present, alphas = np.zeros(steps), []
+        outputs = [np.zeros((2, steps, width), np.complex64) for _, width in layouts]
+        present, loudness = np.zeros((2, steps))
+        alphas: list[float] = []
         chunk = max(_TRANSFORM_SAMPLES // step - 2, 2)
         for first in range(0, steps, chunk):
             progress(first / steps)
-            count = min(chunk, steps - first)
-            start = (stretch.start + first - 1) * step  # a step on each side takes the wrap-around
-            span = start, start + (count + 2) * step
-            raw = self.recording.read(*span, settings.channel)
+            own = slice(first, min(first + chunk, steps))
+            # A step on each side takes the transform's wrap-around.
+            span = (stretch.start + own.start - 1) * step, (stretch.start + own.stop + 1) * step
+            raw = self.recording.read(*span, self.settings.channel)
             valid = np.isfinite(raw) & ~silent_stretches(raw)
-            present[first : first + count] = valid.reshape(-1, step).mean(axis=1)[1:-1]
             if not valid.any():
                 continue
             clean, fitted = read_and_fit(
-                self.recording, *span, settings.channel, settings.suppressor
+                self.recording, *span, self.settings.channel, self.settings.suppressor
             )
             alphas += fitted
-            size = fft.next_fast_len(count + 2)
-            spectra = fft.rfft([centred(clean, valid), centred(raw, valid)], size * step)
+            both = np.stack([centred(clean, valid), centred(raw, valid)])
+            present[own] = valid.reshape(-1, step).mean(axis=1)[1:-1]
+            loudness[own] = np.abs(both[0]).reshape(-1, step).mean(axis=1)[1:-1]
+            size = fft.next_fast_len(len(raw) // step)
+            spectra = fft.rfft(both, size * step)
             for (origin, width), out in zip(layouts, outputs, strict=True):
                 band = _baseband(spectra, origin * size, width, size) * (width / step)
-                out[:, first * width : (first + count) * width] = band[:, width:][
-                    :, : count * width
-                ]
-        made = [
-            [self._tile(band, samples, present) for samples in out]
-            for band, out in zip(self.bands, outputs, strict=True)
-        ]
+                out[:, own] = band.reshape(2, size, width)[:, 1 : 1 + own.stop - own.start]
+        unit, rng = float(loudness.max()) or 1.0, np.random.default_rng(stretch.start)
+        made = []
+        for band, out in zip(self.bands, outputs, strict=True):
+            out /= unit
+            dither = np.sqrt(_DITHER * out.shape[2] / max(step, 1000)) * loudness[:, None] / unit
+            noise = rng.standard_normal((steps, 2 * out.shape[2]), np.float32)
+            out[0] += (noise * dither.astype(np.float32)).view(np.complex64)
+            made.append([self._tile(band, samples.ravel(), present, unit) for samples in out])
         return [pair[0] for pair in made], [pair[1] for pair in made], alphas
 
     def _layout(self, band: Stretch) -> tuple[int, int]:
@@ -127,7 +138,7 @@ class FrontEnd:
         width = 32 * fft.next_fast_len(max(3, ceil((cells + 2 * _MARGIN_CELLS) / 32)))
         return band.start - (width - cells) // 2, width
 
-    def _tile(self, band: Stretch, samples: Complexes, present: Floats) -> Tile:
+    def _tile(self, band: Stretch, samples: Complexes, present: Floats, unit: float) -> Tile:
         origin, width = self._layout(band)
         low = max(_SKIRT_CELLS + 1, 1 - origin)
         high = min(width - _SKIRT_CELLS, self._top_cell + 1 - origin)
@@ -138,10 +149,11 @@ class FrontEnd:
             heard=slice(low, high),
             searched=slice(max(band.start, _LOWEST_CELL) - origin, band.stop - origin),
             present=present,
+            unit=unit,
         )
 
     def _check(self) -> None:
-        recording, resolution_hz = self.recording, self.settings.resolution_hz
+        recording, resolution_hz = self.recording, self.resolution_hz
         recording.read(0, 0, self.settings.channel)
         rate_hz, (fewest, most) = recording.rate_hz, _STEP_SAMPLES
         if self.band_hz[1] > rate_hz / 2 * (1 + 1e-4):
@@ -166,6 +178,13 @@ class FrontEnd:
                 f"are {_WIDEST_BAND_CELLS:,} across and {MOST_CELLS:,} in all. Narrow the band, "
                 "or lengthen the time step."
             )
+
+
+def _usual_resolution_hz(recording: SoundRecording) -> float:
+    """1 Hz, or the nearest power of two that gives at least 50 cells and 4 steps."""
+    coarsest = floor(log2(recording.rate_hz / 100))
+    finest = ceil(log2(4 * recording.rate_hz / max(recording.length, 1)))
+    return 2.0 ** min(max(0, finest), coarsest)
 
 
 def _baseband(spectra: Complexes, first_bin: int, width: int, bins_per_cell: int) -> Complexes:

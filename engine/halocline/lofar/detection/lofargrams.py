@@ -17,7 +17,7 @@ def first_cell(tile: Tile) -> int:
 
 
 def lofargram(tile: Tile) -> NDArray[np.float32]:
-    """Power over the noise floor, [step, cell], padded to a square. Where there is no sound it is 1.
+    """Power over the noise floor, [step, cell], padded to a square; 1 where there is no sound.
 
     Each step is the mean of two Hann frames, centred on its first and third quarters.
     """

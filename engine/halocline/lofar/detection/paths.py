@@ -81,7 +81,7 @@ def measure(tile: Tile, recorded: Tile, line: Line) -> tuple[float, float]:
     clean, raw = _strength(tile, line), _strength(recorded, line)
     power = max(clean.power, clean.error / 2)
     drowned = raw.power < 10 * raw.error and raw.error > 1.2 * clean.error
-    return power / clean.noise, power if drowned else max(raw.power, raw.error / 2)
+    return power / clean.noise, tile.unit**2 * (power if drowned else max(raw.power, raw.error / 2))
 
 
 def _strength(tile: Tile, line: Line) -> _Strength:
@@ -98,7 +98,8 @@ def _strength(tile: Tile, line: Line) -> _Strength:
     cells = np.median(line.cells) + _FLOOR_BINS / steps
     heard = (cells >= tile.heard.start) & (cells < tile.heard.stop)
     around = power[:, _FLOOR_BINS[heard] if heard.any() else _FLOOR_BINS]
-    floors = np.minimum(around, 7 * middle(around)[:, None]).mean(axis=1) + 1e-60
+    quiet = around <= 9 * middle(around)[:, None]  # not another line
+    floors = around.mean(axis=1, where=quiet) + 1e-60
     totals = power[:, _LINE_BINS].sum(axis=1)
     weights = np.square(1 / (1 + floors / middle(totals + floors)))
     weights /= weights.sum()

@@ -71,10 +71,11 @@ class DetectionSettings(Settings):
     band_hz: tuple[float, float] | None = setting(
         None, help="The band to search. By default 0 to 200 Hz, or to Nyquist if lower.", low=0
     )
-    resolution_hz: float = setting(
-        1.0,
+    resolution_hz: float | None = setting(
+        None,
         help="The width of a cell. Lines may wander by about a cell in one over this time; "
-        "steadier ones are integrated for longer.",
+        "steadier ones are integrated for longer. By default 1 Hz, but finer below 100 samples a "
+        "second and coarser for less than 4 s of sound.",
         low=1e-4,
         high=1e6,
     )

@@ -26,7 +26,8 @@ from halocline.lofar.detection.suppressors import SUPPRESSORS, Weighting, ainp_w
 
 _FEWEST_SAMPLES = 256  # fewer tell too little about the noise, and are left as they are
 _FITTED_SAMPLES = 40_000
-_COLOUR_FRAME, _COLOUR_FRAMES, _HIGHEST_ORDER = 1024, 256, 32
+_COLOUR_FRAMES, _HIGHEST_ORDER = 256, 32
+_RINGING_SAMPLES = 1024  # room for the colour's filter to die away
 _DEEPEST_COLOUR = 1e-7  # whitening lifts no band by more than this, in power
 _TONE_OVER_FLOOR = 18.0  # noise passes this once in 10^8 cells
 _HARMLESS_TONE_SHARE = 0.01  # of the power: such a tone's harmonics lie 90 dB under the noise
@@ -87,7 +88,7 @@ def read_and_fit(
 ) -> tuple[NDArray[np.float32], list[float]]:
     """`read_suppressed`, and the alpha of each block that was read."""
     margin = _tone_frame(recording.rate_hz)
-    core = max(2**18, 16 * margin) - 2 * margin - _COLOUR_FRAME
+    core = max(2**18, 16 * margin) - 2 * margin - _RINGING_SAMPLES
     out, alphas = np.full(stop - start, np.nan, np.float32), []
     for block in range(max(start, 0) // core, -(-min(stop, recording.length) // core)):
         low, high = max(block * core, start), min((block + 1) * core, stop, recording.length)
@@ -118,8 +119,8 @@ def _isolate_noise(sound: Floats, rate_hz: float) -> _Noise | None:
     if np.count_nonzero(white) < _FEWEST_SAMPLES:
         return None
     valid &= ~silent_stretches(white)
-    length = fft.next_fast_len(len(sound) + _COLOUR_FRAME, real=True)
-    predictor, whitening = _prediction_error_filter(white), None
+    length = fft.next_fast_len(len(sound) + _RINGING_SAMPLES, real=True)
+    predictor, whitening = _prediction_error_filter(white, _tone_frame(rate_hz) // 2), None
     if len(predictor) > 1:
         whitening = fft.rfft(predictor.astype(np.float32), length)
         white = fft.irfft(fft.rfft(white, length) * whitening, length)[: len(sound)] * valid
@@ -139,13 +140,13 @@ def silent_stretches(sound: Floats, chunk: int = 128) -> Mask:
     return np.repeat((rows == rows[:, :1]).all(axis=1), chunk)[: len(sound)]
 
 
-def _prediction_error_filter(sound: Floats) -> Floats:
+def _prediction_error_filter(sound: Floats, frame: int) -> Floats:
     """The shortest causal filter that whitens the floor under the lines.
 
     Being causal, it turns an impulse that rang through the recorder's response back into one
     sample.
     """
-    size = min(_COLOUR_FRAME, len(sound) // 8 * 2)
+    size = min(frame, len(sound) // 8 * 2)
     frames = sound[: len(sound) // size * size].reshape(-1, size)
     frames = frames[frames.any(axis=1)]
     frames = frames[:: 1 + len(frames) // _COLOUR_FRAMES]
@@ -153,14 +154,14 @@ def _prediction_error_filter(sound: Floats) -> Floats:
         return np.ones(1)
     frames = frames / np.abs(frames).max(axis=1, keepdims=True)
     power = np.square(np.abs(fft.rfft(frames * np.square(sine_window(size))))) + 1e-20
-    # Each frame counts alike, so that one loud event does not set the colour of the whole block.
-    spectrum = (power / np.exp(np.log(power).mean(axis=1, keepdims=True))).mean(axis=0)
+    # Each frame counts alike, so that neither a loud event nor a sweep passes for colour.
+    spectrum = middle((power / np.exp(np.log(power).mean(axis=1, keepdims=True))).T)
     floor = running_median(spectrum, 21)
-    spectrum = np.where(spectrum > (1.5 + 3 / np.sqrt(len(frames))) * floor, floor, spectrum)
+    spectrum = np.where(spectrum > (1.5 + 4 / np.sqrt(len(frames))) * floor, floor, spectrum)
     lags = fft.irfft(spectrum.astype(np.float64) + _DEEPEST_COLOUR * spectrum.max())
     # Levinson's recursion, with the order chosen by a penalty like BIC's.
     predictor, error = np.ones(1), lags[0]
-    best, least_cost, penalty = predictor, np.log(error), 30 / frames.size
+    best, least_cost, penalty = predictor, np.log(error), 45 / frames.size
     for order in range(1, min(_HIGHEST_ORDER, size // 4) + 1):
         reflection = -(predictor @ lags[order:0:-1]) / error
         predictor = np.append(predictor, 0)

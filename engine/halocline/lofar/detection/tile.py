@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from halocline.lofar.detection.frames import Complexes, Floats, sine_window, split
+from halocline.lofar.detection.frames import Complexes, Floats, Mask, sine_window, split
 
 TILE_STEPS = 128
 
@@ -26,10 +26,15 @@ class Tile:
     heard: slice  # the cells that hold sound: not the filter's skirts, nor past 0 Hz or Nyquist
     searched: slice
     present: Floats  # [step]: the share that is not a gap
+    unit: float = 1.0  # what a sample of 1 is in the recording; it keeps squares in range
 
     @property
     def steps(self) -> int:
         return len(self.present)
+
+    def searches(self, cells: Floats) -> Mask:
+        """Which of these frequencies lie in the searched band."""
+        return (cells > self.searched.start - 1) & (cells < self.searched.stop)
 
     def spectrogram(self, points_per_cell: int = 1) -> Floats:
         """Hann power [half step, point]; row k is centred on k / 2 steps. White noise reads as

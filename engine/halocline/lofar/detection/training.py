@@ -26,7 +26,7 @@ from halocline.parallel import usable_cores
 
 __all__ = ["DRNetTask", "LabelledRecording"]
 
-# The front end runs on the CPU and cannot keep up with a GPU, which so sees each example a few times.
+# The front end runs on the CPU and cannot keep up with a GPU, so a GPU sees examples again.
 _SHOWINGS_ON_GPU, _REMEMBERED = 4, 32_768
 _OWN_SHARE = 0.25  # of each batch; the simulated rest keeps the network from forgetting weak lines
 _SEEDS = 2**31  # examples from 0 to this are for validation
@@ -46,8 +46,15 @@ class _Simulated(Dataset[Example]):
 def _batches(examples: _Simulated, count: int, device: torch.device) -> Iterator[list[Tensor]]:
     workers = usable_cores() - 1 if device.type == "cuda" else 0
     context = "spawn" if workers else None
-    for batch in DataLoader(examples, count, num_workers=workers, multiprocessing_context=context):
-        yield [part.to(device) for part in batch]
+    loader = DataLoader(
+        examples, count, num_workers=workers, collate_fn=list, multiprocessing_context=context
+    )
+    for batch in loader:
+        yield [part.to(device) for part in _stacked(batch)]
+
+
+def _stacked(examples: Sequence[Example]) -> list[Tensor]:
+    return [torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True)]
 
 
 class DRNetTask(Task):
@@ -101,7 +108,7 @@ class DRNetTask(Task):
         if not self._held_out:
             noise = self.settings.validation_examples or (4000 if device.type == "cuda" else 200)
             examples = _Simulated(range(noise + noise // 4), ["noise"] * 4 + ["paper"])
-            self._held_out = list(_batches(examples, 4 * self.batch_size(device), device))
+            self._held_out = list(_batches(examples, self.batch_size(device), device))
         noise_scores, line_scores, overlaps = [], [], []
         for pictures, masks in self._held_out:
             scores, logits = (part.cpu().numpy() for part in model(pictures.float()))
@@ -118,9 +125,9 @@ class DRNetTask(Task):
         examples = [example for each in self._labelled for example in own_examples(each)]
         if not examples:
             raise ValueError(
-                "There is nothing to learn from. Accept a track within the band, or mark some noise."
+                "There is nothing to learn from. Accept a track in the band, or mark some noise."
             )
-        return [torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True)]
+        return _stacked(examples)
 
     def _simulated(self, count: int, device: torch.device) -> list[Tensor]:
         new = count // _SHOWINGS_ON_GPU if device.type == "cuda" else count
