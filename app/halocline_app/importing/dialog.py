@@ -146,9 +146,9 @@ class ImportDialog(QDialog):
         self._controls.setEnabled(False)
         column = QVBoxLayout(self._controls)
         column.setContentsMargins(8, 0, 4, 0)
-        kind = (plain_label("Open as", role="title"), self.kinds, self.recalled)
+        opening = (plain_label("Open as", role="title"), self.kinds, self.recalled)
         values = (plain_label("Values", role="title"), *self.forms.values(), self.extras)
-        for widget in (*kind, self._axes_title, self.axes, *values):
+        for widget in (*opening, self._axes_title, self.axes, *values):
             column.addWidget(widget)
         column.addStretch()
         scroll = QScrollArea()

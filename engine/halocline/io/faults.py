@@ -20,11 +20,12 @@ class NeedsMapping(FileFault):
 @contextmanager
 def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Turn errors into a `FileFault`. `damage` is what a library raises for a broken file."""
+    broken = (OSError, *damage)
     try:
         yield
     except FileFault:
         raise
-    except (OSError, *damage) as error:
+    except broken as error:
         if isinstance(error, FileNotFoundError):
             cause = "There is no such file. Check that it has not been moved."
         elif isinstance(error, PermissionError):

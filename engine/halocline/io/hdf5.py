@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.io.containers import Node, child_path
-from halocline.io.hdf5_files import OutsideFolder, Visit, is_cell_array, visit_file
+from halocline.io.hdf5_files import (
+    OutsideFolder,
+    Visit,
+    check_text_heaps,
+    is_cell_array,
+    visit_file,
+)
 from halocline.io.lazy import Box, BoxArray, Converted, Rearranged, box_shape
 from halocline.io.limits import MAX_OBJECTS, check_limit
 from halocline.io.recordings import LazyArray
@@ -23,6 +29,7 @@ _COMPLEX_FIELDS = (("real", "imag"), ("r", "i"), ("re", "im"))
 
 class Hdf5Container:
     def __init__(self, path: Path, *, is_matlab: bool) -> None:
+        check_text_heaps(path)
         self.path = path
         self.is_matlab = is_matlab
 

@@ -1,9 +1,12 @@
 """Opens HDF5 files without locking them, and follows links only within their folder."""
 
 import math
+import re
+import struct
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from threading import RLock
 from typing import Any, TypeVar
@@ -23,6 +26,9 @@ T = TypeVar("T")
 _DAMAGE = (KeyError, RuntimeError, TypeError)  # as h5py reports it, beside OSError
 _ATTEMPTS = 7
 _FRESH_S = 60.0
+_HEAP_SIGNATURE = re.compile(b"GCOL\1\0\0\0")
+_MOST_HEAPS = 64
+_HEAP_SEARCH_BYTES = 2**18
 # HDF5 shares one open file among a process's handles, and refuses a handle in another mode.
 _ONE_READER = RLock()
 
@@ -137,6 +143,31 @@ def visit_file(path: Path, action: Callable[[Visit], T]) -> T:
 def _visit_once(path: Path, action: Callable[[Visit], T]) -> T:
     with _ONE_READER, ExitStack() as stack:
         return action(Visit(path, stack))
+
+
+def check_text_heaps(path: Path) -> None:
+    """Refuse a heap of texts that is partly zeroed, on which HDF5 loops for ever.
+
+    Only HDF5 knows where the heaps are; writers put them near either end of the file.
+    """
+    with naming(path), path.open("rb") as file:
+        for start in {0, max(path.stat().st_size - _HEAP_SEARCH_BYTES, 0)}:
+            file.seek(start)
+            block = file.read(_HEAP_SEARCH_BYTES)
+            heaps = islice(_HEAP_SIGNATURE.finditer(block), _MOST_HEAPS)
+            if not all(_heap_ends(block, heap.start()) for heap in heaps):
+                raise OSError("its texts are unreadable")
+
+
+def _heap_ends(block: bytes, heap: int) -> bool:
+    stop = min(heap + int.from_bytes(block[heap + 8 : heap + 16], "little"), len(block))
+    position = heap + 16
+    while position + 16 <= stop:
+        number, size = struct.unpack_from("<H6xQ", block, position)
+        if number == 0 and size == 0:
+            return False
+        position += 16 + -(-size // 8) * 8 if number else size
+    return True
 
 
 def is_cell_array(found: Any) -> bool:

@@ -114,6 +114,7 @@ class _RecoveredSamples(_Interleaved):
         offset = self._layout.offset_bytes + start * frame_bytes
         stored = np.fromfile(self._path, np.uint8, (stop - start) * frame_bytes, offset=offset)
         stored = stored[: len(stored) // frame_bytes * frame_bytes]
+        values: NDArray[Any]
         if self._layout.is_float:
             with np.errstate(over="ignore", invalid="ignore"):
                 values = stored.view(f"<f{width}").astype(np.float32)

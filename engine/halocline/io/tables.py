@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,7 +92,7 @@ class Table:
     def integers(self, name: str) -> NDArray[np.int64]:
         values = self.numbers(name)
         for index in np.flatnonzero((values != np.rint(values)) | (np.abs(values) > 2**53)):
-            raise self.fault(index, f"“{name}” must be a whole number, not {values[index]:g}.")
+            raise self.fault(int(index), f"“{name}” must be a whole number, not {values[index]:g}.")
         return values.astype(np.int64)
 
     def _decimal_marks(self, column: list[str]) -> str:
@@ -221,7 +222,7 @@ def _split(path: Path, text: str, delimiter: str) -> list[Row]:
         text = re.sub(r"(?m)^ +", "", text)
     # Raven and Audacity write quotation marks as they are; spreadsheets quote whole cells.
     is_literal = delimiter == "\t" and _UNQUOTED_CELL.search(text)
-    quoting = csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
     lines = io.StringIO(text)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
     rows = []

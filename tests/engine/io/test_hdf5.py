@@ -323,6 +323,15 @@ def test_a_truncated_file_is_refused(tmp_path):
         open_recording(path)
 
 
+def test_zeroed_texts_are_refused_before_hdf5_can_hang_on_them(tmp_path):
+    stored = bytearray(ours(tmp_path / "a.h5", values=ARRAY | {"site": "bay"}).read_bytes())
+    heap = stored.index(b"GCOL")
+    stored[heap + 16 : heap + 64] = bytes(48)
+    (tmp_path / "a.h5").write_bytes(stored)
+    with pytest.raises(ValueError, match="texts are unreadable"):
+        open_recording(tmp_path / "a.h5")
+
+
 def test_a_group_that_holds_itself_is_searched_once(tmp_path):
     path = saved(tmp_path / "a.h5", {"data": SAMPLES, "@fs": 5, "g/loop": h5py.SoftLink("/g")})
     assert open_recording(path, kind="sound").rate_hz == 5
