@@ -61,11 +61,11 @@ def large_ping(folder):
     return race_arlpy(96, 8, 640)
 
 
-@benchmark("OAWRS bearing-time record, 64 channels, 20 s, 360 beams")
+@benchmark("OAWRS bearing-time record, 64 channels, 5 s, 360 beams")
 def bearing_time_record(folder):
     from halocline import oawrs
 
-    recording = recorded(scene="ships", elements=64, duration_s=20)
+    recording = recorded(scene="ships", elements=64, duration_s=5)
     recipe = oawrs.Recipe().updated({"beams": 360, "time_step_s": 1, "near_field": False})
 
     def acoular():
@@ -79,7 +79,7 @@ def bearing_time_record(folder):
             grid=grid, mics=ac.MicGeom(pos_total=places), env=ac.Environment(c=1500)
         )
         rows = []
-        for second in recording.samples[0].reshape(20, 8000, 64):
+        for second in recording.samples[0].reshape(5, 8000, 64):
             # A block must be several times the 140 samples that a wave takes to cross.
             spectra = ac.PowerSpectra(
                 source=ac.TimeSamples(data=second, sample_freq=8000),
@@ -96,7 +96,7 @@ def bearing_time_record(folder):
     return Race(
         lambda: oawrs.form_beams(recording, recipe),
         {"Acoular": acoular},
-        lambda seconds, _: f"{20 / seconds:.0f} times real time",
+        lambda seconds, _: f"{5 / seconds:.0f} times real time",
     )
 
 

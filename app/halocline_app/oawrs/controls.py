@@ -1,5 +1,7 @@
 """The dock: a form for each group of settings, showing only what applies to the open recording."""
 
+from typing import Any
+
 from halocline.io.recordings import ArrayRecording
 from halocline.oawrs import METHODS
 from halocline.oawrs.beamformed import PLACE
@@ -8,6 +10,7 @@ from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, Picture
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
+from halocline_app.shell.value import Value
 from halocline_app.widgets.form import SettingsForm
 from halocline_app.widgets.text import plain_label
 
@@ -41,7 +44,7 @@ _LAYOUT: tuple[tuple[str, bool, dict[str, tuple[str, ...] | None]], ...] = (
 class Controls:
     def __init__(self, tab: Tab, model: OawrsModel) -> None:
         self._tab, self._model = tab, model
-        values = model.groups | {"view": model.view, "setup": model.setup}
+        values: dict[str, Value[Any]] = {**model.groups, "view": model.view, "setup": model.setup}
         self._forms: list[tuple[str, SettingsForm]] = []
         placed = {"ping"}
         for section, expanded, groups in _LAYOUT:
@@ -66,7 +69,11 @@ class Controls:
         if cbf is not None:
             beams = cbf.beams
             facts.append(f"Rows of {RowUnit.of(beams).length(beams.row_step)}")
-            facts += [f" with {beams.looks:.0f} independent looks." if beams.looks else "."]
+            facts += [
+                f", {beams.looks:.{1 if beams.looks < 10 else 0}f} independent looks."
+                if beams.looks
+                else "."
+            ]
             facts += [f" {notice}" for notice in beams.notices]
         self._summary.setText("".join(facts))
 

@@ -52,7 +52,8 @@ class CutsView:
         )
         self.table.horizontalHeader().setToolTip(
             "The level at the cursor, and the 3 dB widths of the nearest peak in bearing and in "
-            "range.\nFor a simulated scene: the NMSE against the truth, and CBF's error over the method's."
+            "range.\nFor a simulated scene: the NMSE against the truth, and CBF's error over "
+            "the method's."
         )
         for pane in (self.bearing, self.rows):
             pane.follow(model.beam_job)

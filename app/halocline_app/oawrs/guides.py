@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from halocline.oawrs import Beams
 from halocline.oawrs.geometry import SIDES, Floats, Pose, towards
@@ -54,7 +53,7 @@ def rings(pose: Pose, beams: Beams, side: str) -> list[tuple[float, list[Line]]]
     """Round distances from the array, each with its arcs over the imaged bearings."""
     reach_m = beams.row_edges[-1]
     step_m = round_up_nicely(reach_m / _RINGS)
-    bearing_deg = np.linspace(*beams.bearing_edges_deg[[0, -1]], 91)
+    bearing_deg = np.linspace(beams.bearing_edges_deg[0], beams.bearing_edges_deg[-1], 91)
     directions = [towards(pose.compass_deg(bearing_deg, sign)) for sign in SIDES[side]]
     found = []
     for distance_m in np.arange(step_m, reach_m, step_m).tolist():
@@ -94,14 +93,3 @@ def outline(shape: Shape, pose: Pose, side: str, *, on_map: bool) -> list[Line]:
 
 def box(start: Point, end: Point) -> tuple[Point, ...]:
     return start, (end[0], start[1]), end, (start[0], end[1])
-
-
-def colour_levels(polar_db: NDArray[np.float32]) -> tuple[float, float] | None:
-    """From just under the background to the strong echoes, however few cells those fill."""
-    sample = polar_db.ravel()[:: max(1, polar_db.size // 40_000) | 1]
-    sample = sample[np.isfinite(sample)]
-    if not len(sample):
-        return None
-    background, strong = np.percentile(sample, [15, 99.9])
-    high = np.clip(np.nanmax(polar_db), background + 10, max(strong + 4, background + 25))
-    return float(round(max(background - 2, high - 60))), float(round(high))

@@ -10,10 +10,12 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 from halocline.oawrs import deconvolution, measuring
 from halocline.oawrs.geometry import SIDES
 from halocline_app.oawrs import guides
+from halocline_app.oawrs.close_ups import CloseUps
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.pictures import TRUTH, Picture
 from halocline_app.oawrs.shapes import Shape
+from halocline_app.shell.jobs import NewJob
 from halocline_app.widgets import theme
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane
@@ -30,19 +32,19 @@ def row_axis(picture: Picture) -> Axis:
 
 
 class ImagesView(QWidget):
-    def __init__(self, model: OawrsModel) -> None:
+    def __init__(self, model: OawrsModel, new_job: NewJob) -> None:
         super().__init__()
         self._model = model
         scale, layout = ColourScale(), QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         self.panes = [
-            ImagePane(title, Axis("East", "km"), Axis("North", "km"), unit="dBFS", scale=scale)
+            ImagePane(title, Axis("East", "m"), Axis("North", "m"), unit="dBFS", scale=scale)
             for title in ("CBF", "Deconvolved", "")
         ]
         self.cbf, self.deconvolved, self.third = self.panes
         self._shown: dict[ImagePane, Picture | None] = {}
+        self._close_ups = CloseUps(self.cbf, new_job("Redrawing the map"))
         self._frame: tuple[object, ...] = ()
-        self._levels: tuple[float, float] | None = None
         for pane in self.panes:
             layout.addWidget(pane, 1)
             pane.follow(model.beam_job)
@@ -77,8 +79,6 @@ class ImagesView(QWidget):
         frame = (model.source.value, model.on_map, cbf and row_axis(cbf).title)
         if reframed := frame != self._frame:
             self._frame, self._shown = frame, {}
-        if cbf is not None and self._shown.get(self.cbf) is not cbf:
-            self._levels = guides.colour_levels(cbf.polar)
         wanted = (cbf, model.deconvolved.value, self._third_picture())
         for pane, picture in zip(self.panes, wanted, strict=True):
             if pane not in self._shown or self._shown[pane] is not picture:
@@ -102,6 +102,7 @@ class ImagesView(QWidget):
             pane.set_geometry(square=on_map)
         if picture is None or (on_map and picture.map is None):
             pane.clear()
+            self._close_ups.replace(pane, None)
             return
         beams, doubt = picture.beams, picture.doubt
         parts = len(beams.subapertures)
@@ -113,7 +114,9 @@ class ImagesView(QWidget):
         if on_map and picture.map is not None:
             values, x, y = picture.map.images[picture.name], picture.map.east_m, picture.map.north_m
             shade = None if doubt is None else doubt.map
-        pane.show_image(values, x, y, levels=self._levels)
+        cbf = self._model.cbf.value
+        pane.show_image(values, x, y, levels=cbf.colour_levels if cbf else None)
+        self._close_ups.replace(pane, picture if on_map else None)
         shade = None if shade is None else _DOUBT_OPACITY * shade
         pane.show_overlay("doubt", shade, x, y, colour=_DOUBT)
 
@@ -136,11 +139,11 @@ class ImagesView(QWidget):
         beams, side, pose = cbf.beams, cbf.recipe.map.side, cbf.beams.frames[0].pose
         limits: list[guides.Line] = []
         if beams.bearing_deg[-1] > beams.unambiguous_deg:
-            rows = np.linspace(*beams.row_edges[[0, -1]], 64)
+            rows = np.linspace(beams.row_edges[0], beams.row_edges[-1], 64)
             limits = [(np.full(64, sign * beams.unambiguous_deg), rows) for sign in (-1, 1)]
         rings, unit = guides.rings(pose, beams, side) if on_map else [], RowUnit.of(beams)
         labels = []
-        for distance_m, arcs in rings:
+        for distance_m, arcs in rings[1::2] if len(rings) > 3 else rings:
             east_m, north_m = arcs[0]
             end = np.flatnonzero(~np.isnan(east_m))[-1]
             labels.append((east_m[end], north_m[end], f"{distance_m / unit.size:g} {unit.name}"))
@@ -158,7 +161,9 @@ class ImagesView(QWidget):
             pane.layers.lines("axis", [axis], "#ffffff", width=2)
             pane.layers.lines("tow", [tuple(tow)], "#ffffff", width=1, dashed=True)
             pane.layers.custom("array", partial(_arrow, axis[0][1], axis[1][1], pose.axis_deg))
-            pane.layers.points("source", *sources, theme.DETECTION, symbol="star", size=13)
+            pane.layers.points(
+                "source", sources[0], sources[1], theme.DETECTION, symbol="star", size=13
+            )
 
     def _draw_truth(self) -> None:
         model, cbf = self._model, self._model.cbf.value

@@ -78,7 +78,7 @@ class OawrsModel:
         self._asked: tuple[object, ...] = ()
 
         for name, group in self.groups.items():
-            group.listen(self._method_changed if name == "method" else self._form)
+            group.listen(self._method_changed if name == "method" else self.refresh)
         self.setup.listen(self._setup_changed)
         self.view.listen(self._accompany)
         self.shapes.listen(self._measure)
@@ -180,7 +180,7 @@ class OawrsModel:
             yield
         finally:
             self._held = held
-        self._form()
+        self.refresh()
 
     def _set_recipe(self, recipe: Recipe) -> None:
         for name, group in self.groups.items():
@@ -196,9 +196,10 @@ class OawrsModel:
             place = {name: getattr(setup, name) for name in PLACE}
             source = replace(source, attributes={**source.attributes, **place})
         self._cache = BeamCache(source)
-        self._form()
+        self.refresh()
 
-    def _form(self) -> None:
+    def refresh(self) -> None:
+        """Bring the pictures up to date, from whatever is already worked out."""
         cache, recipe = self._cache, self.recipe
         if self._held or cache is None:
             return
@@ -212,7 +213,7 @@ class OawrsModel:
         before = self.cbf.value
         self.cbf.set(cbf)
         if self.cursor.value is None or before is None or before.beams.active != cbf.beams.active:
-            self.cursor.set(pictures.point_of_interest(cbf))
+            self.cursor.set(cbf.point_of_interest)
         self._deconvolve()
         self._measure()
 
@@ -220,7 +221,7 @@ class OawrsModel:
         if self._held or self.beam_job.busy:
             return  # its result will be deconvolved by the method of that moment
         if self.beam_job.state.value.stale:
-            self._form()
+            self.refresh()
         else:
             self._deconvolve()
 

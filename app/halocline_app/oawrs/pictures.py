@@ -20,7 +20,7 @@ from halocline.oawrs import (
     sharpening,
 )
 from halocline.oawrs.beams import Image
-from halocline.oawrs.charting import Chart, chart
+from halocline.oawrs.charting import Bounds, Chart, chart
 from halocline.oawrs.geometry import Floats
 from halocline.oawrs.imaging import Source, present
 from halocline.oawrs.levels import Levels
@@ -93,6 +93,8 @@ class Picture:
     polar: Image
     map: Chart | None
     complete: bool = True
+    colour_levels: tuple[float, float] | None = None  # CBF's, which all pictures share
+    point_of_interest: measuring.Point | None = None
     doubt: "Doubt | None" = None
     score: scoring.Score | None = None
     outlines: Sequence[tuple[Floats, Floats]] = ()  # of true features, as bearing and row
@@ -112,12 +114,33 @@ class Doubt:
 
 def conventional(cache: BeamCache, recipe: Recipe, progress: Progress) -> Picture:
     formed = cache.formed(recipe, portion(progress, 0, 0.85))
-    return _picture(
-        cache.source, recipe, formed, "cbf", formed.beams.cbf, portion(progress, 0.85, 1)
+    step = portion(progress, 0.85, 1)
+    cbf = _picture(cache.source, recipe, formed, "cbf", formed.beams.cbf, step)
+    return replace(
+        cbf, colour_levels=_colour_levels(cbf.polar), point_of_interest=_point_of_interest(cbf)
     )
 
 
-def point_of_interest(cbf: Picture) -> measuring.Point:
+def close_up(picture: Picture, bounds: Bounds, pixel_m: float, progress: Progress) -> Chart:
+    """Part of a picture's map, in finer pixels."""
+    settings, levels = replace(picture.recipe.map, pixel_m=pixel_m), picture.levels
+    gained = {picture.name: [levels.gained(image) for image in picture.images]}
+    fine = chart(picture.beams, gained, settings, progress, within=bounds)
+    return replace(fine, images={picture.name: levels.db(fine.images[picture.name])})
+
+
+def _colour_levels(polar_db: Image) -> tuple[float, float] | None:
+    """From just under the background to the strong echoes, however few cells those fill."""
+    sample = polar_db.ravel()[:: max(1, polar_db.size // 40_000) | 1]
+    sample = sample[np.isfinite(sample)]
+    if not len(sample):
+        return None
+    background, strong = np.percentile(sample, [15, 99.9])
+    high = np.clip(np.nanmax(polar_db), background + 10, max(strong + 4, background + 25))
+    return float(round(max(background - 2, high - 60))), float(round(high))
+
+
+def _point_of_interest(cbf: Picture) -> measuring.Point:
     """Where the cursor starts: on a simulated scene's close pair, or else the clearest echo."""
     truth, beams = cbf.source.truth, cbf.beams
     if not (beams.active and len(truth.get("target_east_m", ()))):

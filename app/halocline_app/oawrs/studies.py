@@ -48,7 +48,7 @@ class Studies:
         dialog, cbf = self._trainings[network], self._model.cbf.value
         if cbf is not None and not dialog.job.busy:
             beams = cbf.beams
-            pattern = {"elements": beams.elements, "taper": beams.taper}
+            pattern: dict[str, object] = {"elements": beams.elements, "taper": beams.taper}
             pattern["spacing_wavelengths"] = round(min(max(beams.spacing_wavelengths, 0.05), 50), 3)
             if FEWEST_ELEMENTS <= (beams.elements or 0) <= MOST_ELEMENTS:
                 dialog.settings.set(dialog.settings.value.updated(pattern))

@@ -33,7 +33,7 @@ class OawrsTab(Tab):
     def __init__(self) -> None:
         super().__init__()
         model = self.model = OawrsModel(self.new_job)
-        self.images, self.cuts = ImagesView(model), CutsView(model)
+        self.images, self.cuts = ImagesView(model, self.new_job), CutsView(model)
         self.tables = QTabWidget()
         self.shape_tools = ShapeTools(
             self, model, self.images, self.undo_stack, lambda: self.tables.setCurrentIndex(1)
@@ -51,6 +51,7 @@ class OawrsTab(Tab):
         self._compare = self.add_tool(
             "Compare 32 deconvolved elements with the whole array", model.compare_as_in_paper
         )
+        self.add_tool("Bring the images up to date", model.refresh, "F5")
         self.studies = Studies(self, model)
         self.add_export("Images", "HDF5 (*.h5)", partial(self._prepare, oawrs.write_hdf5))
         self.add_export("Map", "GeoTIFF (*.tif)", partial(self._prepare, oawrs.write_geotiff))

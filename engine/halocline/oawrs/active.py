@@ -47,7 +47,10 @@ def image_ping(
 ) -> Beams:
     setup = recording.setup
     _check_fits(recording, band)
-    row_samples = nearest_row_samples(recipe.echo.looks / band.width_hz * setup.sample_rate_hz)
+    wanted = recipe.echo.looks / band.width_hz * setup.sample_rate_hz
+    if max(wanted, 1) > recording.samples.shape[1]:
+        raise ValueError(f"The ping is shorter than {recipe.echo.looks} looks. Choose fewer.")
+    row_samples = nearest_row_samples(wanted)
     row_s = row_samples / setup.sample_rate_hz
     per_row = samples_per_row(band, row_s)
     rows, range_m = _rows(recording, recipe, row_samples, (per_row - 1) / (2 * per_row))
@@ -176,9 +179,7 @@ def _rows(
 ) -> tuple[range, Floats]:
     """The rows to image, counted from the first sample, and the range of each one's `centre`."""
     setup = recording.setup
-    count = recording.samples.shape[1] // row_samples
-    if count == 0:
-        raise ValueError(f"The ping is shorter than {recipe.echo.looks} looks. Choose fewer.")
+    count = max(1, recording.samples.shape[1] // row_samples)
     step_m = row_samples / setup.sample_rate_hz * setup.sound_speed_mps / 2
     first_m = setup.start_s * setup.sound_speed_mps / 2 + centre * step_m
     last_m = first_m + (count - 1) * step_m

@@ -1,4 +1,4 @@
-"""From a file's samples to each element's filtered complex envelope, at little over the bandwidth."""
+"""From a file's samples to each element's filtered complex envelope, at a low rate."""
 
 import math
 from collections.abc import Sequence
@@ -18,6 +18,9 @@ Signals = NDArray[np.complex64]
 MOST_VALUES_AT_ONCE = 1 << 29
 _OVERSAMPLING = 1.24  # leaves the steering filters room to roll off
 _CHANNELS_AT_ONCE = 16
+_FILL_VALUES_FROM = np.float32(
+    1e15
+)  # netCDF marks a missing value with 1e37; no sample is so large
 _VALUES_READ_AT_ONCE = 1 << 18
 
 
@@ -100,11 +103,12 @@ def read_elements(
         high = min(low + step, last)
         block = np.asarray(recording.samples[ping, low:high])
         block = block if in_order else block[:, aperture.channel]
-        out[:, low - start : high - start] = block.T
         recorded[low - start : high - start] = True
-        if stored.kind in "fc" and not (finite := np.isfinite(block)).all():
+        if stored.kind in "fc" and not (finite := np.abs(block) < _FILL_VALUES_FROM).all():
+            block = np.where(finite, block, np.nan)
             recorded[low - start : high - start] = finite[:, aperture.live].mean(axis=1) >= 0.5
             has_gaps = True
+        out[:, low - start : high - start] = block.T
     full_scale = 2.0 ** (8 * stored.itemsize - 1) if stored.kind in "iu" else 1.0
     for held, live in zip(out[:, first - start : last - start], aperture.live, strict=True):
         known = np.isfinite(held) if has_gaps else slice(None)

@@ -67,7 +67,7 @@ class Aperture:
         size = settings.subaperture_elements or self.elements
         if size > self.elements:
             raise ValueError(
-                f"A sub-aperture of {size} does not fit in {self.elements} elements. Make it smaller."
+                f"A sub-aperture of {size} does not fit in {self.elements} elements. Shorten it."
             )
         hop = max(1.0, size * (1 - settings.subaperture_overlap))
         starts = np.linspace(0, self.elements - size, int((self.elements - size) / hop + 0.5) + 1)

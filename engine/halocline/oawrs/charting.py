@@ -13,6 +13,7 @@ from halocline.oawrs.settings import MapSettings
 from halocline.parallel import map_blocks
 from halocline.progress import Progress, silent
 
+Bounds = tuple[tuple[float, float], tuple[float, float]]
 MOST_PIXELS = 64_000_000
 _AUTOMATIC_PIXELS = 1200  # along the longer side
 _PIXELS_AT_ONCE = 1 << 15
@@ -32,9 +33,15 @@ def chart(
     images: Mapping[str, Sequence[Image]],
     settings: MapSettings,
     progress: Progress = silent,
+    *,
+    within: Bounds | None = None,
 ) -> Chart:
-    """Chart intensity images, one for each frame, and average the frames where they overlap."""
-    east_m, north_m, pixel_m = _grid(beams, settings)
+    """Chart intensity images, one for each frame, and average the frames where they overlap.
+
+    `within` is the part to chart, as (west, east) and (south, north); by default, all.
+    """
+    low_m, high_m = np.transpose(within) if within else _corners_m(beams, settings.side)
+    east_m, north_m, pixel_m = _grid(low_m, high_m, settings.pixel_m)
     shape = (len(images), len(north_m), len(east_m))
     total, weight = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     step = max(1, _PIXELS_AT_ONCE // len(east_m))
@@ -62,7 +69,7 @@ def chart(
     return Chart(east_m=east_m, north_m=north_m, pixel_m=pixel_m, images=named)
 
 
-def _grid(beams: Beams, settings: MapSettings) -> tuple[Floats, Floats, float]:
+def _corners_m(beams: Beams, side: str) -> Floats:
     edges_deg = beams.bearing_edges_deg
     bearing_deg = np.linspace(edges_deg[0], edges_deg[-1], 181)
     ends_m = beams.row_edges[[0, -1], None]
@@ -70,14 +77,17 @@ def _grid(beams: Beams, settings: MapSettings) -> tuple[Floats, Floats, float]:
     for pose in (frame.pose for frame in beams.frames):
         nearest_m = np.maximum(ends_m, pose.baseline_m / 2 * (1 + 1e-9) + 1e-12)
         if ends_m[-1] > pose.baseline_m / 2:
-            outlines += [pose.to_map(nearest_m, bearing_deg, side) for side in SIDES[settings.side]]
+            outlines += [pose.to_map(nearest_m, bearing_deg, sign) for sign in SIDES[side]]
     if not outlines:
         raise ValueError(
             "The ping ends before sound from the source could arrive. Check the source's position "
             "and the start time."
         )
-    low_m, high_m = np.min(outlines, axis=(0, 2, 3)), np.max(outlines, axis=(0, 2, 3))
-    pixel_m = settings.pixel_m or float(f"{(high_m - low_m).max() / _AUTOMATIC_PIXELS:.2g}")
+    return np.array([np.min(outlines, axis=(0, 2, 3)), np.max(outlines, axis=(0, 2, 3))])
+
+
+def _grid(low_m: Floats, high_m: Floats, pixel_m: float | None) -> tuple[Floats, Floats, float]:
+    pixel_m = pixel_m or float(f"{(high_m - low_m).max() / _AUTOMATIC_PIXELS:.2g}")
     first, last = np.floor(low_m / pixel_m), np.ceil(high_m / pixel_m)
     if (pixels := math.prod(last - first + 1)) > MOST_PIXELS:
         least_m = pixel_m * math.sqrt(pixels / MOST_PIXELS) * 1.1
@@ -91,7 +101,7 @@ def _grid(beams: Beams, settings: MapSettings) -> tuple[Floats, Floats, float]:
 
 @dataclass(frozen=True, slots=True)
 class _Boxes:
-    """Rectangles of fractional cells, as the running sums' entries and weights that measure them."""
+    """Rectangles of fractional cells, as places in a table of running sums."""
 
     entries: NDArray[np.intp]  # [corner of the box, box]: the entry before that corner
     down: Floats  # how far past that entry the corner lies

@@ -85,7 +85,7 @@ def form_beams(source: Source, recipe: Recipe, progress: Progress = silent) -> B
         dead.update(beams.dead_channels)
     notices = list(beams.notices)
     if band is not None and not (source.setup.bandwidth_hz or recipe.echo.replica):
-        notices.append(f"The impulse's bandwidth is taken to be {band.width_hz:.3g} Hz.")
+        notices.append(f"The impulse's bandwidth is taken to be {band.width_hz:,.0f} Hz.")
     if len(pings) < source.samples.shape[0]:
         which = f"Pings {pings.start + 1} to" if len(pings) > 1 else "Ping"
         notices.append(f"{which} {pings.stop} of {source.samples.shape[0]}.")

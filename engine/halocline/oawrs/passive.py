@@ -47,7 +47,8 @@ def listening_band_hz(recording: ArrayRecording, settings: PassiveSettings) -> t
         low_hz, high_hz = max(settings.band_hz[0], lowest_hz), min(settings.band_hz[1], highest_hz)
         if low_hz >= high_hz:
             raise ValueError(
-                f"The band must rise and lie within the recorded {lowest_hz:g} to {highest_hz:g} Hz."
+                "The band must rise and lie within the recorded "
+                f"{lowest_hz:g} to {highest_hz:g} Hz."
             )
         # An array has no directivity at 0 Hz, so a band from there starts five octaves down.
         return low_hz or high_hz / 32, high_hz
@@ -222,7 +223,7 @@ def _whole(frames: Sequence[Frame]) -> Frame:
 def _best_focus_m(
     block: _Block, aperture: Aperture, bands: Sequence[Band], progress: Progress
 ) -> float:
-    """The distance at which the loudest moment gives the highest beam; infinite unless clearly so."""
+    """The distance at which the loudest moment gives a clearly higher beam, or infinity."""
     sines = np.linspace(-1, 1, 4 * aperture.elements)
     weights = aperture.gain[:, None]
     windows = []

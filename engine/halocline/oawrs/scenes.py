@@ -37,12 +37,14 @@ class SceneSettings(Settings):
     )
     noise_db: float = setting(
         -10.0,
-        help="Ambient noise over the seabed's echo at the furthest range.",
+        help="Ambient noise over the seabed's echo at the furthest range, in active scenes.",
         low=-80.0,
         high=60.0,
     )
     seed: int = setting(0, help="Another seed gives another sea.", low=0, high=2**31 - 1)
-    pings: int = setting(1, help="Pings, 40 s apart, from a moving array.", low=1, high=1000)
+    pings: int = setting(
+        1, help="Pings of an active scene, 40 s apart, from a moving array.", low=1, high=1000
+    )
     duration_s: float | None = setting(
         None, help="Length of each ping's record.", low=1e-4, high=3600.0, advanced=True
     )
@@ -130,7 +132,7 @@ def echo_density(truth: Truth, pose: Pose, range_m: Floats, sines: Floats) -> Fl
     else:
         bearing_deg = np.degrees(np.arcsin(sines))
         places = (pose.to_map(range_m[:, None], bearing_deg, side) for side in (-1, 1))
-        strength = sum(_strength_at(truth, *place) for place in places) / 2
+        strength = np.mean([_strength_at(truth, *place) for place in places], axis=0)
     arrived = 2 * range_m > pose.baseline_m
     return np.asarray((arrived * floor_density(truth, range_m))[:, None] * strength)
 

@@ -1,4 +1,4 @@
-"""What the analyst chooses. Each group feeds one stage, so a change repeats only what follows it."""
+"""What the analyst chooses. Each group feeds one stage, so a change repeats only the rest."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields

@@ -93,7 +93,7 @@ def _from_image(beams: Beams, settings: MethodSettings) -> bool:
 
 
 def _by_share(frame: Frame, rows: Rows) -> Iterator[tuple[Rows, float]]:
-    """Part of a sweep is a narrower band, and so fewer looks: told otherwise, methods invent peaks."""
+    """Part of a sweep is a narrower band and so fewer looks. Told more, methods invent peaks."""
     recorded = np.broadcast_to(frame.recorded, len(frame.cbf))[rows]
     kind = np.digitize(recorded, _SHARE_LIMITS)
     for index, share in enumerate(_RECORDED_SHARES):

@@ -175,7 +175,9 @@ def _record(
     )
     arrivals = np.fft.fft(_diffuse(empty, setup, pose, truth, position_m, rng), cells, axis=0)
     arrivals = arrivals[bins - centre]
-    elements_m = np.outer(towards(pose.axis_deg), position_m) + [[pose.east_m], [pose.north_m]]
+    elements_m = np.outer(towards(pose.axis_deg), position_m) + np.vstack(
+        [pose.east_m, pose.north_m]
+    )
     targets = zip(
         *(truth[f"target_{name}"] for name in ("east_m", "north_m", "mean_square")), strict=True
     )
@@ -184,7 +186,7 @@ def _record(
         path_m += np.hypot(east_m - elements_m[0], north_m - elements_m[1])
         delay_s = path_m / setup.sound_speed_mps - setup.start_s
         if 0 <= delay_s.mean() < length / rate_hz:
-            arrivals += mean_square**0.5 * phasors(-np.outer(bins * bin_hz, delay_s))
+            arrivals += mean_square**0.5 * phasors(-bin_hz * bins[:, None] * delay_s)
 
     pulse = band.response(bins * bin_hz).conj() * band.length_s  # of unit mean square
     arrivals *= (pulse * rate_hz / np.sqrt(2 * size))[:, None]

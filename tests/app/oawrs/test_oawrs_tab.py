@@ -15,6 +15,11 @@ from halocline_app.cli.main import main
 SMALL = {"elements": 32, "duration_s": 3.0, "pulse_s": 0.25, "baseline_m": 300.0, "snr_db": 30.0}
 
 
+@pytest.fixture(autouse=True)
+def small_maps(monkeypatch):
+    monkeypatch.setattr("halocline.oawrs.charting._AUTOMATIC_PIXELS", 500)
+
+
 @pytest.fixture
 def open_scene(window, settle, tmp_path):
     def open_file(name="scene.h5", **settings):
@@ -57,7 +62,7 @@ def drag(tab, tool, *points):
         tab.images.cbf.dragged.emit(*points[0], *point, index == len(points))
 
 
-def test_a_file_opens_to_linked_maps_cuts_and_scores(open_scene, qtbot):
+def test_a_file_opens_to_linked_maps_cuts_and_scores(open_scene, window, settle, qtbot):
     tab = open_scene()
     cbf, deconvolved = tab.images.cbf, tab.images.deconvolved
     (before_m, blurred), (after_m, sharp) = (
@@ -69,6 +74,11 @@ def test_a_file_opens_to_linked_maps_cuts_and_scores(open_scene, qtbot):
 
     cbf.set_view(*(target(tab)[:, None] + [-200, 200]))
     np.testing.assert_allclose(deconvolved.view_range(), cbf.view_range(), atol=5)
+    settle(window)
+    close_up = deconvolved._detail.picture
+    assert np.diff(close_up.x).max() < np.diff(deconvolved.picture.x).min() / 4
+    row, column = np.unravel_index(np.nanargmax(close_up.values), close_up.values.shape)
+    np.testing.assert_allclose([close_up.x[column], close_up.y[row]], target(tab), atol=45)
     qtbot.mouseClick(cbf.canvas.viewport(), Qt.MouseButton.LeftButton, pos=on_screen(cbf, after_m))
     range_m, bearing_deg, _ = tab.model.cbf.value.beams.frames[0].pose.to_polar(*target(tab))
     assert tab.model.cursor.value == (

@@ -157,7 +157,7 @@ def test_the_counted_looks_match_the_speckle(echoes):
 def test_a_gap_stays_local(echoes, at, peak_of):
     recording = echoes(at(1200, 10), noise=1.0)
     recording.samples[0, 2000:6000] = np.nan  # 187 to 562 m
-    recording.samples[0, 9000, 3] = np.inf
+    recording.samples[0, 9000, 3:5] = np.inf, 9.97e36  # the second is netCDF's fill value
     result = oawrs.image(recording)
     for image in result.polar.values():
         unknown_m = result.beams.rows[np.isnan(image).any(axis=1)]
