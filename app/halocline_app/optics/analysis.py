@@ -3,9 +3,10 @@
 import numpy as np
 from PySide6.QtWidgets import QTabWidget
 
+from halocline.optics import Source
 from halocline.optics.metrics import roc
 from halocline_app.optics.model import OpticsModel
-from halocline_app.optics.pictures import X_AXIS, Y_AXIS
+from halocline_app.optics.pictures import X_AXIS, Y_AXIS, show_spanning
 from halocline_app.optics.readout import message_table
 from halocline_app.widgets.image_pane import ImagePane
 from halocline_app.widgets.plot_pane import PlotPane, Trace
@@ -19,6 +20,8 @@ class Analysis(QTabWidget):
     def __init__(self, model: OpticsModel) -> None:
         super().__init__()
         self._model = model
+        self._moving = True
+        self._mapped: Source | None = None
         self.setDocumentMode(True)
         self.table = message_table(model)
         self.energy = ImagePane(
@@ -41,16 +44,24 @@ class Analysis(QTabWidget):
         self._render_roc()
         self._render_curve()
 
+    def set_moving(self, moving: bool) -> None:
+        """Still pictures send no bits, so they have the focus curve alone."""
+        for page in (self.table, self.energy, self.roc):
+            self.setTabVisible(self.indexOf(page), moving)
+        if moving and not self._moving:
+            self.setCurrentWidget(self.table)
+        self._moving = moving
+
     def _render_energy(self) -> None:
         source, array = self._model.source, self._model.array.value
+        if source is self._mapped and source is not None:
+            return
+        self._mapped = source
         if source is None or source.energy_map is None or array is None:
             self.energy.clear("The map appears once a message is found.")
             return
-        y, x = (
-            (np.arange(cells) + 0.5) * size / cells - 0.5
-            for cells, size in zip(source.energy_map.shape, array.shape[3:], strict=True)
-        )
-        self.energy.show_image(source.energy_map, x, y, levels=(0, float(source.energy_map.max())))
+        levels = 0, float(source.energy_map.max())
+        show_spanning(self.energy, source.energy_map, array.shape[3:], levels)
         self.energy.layers.points("source", source.x_px, source.y_px, DETECTION, size=20)
 
     def _render_roc(self) -> None:

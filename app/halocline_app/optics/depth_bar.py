@@ -81,6 +81,7 @@ class DepthBar(QWidget):
         self.depth_box.setVisible(rig.has_geometry)
         self.disparity_box.setVisible(not rig.has_geometry)
         self.disparity_box.set_value(round(disparity_px, 2))
+        self.on_source.setVisible(array.shape[0] > 1)
         self.on_source.setChecked(self._model.focusing.value.disparity_px is None)
         with QSignalBlocker(self.slider):
             self.slider.setValue(int(np.abs(self._stops_px - disparity_px).argmin()))

@@ -26,7 +26,7 @@ from halocline.optics.probe import brightness_trace
 from halocline.optics.receiver import Framing
 from halocline.optics.rig import RigCorrections
 from halocline_app.optics.player import FrameRequest, Player
-from halocline_app.optics.reception import Reception
+from halocline_app.optics.reception import LIVE_METHOD, Reception
 from halocline_app.shell.jobs import NewJob
 from halocline_app.shell.value import Value
 
@@ -58,6 +58,7 @@ class OpticsModel:
         self.player = Player(new_job("Refocusing"))
         self.reception = Reception(new_job("Decoding"), self._take_longer)
         self.sweeping, self.tracing = new_job("Finding the focus"), new_job("Tracing")
+        self.reductions = (1, 1)  # Pixels under each screen pixel, which the view keeps true.
         self._opening = False
 
         for geometry in (self.setup, self.corrections, self.mounting):
@@ -94,7 +95,8 @@ class OpticsModel:
     @property
     def can_follow(self) -> bool:
         paths = self.recording.paths if self.recording else ()
-        return len(paths) == 1 and paths[0].suffix.lower() in HDF5_SUFFIXES
+        growable = len(paths) == 1 and paths[0].suffix.lower() in HDF5_SUFFIXES
+        return growable and self.decode.value.method == LIVE_METHOD
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -171,7 +173,7 @@ class OpticsModel:
             self.index.set(min(math.floor(frame), array.shape[0] - 1))
 
     def _show_simulated_light(self) -> None:
-        untouched = self.index.value == 0 and not self.playing.value
+        untouched = self.reception.finished.value and not (self.index.value or self.playing.value)
         if untouched and self.recording and self.recording.simulation and not self.recording.paths:
             self.show_light()
 
@@ -210,6 +212,8 @@ class OpticsModel:
     def _start_decoding(self) -> None:
         array = self.array.value
         self.chosen.set(None)
+        if not self.can_follow:
+            self.following.set(False)
         if array is None or (array.shape[0] < 2 and not self.following.value):
             self.reception.clear()
         else:
@@ -256,6 +260,6 @@ class OpticsModel:
                 index=min(self.index.value, array.shape[0] - 1),
                 disparity_px=self.disparity_px.value,
                 combine=self.focusing.value.combine,
-                moving=self.playing.value or self.following.value,
+                reductions=self.reductions if self.playing.value or self.following.value else None,
             )
             self.player.show(request)

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtWidgets import QSplitter
 
 from halocline.optics.exports import blocked_cameras
 from halocline_app.optics.depth_bar import DepthBar
 from halocline_app.optics.model import OpticsModel
 from halocline_app.shell.value import Value
-from halocline_app.widgets.colour_scale import ColourScale
+from halocline_app.widgets.colour_scale import ColourScale, Levels
 from halocline_app.widgets.image_pane import ImagePane
 from halocline_app.widgets.theme import DETECTION, GUIDE, SELECTION, TRUTH
 from halocline_app.widgets.view_box import Axis
@@ -35,12 +36,21 @@ class Pictures(QSplitter):
         for pane in (self.views, self.refocused):
             self.addWidget(pane)
             pane.follow(model.aligning)
+            pane.view.sigTransformChanged.connect(self._measure_zoom)
         self.setSizes([1000, 1060])
         self._marked: object = None
         model.player.shown.listen(self._render_frame)
         model.array.listen(self._render_grid)
         for value in (model.reception.decoding, model.chosen, model.point_px, show_truth):
             value.listen(self._render_marks)
+
+    def _measure_zoom(self) -> None:
+        ratio = self.devicePixelRatioF()
+        views, picture = (
+            max(1, int(pane.view.viewRect().width() / max(pane.view.width(), 1) / ratio))
+            for pane in (self.views, self.refocused)
+        )
+        self._model.reductions = views, picture
 
     def _render_frame(self) -> None:
         frame = self._model.player.shown.value
@@ -50,12 +60,9 @@ class Pictures(QSplitter):
             self.refocused.clear()
             return
         rows, cols, height, width = frame.views.shape[:4]
-        y, x = (
-            (np.arange(cells) + 0.5) * size / cells - 0.5
-            for cells, size in zip(frame.mosaic.shape, (rows * height, cols * width), strict=False)
-        )
-        self.views.show_image(frame.mosaic, x, y, levels=frame.levels)
-        self.refocused.show_image(frame.refocused, levels=frame.levels)
+        if self.views.picture is None or self.views.picture.values is not frame.mosaic:
+            show_spanning(self.views, frame.mosaic, (rows * height, cols * width), frame.levels)
+        show_spanning(self.refocused, frame.refocused, (height, width), frame.levels)
         if self._marked is None:
             self._render_marks()
 
@@ -63,7 +70,8 @@ class Pictures(QSplitter):
         if (array := self._model.array.value) is not None:
             rows, cols, height, width = array.shape[1:]
             self.views.set_axes(_grid_axis("Column", cols, width), _grid_axis("Row", rows, height))
-            self.views.setVisible(rows * cols > 1)
+            for part in (self.views, self.depth_bar):
+                part.setVisible(rows * cols > 1)
             self.refocused.title.setText("Refocused" if rows * cols > 1 else "Video")
             self._render_marks()
 
@@ -111,6 +119,17 @@ class Pictures(QSplitter):
             return ""
         level = ", ".join(f"{value:g}" for value in np.ravel(frame.views[row, col, y_px, x_px]))
         return f"Camera {frame.request.array.numbers[row, col]}   {x_px} px   {y_px} px   {level}"
+
+
+def show_spanning(
+    pane: ImagePane, image: NDArray[Any], size_px: tuple[int, ...], levels: Levels
+) -> None:
+    """Stretch an image of any resolution over (height, width) pixels."""
+    y, x = (
+        (np.arange(cells) + 0.5) * size / cells - 0.5
+        for cells, size in zip(image.shape, size_px, strict=False)
+    )
+    pane.show_image(image, x, y, levels=levels)
 
 
 def _grid_axis(label: str, count: int, size_px: int) -> Axis:

@@ -1,5 +1,6 @@
 """The frame on screen: read, refocused and made ready to draw on a worker."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from halocline_app.shell.jobs import Job
 from halocline_app.shell.value import Value
 
 Levels = tuple[float, float]
-MOVING_MOSAIC_PX = 900  # While playing, the views together are reduced to about this width.
+MOSAIC_EVERY_S = 0.03  # In faster playback, only the refocused picture shows every frame.
 LEVEL_SAMPLES = 20_000
 
 
@@ -22,7 +23,8 @@ class FrameRequest:
     index: int
     disparity_px: float
     combine: str
-    moving: bool
+    # While playing, the views and the refocused picture are shrunk this much, to fit the screen.
+    reductions: tuple[int, int] | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,6 +32,7 @@ class ShownFrame:
     request: FrameRequest
     views: NDArray[Any]  # [row, col, y, x(, RGB)]
     mosaic: NDArray[Any]  # The views side by side, perhaps reduced.
+    mosaic_at_s: float
     refocused: NDArray[Any]
     levels: Levels
 
@@ -64,23 +67,25 @@ class Player:
 
 def render(request: FrameRequest, last: ShownFrame | None) -> ShownFrame:
     """Whatever `last` shares with the request is reused: a change of depth reads nothing."""
-    array = request.array
-    if last and (last.request.array, last.request.index) == (array, request.index):
-        views, levels = last.views, last.levels
+    array, now_s = request.array, time.monotonic()
+    kept = last is not None and (last.request.array, last.request.index) == (array, request.index)
+    views = last.views if last and kept else array.views(request.index)
+    view_factor, picture_factor = request.reductions or (1, 1)
+    if last and (
+        (kept and last.request.reductions is None)
+        or (request.reductions and now_s - last.mosaic_at_s < MOSAIC_EVERY_S)
+    ):
+        mosaic, levels, now_s = last.mosaic, last.levels, last.mosaic_at_s
     else:
-        views = array.views(request.index)
         levels = _levels(views, last.levels if last else None)
+        mosaic = _drawable(_mosaic(views, view_factor), levels)
     refocused = refocus(views, request.disparity_px, method=request.combine, cameras=array.cameras)
-    if last and last.views is views and last.request.moving == request.moving:
-        mosaic = last.mosaic
-    else:
-        factor = views.shape[1] * views.shape[3] // MOVING_MOSAIC_PX if request.moving else 1
-        mosaic = _drawable(_mosaic(views, min(factor, views.shape[2])), levels)
     return ShownFrame(
         request=request,
         views=views,
         mosaic=mosaic,
-        refocused=_drawable(refocused, levels),
+        mosaic_at_s=now_s,
+        refocused=_drawable(_mosaic(refocused[None, None], picture_factor), levels),
         levels=levels,
     )
 
@@ -108,6 +113,7 @@ def _drawable(picture: NDArray[Any], levels: Levels) -> NDArray[Any]:
 
 def _mosaic(views: NDArray[Any], factor: int) -> NDArray[Any]:
     """Reduction keeps each block's peak, so that a light of one pixel stays in sight."""
+    factor = min(factor, *views.shape[2:4])
     if factor > 1:
         rows, cols, height, width, *colour = views.shape
         bands = views[:, :, : height - height % factor].reshape(

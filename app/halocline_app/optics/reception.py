@@ -7,6 +7,7 @@ the receiver had from that frame and the ones before, however the user scrubs.
 import time
 from bisect import bisect_right
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
@@ -20,8 +21,10 @@ from halocline.optics import AlignedArray, DecodeSettings, Decoding, Message, de
 from halocline_app.shell.jobs import Job, Reporter
 from halocline_app.shell.value import Value
 
+LIVE_METHOD = "matched"
 UPDATE_EVERY_S = 0.2
 POLL_EVERY_S = 0.1
+REREAD_TRIES = 20
 LOGGED_BITS = 4_000_000  # Older entries are dropped, and their settled bits shown instead.
 
 
@@ -72,7 +75,7 @@ class Reception:
     ) -> None:
         """With `reread`, carry on into frames that are recorded later, until `stop_following`."""
         self.clear()
-        live = settings.method == "matched"
+        live = settings.method == LIVE_METHOD
         self._logged_from = 0 if live else np.inf
         self._following = following = Event()
         if reread is not None:
@@ -153,7 +156,7 @@ def _listen(
     while True:
         more_to_come = following.is_set()
         if reread is not None:
-            array = array.extended(reread())
+            array = array.extended(_patiently(reread, reporter))
         # A recorder makes room for a frame before it writes it, so the last may be half written.
         frames, count = array.mono, array.shape[0] - more_to_come
         fresh = range(receiver.frames_seen, count)
@@ -172,3 +175,13 @@ def _listen(
     note(receiver.finish())
     settled += receiver.push(np.empty((0, *array.shape[1:]), np.uint8))
     return update()
+
+
+def _patiently(reread: Callable[[], LazyArray], reporter: Reporter) -> LazyArray:
+    """A file can be unreadable for a moment while its recorder updates it."""
+    for _ in range(REREAD_TRIES):
+        with suppress(ValueError):
+            return reread()
+        time.sleep(POLL_EVERY_S)
+        reporter.check()
+    return reread()

@@ -15,7 +15,7 @@ from halocline_app.widgets.theme import DETECTION, SELECTION
 from halocline_app.widgets.view_box import Axis
 
 MOST_MARKED_BITS = 400
-REDRAW_EVERY_S = 0.1  # While playing: curves cost as much to draw as the pictures do.
+REDRAW_EVERY_S = 0.12  # While playing: curves cost as much to draw as the pictures do.
 
 
 class TimePlot(PlotPane):
@@ -46,10 +46,13 @@ class Series(QSplitter):
             pane.clicked.connect(self._seek)
             self._heads.append(pg.InfiniteLine(pen=pen(SELECTION)))
             pane.view.addItem(self._heads[-1], ignoreBounds=True)
+        self._bit_marks = pg.ScatterPlotItem(pen=None, brush=DETECTION, size=4)
+        self.score.view.addItem(self._bit_marks, ignoreBounds=True)
         self.trace.link(self.score, "x")
         self.setSizes([800, 1200])
-        for value in (model.array, model.reception.decoding, model.point_trace, model.playing):
+        for value in (model.array, model.point_trace, model.playing):
             value.listen(self._render)
+        model.reception.decoding.listen(self._render_in_time)
         model.index.listen(self._render_playhead)
 
     def _seek(self, time_s: float, _: float) -> None:
@@ -58,11 +61,17 @@ class Series(QSplitter):
             self._model.index.set(min(max(frame, 0), array.shape[0] - 1))
 
     def _render_playhead(self) -> None:
-        model = self._model
-        if not model.playing.value:
-            for head in self._heads:
-                head.setPos(model.index.value * self._seconds_per_frame)
-        elif time.monotonic() - self._drawn_at_s > REDRAW_EVERY_S:
+        if self._model.playing.value:
+            self._render_in_time()
+        else:
+            self._place_heads()
+
+    def _place_heads(self) -> None:
+        for head in self._heads:
+            head.setPos(self._model.index.value * self._seconds_per_frame)
+
+    def _render_in_time(self) -> None:
+        if not self._model.playing.value or time.monotonic() - self._drawn_at_s > REDRAW_EVERY_S:
             self._render()
 
     def _render(self) -> None:
@@ -92,8 +101,7 @@ class Series(QSplitter):
         self.trace.show_traces(traces, x=(0, count * step_s))
         self.score.show_traces(scores, x=(0, count * step_s), y=(-1.25, 1.25))
         self._mark_bits(last)
-        for head in self._heads:
-            head.setPos(model.index.value * step_s)
+        self._place_heads()
 
     def _mark_bits(self, last: int) -> None:
         messages = self._model.messages
@@ -107,4 +115,4 @@ class Series(QSplitter):
         )
         shown = np.flatnonzero(ends <= last + 1)[-MOST_MARKED_BITS:]
         times_s, sides = starts[shown] * self._seconds_per_frame, 2.2 * bits[shown] - 1.1
-        self.score.layers.points("bits", times_s, sides, DETECTION, size=4)
+        self._bit_marks.setData(times_s, sides)

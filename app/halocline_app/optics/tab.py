@@ -157,6 +157,10 @@ class OpticsTab(Tab):
         self.trace_point.setEnabled(model.point_px.value is not None)
         self.transport.endless = model.following.value
         if array is not None:
+            moving = array.shape[0] > 1 or model.following.value
+            for part in (self.transport, self.readout, self.series):
+                part.setVisible(moving)
+            self.analysis.set_moving(moving)
             self.transport.set_range(array.shape[0], array.rig.frame_rate_hz or UNKNOWN_RATE_HZ)
         self._decoding_form.set_hidden(() if model.decode.value.method == NETWORK else ("weights",))
 

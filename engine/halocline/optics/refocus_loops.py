@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True)
 def _taps(index: int, count: int, disparity_px: float, size: int) -> tuple[int, float, int, int]:
     """Return the whole shift, its fraction, and the span of outputs that a camera covers."""
     shift = -(index - (count - 1) / 2) * disparity_px
@@ -27,7 +27,7 @@ def _add_blend(out: Floats, near: NDArray[Any], far: NDArray[Any], a: float, b: 
         out[x] += near_weight * np.float32(near[x]) + far_weight * np.float32(far[x])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True)
 def _add_shifted(
     out: Floats,
     line: NDArray[Any],
