@@ -65,7 +65,7 @@ class Documents(QObject):
         from halocline_app.importing.dialog import ImportDialog
 
         options = ImportOptions.from_values(source.options)
-        dialog = ImportDialog(source.paths[0], source.kind, options, source.overrides, self._window)
+        dialog = ImportDialog(source.paths, source.kind, options, source.overrides, self._window)
 
         def reopen() -> None:
             kind, options, overrides = dialog.choice()

@@ -62,6 +62,7 @@ class Slot:
         tab.banner.dismiss()
         varied_scene = source.simulation and self.source and self.source.simulation
         self.source, tab.recording = None, recording
+        tab.reopen = source.open if source.paths else None
         tab.open(recording)
         tab.undo_stack.clear()
         if state is not None or not varied_scene:

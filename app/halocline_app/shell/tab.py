@@ -50,6 +50,7 @@ class Tab(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.recording: Recording | None = None
+        self.reopen: Callable[[], Recording] | None = None  # reads its files afresh, on any thread
         self.controls = ControlPanel()
         self.toolbar = QToolBar()  # shown beside the tab bar: room for about six short buttons
         self.banner = Banner()

@@ -5,9 +5,17 @@ import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QTableView
 
@@ -136,18 +144,22 @@ class Table(QTableView):
             self.resizeColumnsToContents()
 
     def selected_rows(self) -> list[Any]:
-        places = sorted(index.row() for index in self.selectionModel().selectedRows())
-        return [self.rows[place] for place in places]
+        runs = (range(run.top(), run.bottom() + 1) for run in self.selectionModel().selection())
+        return [self.rows[place] for place in sorted(set().union(*runs))]
 
     def select_rows(self, rows: Sequence[Any]) -> None:
         """Select without emitting `chosen`."""
-        wanted, selection = {self._key(row) for row in rows}, self.selectionModel()
+        wanted, model, selection = set(map(self._key, rows)), self._model, self.selectionModel()
+        runs, first = QItemSelection(), 0
+        for chosen, run in groupby(self.rows if wanted else (), lambda r: self._key(r) in wanted):
+            stop = first + len(list(run))
+            if chosen:
+                runs.select(model.index(first, 0), model.index(stop - 1, model.columnCount() - 1))
+            first = stop
         self._updating = True
-        selection.clearSelection()
-        for place, row in enumerate(self.rows if wanted else ()):
-            if self._key(row) in wanted:
-                whole_row = selection.SelectionFlag.Select | selection.SelectionFlag.Rows
-                selection.setCurrentIndex(self._model.index(place, 0), whole_row)
+        if not runs.isEmpty():
+            selection.setCurrentIndex(runs.last().topLeft(), selection.SelectionFlag.NoUpdate)
+        selection.select(runs, selection.SelectionFlag.ClearAndSelect)
         self._updating = False
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
