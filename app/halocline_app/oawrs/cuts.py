@@ -19,7 +19,7 @@ from halocline_app.widgets.view_box import Axis
 _COLOURS = {
     name: index for index, name in enumerate(dict.fromkeys(["cbf", *METHODS, WHOLE_ARRAY, TRUTH]))
 }
-_BEAMS_SHOWN, _ROWS_SHOWN = 12, 30  # on either side of the cursor
+_BEAMS_SHOWN, _ROWS_SHOWN = 8, 30  # on either side of the cursor
 _DEEPEST_DB = 60
 
 

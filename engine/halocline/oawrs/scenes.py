@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.oawrs import deconvolution
-from halocline.oawrs.geometry import Floats, Pose, cell_edges, rebin, towards
+from halocline.oawrs.geometry import Floats, Pose, cell_edges, rebin
 from halocline.settings import Settings, setting
 
 Truth = Mapping[str, NDArray[Any]]
@@ -18,6 +18,7 @@ PAPER_SCENES = (*deconvolution.PRESETS, "square")
 PAPER_SUBAPERTURE = 32
 FLOOR_PER_S = 1e-3  # mean square of the plain seabed's echo at 1 km, for each second and unit sine
 _RASTER = 512
+_TARGETS = ((-12, 0.2), (33, 0.33), (-28, 0.5), (62, 0.62), (-26, 0.74))  # bearing, share of range
 _SQUARE_CENTRE_M, _SQUARE_SIDE_M = (-31_000.0, 28_000.0), 7_000.0
 
 SCENES = {
@@ -116,11 +117,11 @@ def point_targets(
     """[east or north, target]. The last two are closer than a beam of the whole array."""
     if settings.scene not in ("sea", "points"):
         return np.zeros((2, 0))
-    bearing_deg = rng.permutation(np.linspace(-50, 50, 5)) + rng.uniform(-6, 6, 5)
-    distance_m = reach_m * np.linspace(0.3, 0.8, 5)
-    bearing_deg = np.append(bearing_deg, bearing_deg[-1] + 100 / settings.elements)
-    east, north = towards(pose.compass_deg(bearing_deg, 1))
-    return np.array([east, north]) * np.append(distance_m, distance_m[-1])
+    bearing_deg, share = np.transpose(_TARGETS)
+    bearing_deg = bearing_deg + rng.uniform(-3, 3, len(share))
+    bearing_deg = np.append(bearing_deg, bearing_deg[-1] + min(100 / settings.elements, 20))
+    range_m = pose.baseline_m / 2 + np.append(share, share[-1]) * (reach_m - pose.baseline_m / 2)
+    return np.array(pose.to_map(range_m, bearing_deg, 1))
 
 
 def echo_density(truth: Truth, pose: Pose, range_m: Floats, sines: Floats) -> Floats:

@@ -110,7 +110,7 @@ def _truth(
 ) -> dict[str, NDArray[Any]]:
     reach_m = (setup.start_s + length / setup.sample_rate_hz) * SOUND_SPEED_MPS / 2
     truth = seabed(settings, reach_m, rng)
-    targets_m = point_targets(settings, pose, reach_m - pose.baseline_m, rng)
+    targets_m = point_targets(settings, pose, reach_m, rng)
     wavelength_m = SOUND_SPEED_MPS / band.centre_hz
     beam_width_sine = wavelength_m / (settings.elements * settings.element_spacing_m)
     # A target stands its SNR above the seabed in a row of the default number of looks.
