@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from halocline.optics.receiver.channels import Channels, Floats, Reals
-from halocline.optics.receiver.location import Location, Signature, locate
+from halocline.optics.receiver.location import Location, locate
+from halocline.optics.receiver.signature import Signature
 from halocline.optics.receiver.spot import Combiner, track_spot
 
 _MOST_TERMS = 16
-_MOST_LEAD_FRAMES = 3
-_LEAD_NATS = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +36,7 @@ def fit_source(rows: Floats, span: slice, waveform: Reals, channels: Channels) -
     location = locate(signature, channels)
     halo = channels.template(location.halo)
     halos = np.einsum("trcyx,rcyx->trc", channels.coarse_views(rows), halo)
-    spot = location.spot and track_spot(rows, span, waveform, location.spot, signature, channels)
+    spot = location.spot and track_spot(rows, location.spot, signature, channels)
     sums = np.column_stack(
         [
             spot.trace if spot else np.zeros(len(rows)),
@@ -98,34 +97,3 @@ def _forward_select(features: Floats, target: Reals, favoured: int) -> tuple[lis
         chosen.append(best)
     scale = np.sqrt(energy[chosen])
     return chosen, np.linalg.lstsq(features[:, chosen] / scale, target - target.mean())[0] / scale
-
-
-def views_ahead(traces: Reals, waveform: Reals) -> dict[tuple[int, int], tuple[int, int]]:
-    """Find views [time, row, col] that dropped frames: how many, and from which of these frames."""
-    reach, frames = _MOST_LEAD_FRAMES, len(traces) - 1 - 2 * _MOST_LEAD_FRAMES
-    if frames < 16:
-        return {}
-    steps = np.diff(waveform)  # Differences leave out slow clutter.
-    shifted = np.array([steps[lag : lag + frames] for lag in range(2 * reach + 1)])
-    found = {}
-    for row, col in np.ndindex(traces.shape[1:]):
-        seen = np.diff(traces[:, row, col])[reach:-reach]
-        products = shifted * seen
-        gains = np.cumsum((products - products[reach])[:, ::-1], axis=1)[:, ::-1]
-        lag, since = divmod(int(gains.argmax()), frames)
-        scale = np.linalg.norm(seen) * np.linalg.norm(shifted[reach]) + 1e-30
-        correlations = (products[reach].sum() + np.array([0, gains[lag, since]])) / scale
-        steady, moved = -frames / 2 * np.log1p(-(np.clip(correlations, 0, 0.95) ** 2))
-        if moved > steady + _LEAD_NATS:
-            found[row, col] = lag - reach, since + reach
-        elif steady > _LEAD_NATS:
-            found[row, col] = 0, 0
-    if not found:
-        return {}
-    # The waveform itself may be following the faulty view, so the majority sets the standard.
-    usual, usual_since = sorted(found.values())[(len(found) - 1) // 2]
-    return {
-        at: (lag - usual, max(since, usual_since))
-        for at, (lag, since) in found.items()
-        if lag > usual
-    }

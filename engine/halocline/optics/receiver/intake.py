@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.optics.receiver.binning import bin_view
-from halocline.optics.receiver.channels import Floats, binning_factor
+from halocline.optics.receiver.channels import Floats, Reals, binning_factor
 from halocline.optics.receiver.results import CameraFault
 
 MAX_DELAY_FRAMES = 8
 MAX_FAULTS = 200
+_MOST_LEAD_FRAMES, _LEAD_NATS = 3, 20.0
 _LIVELY_FRAMES = 8  # A view that has changed for this long has noise, so a repeat is a fault.
 
 
@@ -102,3 +103,26 @@ class Intake:
     def _flag(self, at: tuple[int, int], frame: int, kind: str) -> None:
         row, col = (int(side.start + index) for side, index in zip(self.block, at, strict=True))
         self.faults.append(CameraFault(row=row, col=col, frame=frame, kind=kind))
+
+
+def view_ahead(traces: Reals) -> tuple[tuple[int, int], int, int] | None:
+    """Find a view of traces [time, row, col] that runs ahead of the rest, having dropped frames.
+
+    Returns its row and column, by how many frames it leads, and from which of these frames on.
+    """
+    steps = np.diff(traces, axis=0)  # Differences leave out slow clutter.
+    frames = len(steps) - _MOST_LEAD_FRAMES
+    if frames < 16:
+        return None
+    best, found = _LEAD_NATS, None
+    for row, col in np.ndindex(traces.shape[1:]):
+        seen, others = steps[:frames, row, col], steps.sum(axis=(1, 2)) - steps[:, row, col]
+        products = seen * np.lib.stride_tricks.sliding_window_view(others, frames)  # [lead, time]
+        gains = np.cumsum((products - products[0])[:, ::-1], axis=1)[:, ::-1]
+        lead, since = divmod(int(gains.argmax()), frames)
+        scale = np.linalg.norm(seen) * np.linalg.norm(others) + 1e-30
+        correlations = (products[0].sum() + np.array([0, gains[lead, since]])) / scale
+        steady, moved = -frames / 2 * np.log1p(-(np.clip(correlations, 0, 0.98) ** 2))
+        if moved - steady > best:
+            best, found = moved - steady, ((row, col), lead, since)
+    return found

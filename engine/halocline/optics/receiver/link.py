@@ -5,6 +5,7 @@ import numpy as np
 from halocline.optics.receiver.channels import Channels, History, Reals
 from halocline.optics.receiver.clock import Levels, Run, acquire, follow
 from halocline.optics.receiver.combiner import fit_source
+from halocline.optics.receiver.evidence import margin_nats
 from halocline.optics.receiver.reading import sent_bits
 from halocline.optics.receiver.settings import MAX_MESSAGE_BITS, DecodeSettings
 
@@ -60,6 +61,9 @@ class Link:
         if recent > self.run.span[0]:
             self._final_before = max(self._final_before, recent)
 
+    def margin_nats(self, run: Run) -> float:
+        return margin_nats(self.trace, run, self._code, rates_searched=1)
+
     def _fit(self) -> None:
         history = self._history
         oldest = max(self._final_before, history.start - self.origin)
@@ -80,7 +84,7 @@ class Link:
             start = max(self.run.span[0], 0)
             rival = acquire(self.trace[start:], self._code, self._rates)
             if rival and abs(rival.rate / self.run.rate - 1) > 0.05:
-                self.run = rival.moved(start)
+                self.run = max(self.run, rival.moved(start), key=self.margin_nats)
         for _ in range(2):
             if searching:
                 self.run = Run(self.run.chip_starts, self.run.bits, self.run.measured_rate())

@@ -1,52 +1,15 @@
-"""Where a known waveform comes from: its signature in every channel, and the blob that fits."""
+"""Where a source is: the spot and the halo that best match its signature in all the views."""
 
 from dataclasses import astuple, dataclass, replace
-from typing import Self
 
 import cv2
 import numpy as np
 
 from halocline.optics.receiver.channels import COARSE, Blob, Channels, Floats, Reals
-from halocline.optics.receiver.search import energies, slow_basis
+from halocline.optics.receiver.signature import SPOT_STRENGTH, Signature
 
 SPOT_SIGMA = 0.7  # cells
-_SPOT_STRENGTH = 6.0  # Noise alone reaches about 4.5 in the best of all the cells.
-_SEEN_STRENGTH = 3.5
-
-
-@dataclass(frozen=True, eq=False)
-class Signature:
-    """How strongly each channel follows a waveform."""
-
-    amplitude: Floats
-    noise: Floats  # the standard error of `amplitude`
-    strength: Floats  # amplitude over a quiet cell's noise, marked down where there is clutter
-
-    @classmethod
-    def measured(cls, rows: Floats, waveform: Reals, channels: Channels) -> Self:
-        slow = slow_basis(len(rows))
-        fast = waveform - (slow @ waveform) @ slow
-        basis = np.vstack([slow, fast / (np.linalg.norm(fast) + 1e-9)], dtype=np.float32)
-        projections, left = energies(rows, basis)
-        amplitude = projections[-1]
-        floor = 1e-3 * float(abs(amplitude).max()) + 1e-12
-        variance = left / max(len(rows) - len(basis), 1)
-        strength = np.zeros_like(amplitude)
-        for group in channels.sharp, channels.coarse:
-            a, v = amplitude[group], variance[group] + floor**2
-            live = v[variance[group] > 0][::7]
-            quiet = np.median(live) if len(live) else floor**2
-            expected = 2 * quiet + 0.3 * a**2 / len(rows)
-            strength[group] = a / np.sqrt(quiet) * np.minimum(1, expected / v)
-        channels.refocus(strength)
-        return cls(amplitude, np.sqrt(variance + floor**2), strength)
-
-    @property
-    def inverted(self) -> bool:
-        """Whether the waveform is upside down. Only a lamp's brightening tells 1 from 0."""
-        significance = abs(self.amplitude) / self.noise
-        clear = self.amplitude[significance >= significance.max() / 2]
-        return bool(clear.max() < -clear.min())
+_SEEN_STRENGTH = 3.0
 
 
 @dataclass(frozen=True)
@@ -101,7 +64,7 @@ def _spot(views: Floats, channels: Channels, likely_disparity: float) -> Blob | 
     """Find the point whose images line up with the most peaks in the sharp views."""
     flat = views.reshape(-1, *channels.size)
     peaks = flat.max(axis=(1, 2))
-    if peaks.max() < _SPOT_STRENGTH:
+    if peaks.max() < SPOT_STRENGTH:
         return None
     rows, cols = np.meshgrid(channels.row_offsets, channels.col_offsets, indexing="ij")
     offsets = np.stack([cols.ravel(), rows.ravel()], axis=1)  # [view, x and y]

@@ -9,7 +9,7 @@ from halocline.optics.receiver.channels import Channels, Floats, Indices, Reals
 
 _SLOW_FRAMES = 40  # What takes longer than this to rise and fall is clutter.
 _POOL = 600
-_SHARP_ROUNDS, _SHARP_PICKS, _BLURRED_ROUNDS = 2, 6, 5
+_SHARP_ROUNDS, _SHARP_PICKS, _BLURRED_ROUNDS = 3, 6, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +70,14 @@ def _blurred(
 
 def _sharp(rows: Floats, basis: Floats, energy: Floats) -> Iterator[Candidate]:
     # Reading every cell is slow, so each round of picks is made within a pool of the liveliest.
-    known = len(basis)
+    known, noise = len(basis), np.median(energy[::7])
     for _ in range(_SHARP_ROUNDS):
         energy -= np.sum((basis[known:] @ rows) ** 2, axis=0)
         known, pool = len(basis), strongest(energy, _POOL)
         pooled, left = rows[:, pool], energy[pool]
         for _ in range(_SHARP_PICKS):
             direction = _remainder(pooled[:, left.argmax()], basis)
-            if direction is None:
+            if direction is None or left.max() < 1.6 * noise:
                 return
             yield Candidate(int(pool[left.argmax()]), direction.astype(np.float64))
             basis = np.vstack([basis, direction])

@@ -9,14 +9,13 @@ import cv2
 import numpy as np
 
 from halocline.optics.receiver.channels import Blob, Channels, Floats, Indices, Reals
-from halocline.optics.receiver.location import SPOT_SIGMA, Signature
-from halocline.optics.receiver.search import strongest
+from halocline.optics.receiver.location import SPOT_SIGMA
+from halocline.optics.receiver.signature import Signature, clutter_modes
 
 _REACH = 5  # cells either way
 _OFFSETS = np.arange(-2 * _REACH, 2 * _REACH + 1) / 2
 _BLOCK_FRAMES = 12  # The spot may move by half a cell in each.
 _MOVE_NATS = 1.0
-_CLUTTER_CELLS, _CLUTTER_MODES = 800, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +37,14 @@ class SpotTrack:
     onward: Combiner  # continues `trace` with the latest position and weights
 
 
-def track_spot(
-    rows: Floats, span: slice, waveform: Reals, spot: Blob, signature: Signature, channels: Channels
-) -> SpotTrack:
-    """Track through frames [time, channel]. Within `span` the light sent `waveform`."""
+def track_spot(rows: Floats, spot: Blob, signature: Signature, channels: Channels) -> SpotTrack:
+    """Track through frames [time, channel], near where the signature places the spot."""
     cells, down, across = _patches(spot, channels)
     patches = rows[:, cells.ravel()]
-    clutter, mixing = _clutter_modes(rows, cells, span, waveform, signature, channels)
-    design = np.hstack([rows[:, clutter] @ mixing, np.ones((len(rows), 1), np.float32)])
+    clutter = np.setdiff1d(signature.clutter, cells)  # The spot may since have moved into some.
+    pool = rows[:, clutter]
+    mixing = clutter_modes(pool - pool.mean(axis=0))
+    design = np.hstack([pool @ mixing, np.ones((len(rows), 1), np.float32)])
     block = np.arange(len(rows)) * -(-len(rows) // _BLOCK_FRAMES) // len(rows)
 
     def cleaned(quiet: slice | Indices) -> tuple[Floats, Floats]:
@@ -97,33 +96,6 @@ def _patches(spot: Blob, channels: Channels) -> tuple[Indices, Floats, Floats]:
     rows, cols = np.indices(channels.grid)[..., None, None]
     at = rows, cols, ys[:, None, :, None], xs[None, :, None, :]
     return np.ravel_multi_index(at, channels.grid + channels.size), down, across
-
-
-def _clutter_modes(
-    rows: Floats,
-    cells: Indices,
-    span: slice,
-    waveform: Reals,
-    signature: Signature,
-    channels: Channels,
-) -> tuple[Indices, Floats]:
-    """Restless cells away from the spot, and the mixtures [cell, mode] that move as one."""
-    restless = signature.noise[channels.sharp].copy()
-    restless[cells.ravel()] = 0
-    clutter = strongest(restless, _CLUTTER_CELLS)
-    clutter = clutter[restless[clutter] > 0]
-    pool = rows[:, clutter]
-    pool -= pool.mean(axis=0)
-    basis = pool[:, :: -(-len(clutter) // _CLUTTER_MODES) or 1][:, : len(rows) // 8]
-    for _ in range(2):  # Subspace iteration: the few leading modes are all that is needed.
-        basis = np.linalg.qr(pool @ np.linalg.qr(pool.T @ basis)[0])[0]
-    mixing, sizes, _ = np.linalg.svd(pool.T @ basis, full_matrices=False)
-    mixing = (
-        mixing[:, sizes > 1e-4 * sizes.max(initial=0)] / sizes[sizes > 1e-4 * sizes.max(initial=0)]
-    )
-    steps, coded = np.diff(pool[span] @ mixing, axis=0), np.diff(waveform)
-    follows_code = abs(coded @ steps) > 0.6 * np.linalg.norm(coded) * np.linalg.norm(steps, axis=0)
-    return clutter, mixing[:, ~follows_code]
 
 
 def _path(movie: Floats, block: Indices) -> tuple[Indices, Indices, float]:

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from halocline.io.recordings import LazyArray
 from halocline.optics.receiver import clock
 from halocline.optics.receiver.channels import Channels, Floats, History, Reals
-from halocline.optics.receiver.combiner import views_ahead
 from halocline.optics.receiver.decoding import cameras_to_decode
-from halocline.optics.receiver.evidence import detect, margin_nats
-from halocline.optics.receiver.intake import Intake
+from halocline.optics.receiver.evidence import detect
+from halocline.optics.receiver.intake import Intake, view_ahead
 from halocline.optics.receiver.link import Link
 from halocline.optics.receiver.location import energy_map
 from halocline.optics.receiver.reading import read_message
@@ -112,8 +111,10 @@ class Receiver:
         elif learn:
             self._search(last)
         while self._link and (self._link.over or last):
-            self._settle(self._link)
-            self._search(last)
+            self._learn(self._link)
+            if self._link.over or last:  # Fresh weights may show that it goes on.
+                self._settle(self._link)
+                self._search(last)
         if self._link:
             self._provisional = self._read(self._link, settled=False)[0]
         elif self._watched:
@@ -154,25 +155,24 @@ class Receiver:
         self._watched, self._rate = link.fit.onward, link.run.rate
 
     def _realign(self, link: Link) -> bool:
-        """Delay the views that dropped a frame, from now on and in the history."""
-        history, channels = self._history, self._channels
-        moved = False
-        for at, (lead, since) in views_ahead(link.fit.views, link.fit.waveform).items():
-            since += link.fitted_from
-            if self._intake.delay(at, lead * self._stride, since * self._stride):
-                moved = True
-                rows = history.rows(max(since - 4, history.start), history.stop)
-                for views in channels.sharp_views(rows), channels.coarse_views(rows):
-                    views[lead:, at[0], at[1]] = views[:-lead, at[0], at[1]].copy()
-                for row in rows:
-                    channels.refocus(row)
-        return moved
+        """Delay a view that dropped a frame, from now on and in the history."""
+        ahead = view_ahead(link.fit.views)
+        if ahead is None:
+            return False
+        (row, col), lead, since = ahead
+        history, channels, stride = self._history, self._channels, self._stride
+        if not self._intake.delay((row, col), lead * stride, (link.fitted_from + since) * stride):
+            return False
+        rows = history.rows(max(link.fitted_from + since - lead, history.start), history.stop)
+        for views in channels.sharp_views(rows), channels.coarse_views(rows):
+            views[lead:, row, col] = views[:-lead, row, col].copy()
+        for vector in rows:
+            channels.refocus(vector)
+        return True
 
     def _settle(self, link: Link) -> None:
-        self._learn(link)
         message, sent = self._read(link, settled=True)
-        code = self._settings.code_chips
-        if message.bits and margin_nats(link.trace, link.run, code, 1) > 0:
+        if message.bits and link.margin_nats(link.run) > 0:
             self._messages.append(message)
             self._fresh.append(message)
         self._read_until = min(link.origin + max(sent.span[1], 1), self._history.stop)

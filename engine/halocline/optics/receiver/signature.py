@@ -1,0 +1,70 @@
+"""How strongly each channel follows a known waveform, once the clutter is out of the way."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from halocline.optics.receiver.channels import Channels, Floats, Indices, Reals
+from halocline.optics.receiver.search import energies, slow_basis, strongest
+
+SPOT_STRENGTH = 6.0  # Noise alone reaches about 4.5 in the best of all the cells.
+_CLUTTER_CELLS, _CLUTTER_MODES = 800, 12
+_FRAMES_PER_MODE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    strength: Floats  # [channel]: the waveform's amplitude over its standard error
+    clutter: Indices  # restless sharp cells that do not follow the waveform: leaves, other lamps
+    inverted: bool  # Only a lamp's brightening tells the code from its complement.
+
+    @classmethod
+    def measured(cls, rows: Floats, waveform: Reals, channels: Channels) -> Self:
+        """Measure it in frames [time, channel]."""
+        slow = slow_basis(len(rows))
+        coded = _unit(waveform, slow)
+        projections, left = energies(rows, np.vstack([slow, coded]))
+        follows = projections[-1, channels.sharp] ** 2 > 0.15 * left[channels.sharp]
+        clutter = strongest(left[channels.sharp] * ~follows, _CLUTTER_CELLS)
+        clutter = clutter[~follows[clutter]]
+        pool = rows[:, clutter] - slow.T @ projections[:-1, clutter]
+        flicker = _unit(rows[:, channels.coarse].sum(axis=1), slow)
+        modes = np.vstack([(pool @ clutter_modes(pool)).T, flicker])
+        unrelated = abs(modes @ coded) < 0.5
+        # The rows past `slow` span the unrelated modes and, last, what is left of the waveform.
+        basis, triangle = np.linalg.qr(np.vstack([slow, modes[unrelated], coded]).T)
+        extra = basis.T[len(slow) :] @ rows
+        amplitude = extra[-1] * np.sign(triangle[-1, -1])
+        left += projections[-1] ** 2 - np.einsum("bc,bc->c", extra, extra)
+        variance = np.maximum(left, 0) / max(len(rows) - basis.shape[1], 1)
+
+        floor = 1e-6 * float(np.max(amplitude**2)) + 1e-24
+        # A bright source's own fading and timing are not noise.
+        excess = variance - 0.5 * amplitude**2 / len(rows)
+        strength = np.zeros_like(amplitude)
+        for group in channels.sharp, channels.coarse:
+            live = variance[group][variance[group] > 0][::7]
+            quiet = max(float(np.median(live)) if len(live) else 0.0, floor)
+            strength[group] = amplitude[group] / np.sqrt(np.maximum(excess[group], quiet))
+        channels.refocus(strength)
+        # A spot has a dark ring, and auto-exposure dims the rest, but the lamp's own peak is higher.
+        sharp = strength[channels.sharp]
+        telling = sharp if abs(sharp).max() > 2 * SPOT_STRENGTH else strength
+        return cls(strength, clutter, telling.max() < -telling.min())
+
+
+def _unit(trace: Reals | Floats, slow: Floats) -> Floats:
+    fast = trace - (slow @ trace) @ slow
+    return (fast / (np.linalg.norm(fast) + 1e-20)).astype(np.float32)
+
+
+def clutter_modes(pool: Floats) -> Floats:
+    """The mixtures [cell, mode] of zero-mean cells [time, cell] that move as one, at unit norm."""
+    count = min(_CLUTTER_MODES, max(len(pool) // _FRAMES_PER_MODE, 1))
+    basis = pool[:, :: max(pool.shape[1] // count, 1)][:, :count]
+    for _ in range(2):  # Subspace iteration: a full decomposition would take ten times as long.
+        basis = np.linalg.qr(pool @ np.linalg.qr(pool.T @ basis)[0])[0]
+    mixing, sizes, _ = np.linalg.svd(pool.T @ basis, full_matrices=False)
+    kept = sizes > 1e-4 * sizes.max(initial=0) + 1e-12
+    return mixing[:, kept] / sizes[kept]
