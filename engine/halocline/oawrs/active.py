@@ -114,7 +114,7 @@ def image_ping(
         looks=looks.independent,
         subapertures=tuple(former.parts),
         dead_channels=aperture.dead_channels,
-        missing_elements=int((~aperture.live).sum()),
+        missing_elements=aperture.missing,
         noise_gain=former.noise_gain,
         noise_width_hz=band.noise_width_hz,
         echo_rows=band.echo_width_s / row_s,

@@ -63,6 +63,7 @@ def beams_of_image(image: BeamformedImage, given: PatternSettings) -> Beams:
         elements=pattern.elements if described else None,
         spacing_wavelengths=pattern.spacing_wavelengths or 0.5,
         looks=pattern.independent_looks,
+        missing_elements=tuple(np.ravel(image.attributes.get("missing_elements", [])).tolist()),
         noise_gain=float((weights**2).sum() / weights.sum() ** 2),
         echo_rows=image.attributes.get("echo_rows") if described and pattern.elements else None,
         origin_deg=None if latitude is None or longitude is None else (latitude, longitude),

@@ -33,13 +33,18 @@ class Frame:
     recorded: Floats | float = 1.0  # share of each row's echo, or time, that is in the recording
 
     def pooled(self, other: Self) -> Self:
+        both, pings = (self, other), self.pings + other.pings
+        looks = tuple(a.pooled(b) for a, b in zip(self.looks, other.looks, strict=True))
+        # A row in a gap has empty looks, which must not thin out those of the other frame.
+        known = sum(frame.pings * ~np.isnan(frame.cbf[:, :1, None]) for frame in both)
+        for band in looks:
+            band.snapshots[...] *= np.sqrt(pings / np.maximum(known, 1))
         return replace(
             self,
             cbf=average([self.cbf, other.cbf], [self.pings, other.pings]),
-            looks=tuple(a.pooled(b) for a, b in zip(self.looks, other.looks, strict=True)),
-            pings=self.pings + other.pings,
-            recorded=(self.recorded * self.pings + other.recorded * other.pings)
-            / (self.pings + other.pings),
+            looks=looks,
+            pings=pings,
+            recorded=(self.recorded * self.pings + other.recorded * other.pings) / pings,
         )
 
 
@@ -58,7 +63,7 @@ class Beams:
     looks: float | None  # independent ones in a row of the first frame
     subapertures: tuple[slice, ...] = ()
     dead_channels: tuple[int, ...] = ()
-    missing_elements: int = 0  # dead, left out or without a channel
+    missing_elements: tuple[int, ...] = ()  # places that are dead, left out or without a channel
     noise_gain: float = 1.0  # a beam's power over an element's, for noise that no two share
     noise_width_hz: float | None = None
     echo_rows: float | None = None  # a compressed echo's energy over its peak, in rows

@@ -34,6 +34,10 @@ class Aperture:
         return self.gain > 0
 
     @property
+    def missing(self) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(~self.live).tolist())
+
+    @property
     def position_m(self) -> Floats:
         return (np.arange(self.elements) - (self.elements - 1) / 2) * self.spacing_m
 

@@ -125,12 +125,14 @@ def _facts(result: Result) -> dict[str, Any]:
     """What opening the result again needs, to deconvolve and chart it as before."""
     beams, pose = result.beams, result.beams.frames[0].pose
     latitude_deg, longitude_deg = beams.origin_deg or (None, None)
+    whole = all(part == slice(0, beams.elements) for part in beams.subapertures)
     facts = {
         "elements": beams.elements,
         "spacing_wavelengths": beams.elements and beams.spacing_wavelengths,
         "image_taper": beams.elements and beams.taper,
         "independent_looks": None if beams.looks is None else max(beams.looks, 1.0),
         "dead_channels": np.array(beams.dead_channels, int),
+        "missing_elements": np.array(beams.missing_elements, int) if whole else None,
         "echo_rows": beams.echo_rows,
         "level_unit": result.levels.unit,
         "axis_deg": pose.axis_deg,

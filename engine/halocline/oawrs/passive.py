@@ -186,7 +186,7 @@ def listen(
         looks=sum(looks.independent for looks in frame.looks),
         subapertures=tuple(formers[0].parts),
         dead_channels=aperture.dead_channels,
-        missing_elements=int((~aperture.live).sum()),
+        missing_elements=aperture.missing,
         noise_gain=formers[0].noise_gain,
         focus_m=focus_m,
         notices=tuple(notices),

@@ -38,7 +38,7 @@ def refusal(beams: Beams, settings: MethodSettings) -> str | None:
             elements=beams.elements,
             spacing_wavelengths=spacing,
             taper=beams.taper,
-            dead_channels=min(beams.missing_elements, 1),
+            dead_channels=min(len(beams.missing_elements), 1),
             weights=Path(settings.weights) if settings.weights else None,
         )
         if reason:
@@ -89,7 +89,8 @@ def _from_image(beams: Beams, settings: MethodSettings) -> bool:
     """Methods made for an image get the very one on screen, if one beam pattern describes it."""
     bands = len(beams.frames[0].looks)
     reads_elements = deconvolution.METHODS[settings.method].reads_elements
-    return bands == 0 or (bands == 1 and not reads_elements and not beams.missing_elements)
+    one_pattern = bands == 1 and not (beams.missing_elements and len(beams.subapertures) > 1)
+    return bands == 0 or (one_pattern and not reads_elements)
 
 
 def _by_share(frame: Frame, rows: Rows) -> Iterator[tuple[Rows, float]]:
@@ -124,6 +125,10 @@ def _deconvolve(
     }
     if _from_image(beams, settings):
         assert beams.elements is not None
+        present = ~np.isin(
+            np.arange(beams.elements) + (parts[0].start if parts else 0), beams.missing_elements
+        )
+        options["taper"] = present * deconvolution.taper_weights(beams.taper, beams.elements)
         deconvolution.deconvolve(
             frame.cbf[rows],
             elements=beams.elements,

@@ -24,7 +24,13 @@ def towards(compass_deg):
 
 
 @pytest.fixture
-def echoes():
+def small_maps(monkeypatch):
+    """Charting a screenful would be most of a test's time."""
+    monkeypatch.setattr("halocline.oawrs.charting._AUTOMATIC_PIXELS", 200)
+
+
+@pytest.fixture
+def echoes(small_maps):
     """Square LFM echoes of unit peak from points (east, north), in white noise."""
 
     def make(targets, *, elements=32, seconds=2.0, noise=0.0, baseband=False, down=False, **setup):

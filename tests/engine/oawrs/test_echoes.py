@@ -200,3 +200,14 @@ def test_what_cannot_be_imaged_is_refused_with_its_cause(echoes, setup, settings
 def test_silence_is_refused_with_its_cause(echoes):
     with pytest.raises(ValueError, match="hold any sound"):
         oawrs.image(echoes([]))
+
+
+def test_an_impulse_with_no_stated_bandwidth_is_imaged_in_the_near_field(echoes, at, peak_of):
+    probe = {"sample_rate_hz": 25e6, "centre_frequency_hz": 5e6, "sound_speed_mps": 6300.0}
+    probe |= {"element_spacing_m": 3e-4, "bandwidth_hz": 1.0, "pulse_s": 4e-7, "start_s": 5.2e-6}
+    burst = echoes(at(0.02, 18), elements=64, seconds=4e-6, noise=0.01, **probe)
+    # Time is counted from the middle of an impulse.
+    setup = replace(burst.setup, pulse_s=0.0, bandwidth_hz=None, start_s=5e-6)
+    result = oawrs.image(replace(burst, setup=setup), method="cbf", looks=1)
+    assert peak_of(result)[:2] == (pytest.approx(0.02, abs=4e-4), pytest.approx(18, abs=0.3))
+    assert "4,000,000 Hz" in result.beams.notices[0]

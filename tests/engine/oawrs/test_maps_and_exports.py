@@ -151,6 +151,23 @@ def test_an_exported_image_opens_again_and_deconvolves_in_place(bistatic, tmp_pa
         oawrs.write_hdf5(tmp_path / "image.h5", again)
 
 
+def test_an_exported_image_remembers_its_dead_elements(echoes, at, peak_of, tmp_path):
+    recording = echoes(at(400, 10), noise=0.3, seconds=1.0)
+    recording.samples[..., [7, 20]] = 0
+    oawrs.write_hdf5(tmp_path / "image.h5", oawrs.image(recording, method="cbf", pixel_m=50))
+    again = oawrs.image(open_recording(tmp_path / "image.h5"), pixel_m=50)
+    assert again.beams.missing_elements == (7, 20)
+    assert peak_of(again, "deconvolved")[1] == pytest.approx(10, abs=0.3)
+
+
+def test_a_gap_in_one_of_two_pooled_pings_costs_no_level(echoes):
+    long = echoes([], noise=1.0, seconds=3.0, elements=16)
+    recording = replace(long, samples=long.samples.reshape(2, -1, 16))
+    recording.samples[1, 2000:10000] = np.nan
+    polar = oawrs.image(recording, pings_averaged=2, pixel_m=50).polar
+    assert np.mean(polar["deconvolved"][7:18] - polar["cbf"][7:18]) == pytest.approx(0, abs=0.6)
+
+
 def test_a_foreign_image_on_falling_sines_is_not_deconvolved_until_its_pattern_is_known(peak_of):
     sines = np.linspace(0.999, -0.999, 300)
     beam = (np.sinc(12 * (sines - 0.5)) / np.sinc((sines - 0.5) / 2)) ** 2
