@@ -35,6 +35,9 @@ def camera_grid(films: Sequence[Film]) -> tuple[BoxArray, list[str]]:
             f"{films[0].path.parent.name}: It holds {len(films)} views. "
             "Open nine, which sort row by row, or a single camera."
         )
+    with naming(films[0].path):
+        n_pixels = len(films) * math.prod(films[0].frame(0).shape[:2])
+        check_limit(n_pixels, MAX_FRAME_PIXELS, "pixels a frame")
     firsts = [film.frame(0) for film in films]
     for film, first in zip(films, firsts, strict=True):
         if (first.shape, first.dtype) != (firsts[0].shape, firsts[0].dtype):
@@ -47,8 +50,6 @@ def camera_grid(films: Sequence[Film]) -> tuple[BoxArray, list[str]]:
                 f"{film.path.name}: It has {film.rate_hz:g} frames a second, but "
                 f"{films[0].path.name} has {films[0].rate_hz:g}. All views must be alike."
             )
-    with naming(films[0].path):
-        check_limit(len(films) * math.prod(firsts[0].shape[:2]), MAX_FRAME_PIXELS, "pixels a frame")
     steps = _time_steps(films)
     length = max(int(own[-1]) for own in steps) + 1
     notices = []

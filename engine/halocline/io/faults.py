@@ -20,7 +20,7 @@ class NeedsMapping(FileFault):
 @contextmanager
 def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Turn errors into a `FileFault`. `damage` is what a library raises for a broken file."""
-    broken = (OSError, *damage)
+    broken: tuple[type[Exception], ...] = (OSError, *damage)
     try:
         yield
     except FileFault:

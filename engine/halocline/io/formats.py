@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from halocline.io.containers import Container
 from halocline.io.faults import FileFault, naming
@@ -24,6 +25,7 @@ _SIGNATURES = {
     "sound": re.compile(rb"(RIFF|RIFX|RF64)....WAVE|fLaC|FORM....AIF", re.DOTALL),
     "miniseed": MINISEED_RECORD,
 }
+_IN_USE: WeakValueDictionary[tuple[Path, int, int, int], Container] = WeakValueDictionary()
 
 
 def file_format(path: Path) -> str | None:
@@ -36,7 +38,15 @@ def file_format(path: Path) -> str | None:
 
 
 def open_container(path: Path) -> Container:
+    """An unchanged file that is still in use, as in the import dialog, is not parsed again."""
     head = _head(path)
+    status = path.stat()
+    key = (path, status.st_ino, status.st_mtime_ns, status.st_size)
+    container = _IN_USE[key] = _IN_USE.get(key) or _new_container(path, head)
+    return container
+
+
+def _new_container(path: Path, head: bytes) -> Container:
     is_matlab = head.startswith(b"MATLAB")
     with naming(path):
         if _is_hdf5(head):
@@ -44,9 +54,9 @@ def open_container(path: Path) -> Container:
 
             return Hdf5Container(path, is_matlab=is_matlab)
         if head[124:128] in (b"\0\1IM", b"\1\0MI"):
-            from halocline.io.matlab import open_matlab
+            from halocline.io.matlab import MatlabContainer
 
-            return open_matlab(path)
+            return MatlabContainer(path)
         if head.startswith(b"CDF"):
             raise ValueError("It is netCDF-3. Convert it with nccopy -k nc4.")
         raise ValueError(

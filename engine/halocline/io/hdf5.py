@@ -18,7 +18,7 @@ from halocline.io.hdf5_files import (
     visit_file,
 )
 from halocline.io.lazy import Box, BoxArray, Converted, Rearranged, box_shape
-from halocline.io.limits import MAX_OBJECTS, check_limit
+from halocline.io.limits import MAX_NESTING, MAX_OBJECTS, check_limit
 from halocline.io.recordings import LazyArray
 
 _CACHE_BYTES = 2**27
@@ -32,12 +32,15 @@ class Hdf5Container:
         check_text_heaps(path)
         self.path = path
         self.is_matlab = is_matlab
+        self._listed: dict[str, list[Node]] = {}
 
     def node(self, path: str) -> Node | None:
         return visit_file(self.path, partial(self._node, path))
 
     def children(self, path: str) -> list[Node]:
-        return visit_file(self.path, partial(self._children, path))
+        if path not in self._listed:
+            self._listed[path] = visit_file(self.path, partial(self._children, path))
+        return self._listed[path]
 
     def array(self, path: str) -> LazyArray:
         array = visit_file(self.path, partial(self._array, path))
@@ -49,6 +52,8 @@ class Hdf5Container:
 
     def _children(self, path: str, visit: Visit) -> list[Node]:
         holder, parent = visit.find(path)
+        if path == "/":
+            _check_tree_size(parent)
         count = parent.size if is_cell_array(parent) else len(parent)
         check_limit(count, MAX_OBJECTS, "entries in one group")
         names = map(str, range(1, count + 1)) if is_cell_array(parent) else list(parent)
@@ -135,11 +140,26 @@ class _Dataset(BoxArray):
         _, dataset = visit.find(self._name)
         if self._file.stat().st_ino != self._inode or not self._still_fits(dataset):
             raise ValueError("It has been replaced since it was opened. Open it again.")
-        return np.asarray(dataset[box], self.dtype)
+        block = np.empty(box_shape(box), self.dtype)  # indexing would fill it with zeros first
+        dataset.read_direct(block, box)
+        return block
 
     def _still_fits(self, dataset: Any) -> bool:
         shape = getattr(dataset, "shape", ())
         return len(shape) == self.ndim and all(map(int.__ge__, shape, self.shape))
+
+
+def _check_tree_size(root: h5py.Group) -> None:
+    """Counting names is many times quicker than describing what they name."""
+    n_names = 0
+
+    def past_a_limit(name: bytes) -> bool | None:
+        nonlocal n_names
+        n_names += 1
+        return n_names > MAX_OBJECTS or name.count(b"/") > MAX_NESTING or None
+
+    root.id.links.visit(past_a_limit)
+    check_limit(n_names, MAX_OBJECTS, "or more groups and datasets")
 
 
 def _contains(outer: Box, inner: Box) -> bool:

@@ -1,5 +1,6 @@
 """Stills and folders of numbered stills, 8 to 16 bits, mono or colour."""
 
+import math
 import re
 import struct
 from collections.abc import Sequence
@@ -16,19 +17,34 @@ from halocline.io.camera_grid import Film
 from halocline.io.faults import naming
 from halocline.io.limits import MAX_FILES, MAX_FRAME_PIXELS, MAX_LOADED_BYTES, check_limit
 
+_JPEG_FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+
 
 def read_image(path: Path) -> NDArray[Any]:
     """Return [y, x] or [y, x, RGB] at the file's own depth."""
-    with naming(path, cv2.error):
+    with naming(path, cv2.error, struct.error):
         check_limit(path.stat().st_size, MAX_LOADED_BYTES, "bytes")
-        stored = np.fromfile(path, np.uint8)  # OpenCV cannot open every Unicode path itself
-        if stored[:4].tobytes() == b"\x89PNG" and len(stored) > 24:  # a tiny PNG can be huge
-            width, height = stored[16:24].view(">u4").tolist()
-            check_limit(width * height, MAX_FRAME_PIXELS, "pixels")
-        picture = cv2.imdecode(stored, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+        stored = path.read_bytes()  # OpenCV cannot open every Unicode path itself
+        check_limit(_declared_pixels(stored), MAX_FRAME_PIXELS, "pixels")
+        picture = cv2.imdecode(
+            np.frombuffer(stored, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+        )
         if picture is None:
             raise ValueError("It is damaged, or not an image. Copy it again from its source.")
         return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if picture.ndim == 3 else picture
+
+
+def _declared_pixels(stored: bytes) -> int:
+    """A tiny PNG or JPEG can inflate to gigabytes, and OpenCV cannot read a header alone."""
+    if stored[:4] == b"\x89PNG":
+        return math.prod(struct.unpack_from(">II", stored, 16))
+    position = 2
+    while stored[:2] == b"\xff\xd8" and stored[position : position + 1] == b"\xff":
+        marker, size = struct.unpack_from(">xBH", stored, position)
+        if marker in _JPEG_FRAME_MARKERS:
+            return math.prod(struct.unpack_from(">HH", stored, position + 5))
+        position += 2 + size
+    return 0
 
 
 def image_film(name: Path, paths: Sequence[Path]) -> Film:
@@ -50,6 +66,7 @@ def _tiff_film(path: Path) -> Film:
     with naming(path, *damage), tifffile.TiffFile(path) as tiff:
         offsets = [page.offset for page in islice(tiff.pages, MAX_FILES + 1)]
         check_limit(len(offsets), MAX_FILES, "or more pages")
+        check_limit(tiff.pages.first.size, MAX_FRAME_PIXELS, "pixels")
     if len(offsets) <= 1:
         return Film(path=path, frame=lru_cache(1)(lambda _: read_image(path)), stamps=np.arange(1))
 

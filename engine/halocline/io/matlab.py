@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
-from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy.io import loadmat
@@ -23,9 +22,6 @@ _MATRIX, _COMPRESSED = 14, 15
 _VALUE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _CELL, _STRUCT, _OBJECT, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 5, 16, 17
 _COMPLEX_FLAG = 0x800
-
-# The import dialog opens its file again after every edit.
-_IN_USE: WeakValueDictionary[tuple[Path, int, int], "MatlabContainer"] = WeakValueDictionary()
 
 
 class _Damaged(Exception):
@@ -65,13 +61,6 @@ class MatlabContainer:
         for name in filter(None, path.split("/")):
             found = (_members(found) or {}).get(name)
         return found
-
-
-def open_matlab(path: Path) -> MatlabContainer:
-    status = path.stat()
-    key = (path, status.st_mtime_ns, status.st_size)
-    container = _IN_USE[key] = _IN_USE.get(key) or MatlabContainer(path)
-    return container
 
 
 def _members(found: Any) -> dict[str, Any] | None:

@@ -108,7 +108,7 @@ class _RecoveredSamples(_Interleaved):
         super().__init__(path, layout.n_frames, layout.n_channels, "float32")
         self._layout = layout
 
-    def _frames(self, start: int, stop: int) -> NDArray[np.float32]:
+    def _frames(self, start: int, stop: int) -> NDArray[Any]:
         width = self._layout.sample_bytes
         frame_bytes = width * self._layout.n_channels
         offset = self._layout.offset_bytes + start * frame_bytes

@@ -86,7 +86,9 @@ def test_a_frame_dropped_from_one_of_nine_videos_is_flagged_and_shifts_nothing(t
     + [("a.avi", "mpeg4"), ("a.mov", "mpeg4")],
 )
 def test_seeking_in_a_compressed_video_gives_the_exact_frame(tmp_path, name, codec):
-    path = save_video(tmp_path / name, [flat(8 * t) for t in range(30)], codec, "yuv420p")
+    path = save_video(
+        tmp_path / f"南海 é {name}", [flat(8 * t) for t in range(30)], codec, "yuv420p"
+    )
     frames = open_recording(path).frames
     order = [*np.random.default_rng(0).permutation(30), *range(30)]
     with av.open(str(path)) as file:
@@ -126,8 +128,12 @@ def test_a_tiny_image_that_declares_a_huge_size_is_refused(tmp_path):
     header = b"IHDR" + struct.pack(">IIBBBBB", 30_000, 30_000, 8, 0, 0, 0, 0)
     chunk = struct.pack(">I", 13) + header + struct.pack(">I", zlib.crc32(header))
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunk)
-    with pytest.raises(ValueError, match="pixels; the limit"):
-        open_recording(tmp_path / "a.png")
+    jpeg = bytearray(cv2.imencode(".jpg", flat(0))[1])
+    struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, 30_000, 20_000)
+    (tmp_path / "a.jpg").write_bytes(jpeg)
+    for name in ("a.png", "a.jpg"):
+        with pytest.raises(ValueError, match=r"00,000,000 pixels; the limit"):
+            open_recording(tmp_path / name)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.png", "a.tif"])

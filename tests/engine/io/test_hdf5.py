@@ -316,6 +316,14 @@ def test_a_bad_or_outsize_file_is_refused_by_cause_in_little_memory(tmp_path, co
     assert peak_bytes < 2**24
 
 
+def test_too_many_objects_are_refused(tmp_path):
+    with h5py.File(saved(tmp_path / "a.h5", {"g/data": SAMPLES}), "r+") as file:
+        for number in range(20_000):
+            file.id.links.create_soft(b"g/%d" % number, b"data")
+    with pytest.raises(ValueError, match="groups and datasets; the limit is 20,000"):
+        open_recording(tmp_path / "a.h5")
+
+
 def test_a_truncated_file_is_refused(tmp_path):
     path = ours(tmp_path / "a.h5")
     path.write_bytes(path.read_bytes()[:-1000])

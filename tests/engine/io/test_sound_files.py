@@ -50,7 +50,7 @@ def declare(wav, data_bytes):
     ],
 )
 def test_a_sine_has_one_level_in_every_encoding(tmp_path, name, subtype):
-    sound = open_recording(saved(tmp_path / name, subtype=subtype))
+    sound = open_recording(saved(tmp_path / f"Tromsø 南海 {name}", subtype=subtype))
     level_db = 10 * np.log10(np.mean(everything(sound) ** 2))
     assert level_db == pytest.approx(10 * np.log10(0.1**2 / 2), abs=0.01)
     assert (sound.rate_hz, sound.length, sound.notices) == (RATE_HZ, len(SINE), ())
