@@ -33,7 +33,9 @@ class CameraSwitches(QWidget):
             button.setChecked(number not in self._model.mounting.value.cameras_off)
 
     def _add_button(self, number: int, row: int, col: int) -> QToolButton:
-        button = QToolButton(text=str(number), checkable=True)
+        button = QToolButton()
+        button.setText(str(number))
+        button.setCheckable(True)
         button.setToolTip(f"Turn camera {number} on or off")
         button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         button.clicked.connect(lambda: self._model.toggle_camera(number))

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.io import open_recording
-from halocline.io.recordings import CameraRecording, CameraSetup, LazyArray
+from halocline.io.recordings import CameraRecording, CameraSetup, LazyArray, Recording
 from halocline.optics import (
     AlignedArray,
     DecodeSettings,
@@ -42,6 +41,7 @@ class PointTrace:
 class OpticsModel:
     def __init__(self, new_job: NewJob) -> None:
         self.recording: CameraRecording | None = None
+        self._reopen: Callable[[], Recording] | None = None
         self.setup, self.corrections = Value(CameraSetup()), Value(RigCorrections())
         self.mounting, self.decode = Value(Mounting()), Value(DecodeSettings())
         self.focusing, self.known = Value(Focusing()), Value(KnownMessage())
@@ -71,13 +71,13 @@ class OpticsModel:
         for change in (self.index, self.playing, self.disparity_px):
             change.listen(self._show)
 
-    def open(self, recording: CameraRecording) -> None:
+    def open(self, recording: CameraRecording, reopen: Callable[[], Recording] | None) -> None:
         """What describes one rig is reset, since it would silently misplace another's views."""
         self._opening = True
         self._forget_results()
         self.array.set(None)
         was_simulated = self.recording is not None and self.recording.simulation is not None
-        self.recording = recording
+        self.recording, self._reopen = recording, reopen
         for switch in (self.playing, self.following):
             switch.set(False)
         self.index.set(0)
@@ -126,6 +126,20 @@ class OpticsModel:
             self.messages, known, sent=len(self.recording.truth.get("bit_edges", [0]))
         )
 
+    @property
+    def doubts(self) -> list[str]:
+        """What the decoding found wrong with the cameras, in sentences."""
+        array, decoding, source = self.array.value, self.reception.decoding.value, self.source
+        doubts = [str(fault) for fault in decoding.faults] if decoding else []
+        if array and source and source.blocked is not None and self.decode.value.views == "array":
+            agreeing = int((~source.blocked).sum())
+            if agreeing <= 2 and 3 * agreeing <= array.cameras.sum():
+                doubts.append(
+                    "Few of the cameras line up on the source, so its depth is unsure. "
+                    "If others see it too, check the flips and the order under Cameras."
+                )
+        return doubts
+
     def focus_at(self, disparity_px: float | None) -> None:
         """None keeps the source in focus."""
         self.focusing.set(replace(self.focusing.value, disparity_px=disparity_px))
@@ -138,6 +152,8 @@ class OpticsModel:
         array, (height, width) = frame.request.array, frame.views.shape[2:4]
         if not (-0.5 <= x_px <= width - 0.5 and -0.5 <= y_px <= height - 0.5):
             return
+        self.tracing.reset()
+        self.point_trace.set(None)
         self.point_px.set((x_px, y_px))
         if array.cameras.sum() > 1:
             place: dict[str, Any] = {"x_px": x_px, "y_px": y_px, "cameras": array.cameras}
@@ -147,8 +163,11 @@ class OpticsModel:
             )
 
     def trace_point(self) -> None:
+        """Trace the marked point; or, if its trace is shown, go back to the source's."""
         array, point, disparity_px = self.array.value, self.point_px.value, self.disparity_px.value
-        if array is not None and point is not None:
+        if self.point_trace.value is not None:
+            self.point_trace.set(None)
+        elif array is not None and point is not None:
             place = {"x_px": point[0], "y_px": point[1], "disparity_px": disparity_px}
             self.tracing.submit(
                 lambda progress: brightness_trace(array, progress=progress, **place),
@@ -220,12 +239,12 @@ class OpticsModel:
             self.reception.start(array, self.decode.value, self._rereader())
 
     def _rereader(self) -> Callable[[], LazyArray] | None:
-        if not (self.following.value and self.recording):
+        reopen = self._reopen
+        if not self.following.value or reopen is None:
             return None
-        paths = self.recording.paths
 
         def reread() -> LazyArray:
-            longer = open_recording(paths, kind="cameras")
+            longer = reopen()
             assert isinstance(longer, CameraRecording)
             return longer.frames
 

@@ -61,6 +61,9 @@ class Readout(QFrame):
     def _status(self, heard: Heard | None) -> str:
         model = self._model
         decoding, busy = model.reception.decoding.value, model.reception.job.busy
+        ended = model.reception.finished.value or model.following.value
+        if decoding is not None and not ended and model.index.value >= decoding.frames_seen:
+            return f"Decoding {'is' if busy else 'stopped'} at frame {decoding.frames_seen}"
         if heard is not None:
             doubtful = int((heard.confidence < DOUBTFUL_BELOW).sum())
             state = "Received" if heard.settled else "Receiving"

@@ -47,17 +47,25 @@ class OpticsTab(Tab):
         self._add_exports()
 
         self.transport.playing.listen(lambda: model.playing.set(self.transport.playing.value))
-        for value in (model.array, model.following, model.point_px, model.decode):
+        for value in (
+            model.array,
+            model.following,
+            model.point_px,
+            model.point_trace,
+            model.decode,
+        ):
             value.listen(self._render_controls)
         for cause in (model.reception.finished, model.known):
             cause.listen(self._render_score)
-        model.reception.decoding.listen(self._render_faults)
+        model.reception.decoding.listen(
+            lambda: self.banner.set_notice(self, "\n".join(model.doubts))
+        )
         self._render_controls()
 
     def open(self, recording: Recording) -> None:
         assert isinstance(recording, CameraRecording)
         self.transport.playing.set(False)
-        self.model.open(recording)
+        self.model.open(recording, self.reopen)
 
     def position(self) -> dict[str, Any]:
         return {"frame": self.model.index.value}
@@ -154,12 +162,13 @@ class OpticsTab(Tab):
         model, array = self.model, self.model.array.value
         self.follow.setEnabled(model.can_follow)
         self.follow.setChecked(model.following.value)
-        self.trace_point.setEnabled(model.point_px.value is not None)
+        self.trace_point.setText("Trace source" if model.point_trace.value else "Trace point")
         self.transport.endless = model.following.value
         if array is not None:
             moving = array.shape[0] > 1 or model.following.value
             for part in (self.transport, self.readout, self.series):
                 part.setVisible(moving)
+            self.trace_point.setEnabled(moving and model.point_px.value is not None)
             self.analysis.set_moving(moving)
             self.transport.set_range(array.shape[0], array.rig.frame_rate_hz or UNKNOWN_RATE_HZ)
         self._decoding_form.set_hidden(() if model.decode.value.method == NETWORK else ("weights",))
@@ -167,7 +176,3 @@ class OpticsTab(Tab):
     def _render_score(self) -> None:
         score = self.model.score
         self.score.setText(str(score) if score else "")
-
-    def _render_faults(self) -> None:
-        decoding = self.model.reception.decoding.value
-        self.banner.set_notice(self, "\n".join(map(str, decoding.faults if decoding else ())))

@@ -113,7 +113,7 @@ class AlignedArray:
             return views
         stored = _for_opencv(views).reshape(-1, *views.shape[2:])
         out = np.empty_like(stored)
-        for place, camera in enumerate(self.numbers.ravel() - 1):
+        for place, camera in enumerate((self.numbers.ravel() - 1).tolist()):
             if camera in self._maps:
                 whole, fraction = self._maps[camera]
                 source, border = stored[camera], cv2.BORDER_REPLICATE

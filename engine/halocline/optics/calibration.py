@@ -69,7 +69,7 @@ def _lenses_in(storage: cv2.FileStorage, size_px: tuple[int, int]) -> list[Lens]
             raise ValueError(f"{name} is not all finite numbers")
         return values
 
-    names = []
+    names: list[list[str]] = []
     while has(f"M{len(names) + 1}"):
         names.append([f"{letter}{len(names) + 1}" for letter in "MDR"])
     zoom = 1.0

@@ -60,8 +60,8 @@ def write_bits_json(
 
 def _message_record(message: Message, array: AlignedArray) -> dict[str, Any]:
     source, rate_hz = message.source, array.rig.frame_rate_hz
-    copied = ("bits", "confidence", "scores", "checksum_ok", "preamble_ok", "complete", "settled")
-    copied += ("alignment_confidence", "snr_db", "frames_per_chip")
+    copied = ["bits", "confidence", "scores", "checksum_ok", "preamble_ok", "complete", "settled"]
+    copied += ["alignment_confidence", "snr_db", "frames_per_chip"]
     return {
         "text": bits_to_text(message.bits),
         "hex": bits_to_hex(message.bits),

@@ -42,7 +42,9 @@ def focus_curve(
         raise ValueError("Finding depth needs at least two cameras turned on.")
     if not (-0.5 <= x_px <= width - 0.5 and -0.5 <= y_px <= height - 0.5):
         raise ValueError(f"The point ({x_px:.0f}, {y_px:.0f}) lies outside the picture.")
-    images = [np.asarray(view, np.float32) for view in views[mask]]
+    images = [view.astype(np.float32) for view in views[mask]]
+    if views.dtype.kind == "f":
+        images = [np.nan_to_num(image, posinf=0, neginf=0) for image in images]
     steps = np.argwhere(mask)[:, ::-1] - (np.array([cols, rows]) - 1) / 2
     side = 2 * max(5, min(height, width) // 50) + 1
     taper = np.hanning(side + 2)[1:-1]

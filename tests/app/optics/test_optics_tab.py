@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import cv2
 import h5py
@@ -7,8 +9,17 @@ import pytest
 import tifffile
 from PySide6.QtCore import QPointF, Qt
 
-from halocline.optics import refocus
+from halocline.optics import Mounting, refocus
 from halocline.optics.receiver import text_to_bits
+
+RECORDER = """
+import sys, h5py, numpy
+with h5py.File(sys.argv[1], "r+") as file:
+    for frame in numpy.load(sys.argv[2]):
+        file["frames"].resize(len(file["frames"]) + 1, axis=0)
+        file["frames"][-1] = frame
+        file.flush()
+"""
 
 
 @pytest.fixture
@@ -129,8 +140,8 @@ def test_a_growing_file_is_followed_to_the_end_of_its_message(
     tab = opened(path := save(frames[:10]))
     tab.follow.trigger()
     qtbot.waitUntil(lambda: tab.model.reception.decoding.value is not None, timeout=60_000)
-    longer = save(frames, "longer.h5")
-    longer.replace(path)
+    np.save(rest := path.with_suffix(".npy"), frames[10:])
+    subprocess.run([sys.executable, "-c", RECORDER, path, rest], check=True)
     qtbot.waitUntil(lambda: tab.readout.text.text() == "Hi", timeout=60_000)
     assert tab.transport.count == len(frames)
     tab.follow.trigger()
@@ -180,3 +191,23 @@ def test_a_typed_message_is_simulated_and_stays_text(window, settle):
     tab.model.index.set(tab.transport.count - 1)
     assert tab.readout.text.text() == "<b>x"
     assert "&lt;" in tab.readout.bytes.text()
+
+
+def test_the_sweep_and_training_dialogs_open_from_the_tab(opened, save, tank, window, settle):
+    tab = opened(path := save(tank[1][:20]))
+    assert tab.open_training().settings.value.recordings == (str(path),)
+    sweep = tab.open_sweep()
+    small = {"turbidities_per_mm": (0.005,), "trials": 2, "methods": ("correlation",)}
+    sweep.settings.set(sweep.settings.value.updated(small | {"views": ("array",)}))
+    sweep.start()
+    settle(window)
+    assert [chart.curves[0].y for chart in sweep.charts] == [[1.0], [0.0]]
+
+
+def test_a_mirrored_rig_is_pointed_out_and_mended_by_the_flips(opened, save, tank, window, settle):
+    tab = opened(save(tank[1][:, ::-1, ::-1]))
+    assert "check the flips" in tab.banner.label.text()
+    tab.model.mounting.set(Mounting(flip_rows=True, flip_columns=True))
+    settle(window)
+    assert tab.banner.label.text() == ""
+    assert tab.pictures.depth_bar.depth_box.value == pytest.approx(1300, rel=0.02)
