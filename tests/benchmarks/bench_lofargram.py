@@ -59,19 +59,22 @@ def hour_wide(folder):
 def first_picture(folder):
     from PySide6.QtWidgets import QApplication
 
+    from halocline_app.lofar.view_settings import LineSearch
     from halocline_app.shell.window import Window
 
     path = write_noise(folder / "noise.wav", 60)
     application = QApplication.instance() or QApplication([])
 
+    window = Window("lofar")
+    window.show()
+    tab = window.workspace.tab
+    tab.model.search.set(LineSearch(find_lines=False))  # or one turn's search would slow the next
+
     def open_until_drawn():
-        window = Window("lofar")
-        window.show()
         window.documents.open_paths([path])
-        while window.workspace.opener.busy or window.workspace.tab.display.main.picture is None:
+        while window.workspace.opener.busy or tab.display.main.picture is None:
             application.processEvents()
             time.sleep(0.002)
-        window.shut_down()
-        window.hide()
+        window.workspace.cancel()
 
     return Race(ours=open_until_drawn)

@@ -85,8 +85,7 @@ class Display(QWidget):
 
     def show_chosen(self, chosen: Sequence[Annotation]) -> None:
         for pane in self.panes:
-            pane.chosen = chosen
-            pane.show_marks()
+            pane.show_chosen(chosen)
 
     def reveal(self, mark: Annotation) -> None:
         """Move the view to an annotation, and zoom only as much as that needs."""

@@ -25,8 +25,8 @@ class Score:
 
     mean_iou: float
     line_location_accuracy: float
-    false_cells: NDArray[np.float64]  # the ROC curve, as shares of the noise cells and line cells
-    found_cells: NDArray[np.float64]
+    false_cells: NDArray[np.floating]  # the ROC curve, as shares of noise cells and of line cells
+    found_cells: NDArray[np.floating]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

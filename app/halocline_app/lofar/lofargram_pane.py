@@ -26,7 +26,8 @@ class LofargramPane(ImagePane):
         super().__init__("", FREQUENCY, Axis("Time", "s"), unit="dB", scale=scale)
         self.pictures = pictures
         self.comb = HarmonicCursor(self, model.comb_hz)
-        self.chosen: Sequence[Annotation] = ()
+        self._marks = marks.AnnotationLayers(self.layers)
+        self._chosen: Sequence[Annotation] = ()
         self._model = model
         self.follow(pictures.job)
         pictures.drawn.listen(self._show_picture)
@@ -34,9 +35,9 @@ class LofargramPane(ImagePane):
         model.selection.listen(lambda: marks.draw_selection(self.layers, model.selection.value))
         model.player.playhead_s.listen(self._show_playhead)
         model.rows.listen(self.show_marks)
-        for source in (model.findings, model.look):
-            source.listen(self._show_overlays)
-        model.detection_job.state.listen(self._show_findings_if_current)
+        model.look.listen(self._show_overlays)
+        for source in (model.findings, model.detection_job.state):
+            source.listen(self._show_findings_if_current)
         self._overlaid: Findings | None = None
 
     @property
@@ -66,8 +67,13 @@ class LofargramPane(ImagePane):
         if model.current_findings is None:  # lines found with other settings would mislead
             kept = {each.identity for each in model.notebook.annotations.value}
             listed = [each for each in listed if each.identity in kept]
-        marks.draw_annotations(self.layers, listed, self.in_view)
-        marks.draw_chosen(self.layers, self.chosen if listed else (), self.in_view)
+        self._marks.draw(listed, self.in_view)
+        self.show_chosen(self._chosen)
+
+    def show_chosen(self, chosen: Sequence[Annotation]) -> None:
+        self._chosen = chosen
+        seen = self.pictures in self._model.shown and self._model.look.value.show_tracks
+        self._marks.highlight(chosen if seen else ())
 
     def _show_picture(self) -> None:
         drawn = self.pictures.drawn.value

@@ -1,7 +1,7 @@
 """What is drawn over a lofargram: tracks, boxes, gaps, the truth and the selection."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,28 +17,48 @@ from halocline_app.widgets.theme import DETECTION, SELECTION, TRUTH
 
 COLOURS = {"": DETECTION, "accepted": "#5cf2ff", "rejected": "#b09aa4b0", "noise": "#c8d4e0"}
 _GAP = "#6b7683"
-_POINTS_ACROSS = 600  # finer paths than this across the view would only slow panning
+_MOST_POINTS = 1200  # of a line, over three widths of the view; more would only slow panning
+_MOST_THICK_POINTS = 3000  # Qt draws lines of one pixel far faster
 _MOST_LABELS = 60
 
 
-def draw_annotations(layers: Layers, annotations: Sequence[Annotation], view: View) -> None:
-    """Draw what lies in or near the view, in the colour of its decision."""
-    start_s, end_s = view.span_s
-    width_s = end_s - start_s
-    near = [a for a in annotations if a.end_s > start_s - width_s and a.start_s < end_s + width_s]
-    for decision, colour in COLOURS.items():
-        group = [each for each in near if each.decision == decision]
-        paths = [_outline(each, view) for each in group]
-        width = 1.5 if sum(len(path[0]) for path in paths) < 3000 else 1
-        layers.lines(f"marks {decision}", paths, colour, width=width, dashed=decision == "rejected")
-    named = [a for a in near if (a.label or a.decision == "noise") and a.end_s > start_s]
-    labels = [_label(each, max(each.start_s, start_s)) for each in named if each.start_s < end_s]
-    layers.labels("labels", labels[:_MOST_LABELS])
+class AnnotationLayers:
+    """Draws the annotations in or near a view. Outlines are kept until the view changes."""
 
+    def __init__(self, layers: Layers) -> None:
+        self._layers = layers
+        self._view = View((0, 1), (0, 1))
+        self._outlines: dict[object, NDArray[np.float64]] = {}
 
-def draw_chosen(layers: Layers, chosen: Sequence[Annotation], view: View) -> None:
-    width = 2.5 if len(chosen) < 10 else 1
-    layers.lines("chosen", [_outline(each, view) for each in chosen], SELECTION, width=width)
+    def draw(self, annotations: Sequence[Annotation], view: View) -> None:
+        """Each is drawn in the colour of its decision."""
+        if view != self._view or len(self._outlines) > 2 * len(annotations):
+            self._view, self._outlines = view, {}
+        for decision, colour in COLOURS.items():
+            path = self._path([each for each in annotations if each.decision == decision])
+            width = 1.5 if len(path) < _MOST_THICK_POINTS else 1
+            dashed = decision == "rejected"
+            lines = [(path[:, 0], path[:, 1])]
+            self._layers.lines(f"marks {decision}", lines, colour, width=width, dashed=dashed)
+        start_s, end_s = view.span_s
+        named = (each for each in annotations if each.label or each.decision == "noise")
+        seen = (each for each in named if each.end_s > start_s and each.start_s < end_s)
+        labels = [_label(each, max(each.start_s, start_s)) for each in islice(seen, _MOST_LABELS)]
+        self._layers.labels("labels", labels)
+
+    def highlight(self, chosen: Sequence[Annotation]) -> None:
+        path = self._path(chosen)
+        width = 2.5 if len(path) < _MOST_THICK_POINTS else 1
+        self._layers.lines("chosen", [(path[:, 0], path[:, 1])], SELECTION, width=width)
+
+    def _path(self, annotations: Sequence[Annotation]) -> NDArray[np.float64]:
+        start_s, end_s = self._view.span_s
+        first_s, last_s = 2 * start_s - end_s, 2 * end_s - start_s  # room to pan
+        near = [each for each in annotations if each.end_s > first_s and each.start_s < last_s]
+        for each in near:
+            if each.identity not in self._outlines:
+                self._outlines[each.identity] = _outline(each, first_s, last_s)
+        return np.concatenate([np.empty((0, 2)), *(self._outlines[each.identity] for each in near)])
 
 
 def draw_selection(layers: Layers, selection: View | None) -> None:
@@ -79,22 +99,20 @@ def fill_boxes(
     layers.custom(name, make)
 
 
-def _outline(mark: Annotation, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """(frequencies, times) of a box's edge, or of as much of a line as the view needs."""
+def _outline(mark: Annotation, first_s: float, last_s: float) -> NDArray[np.float64]:
+    """[point, (frequency, time)] of a box's edge or of part of a line, ending in a NaN."""
     if not mark.is_line:
-        across_hz = [mark.low_hz, mark.high_hz, mark.high_hz, mark.low_hz, mark.low_hz]
-        along_s = [mark.start_s, mark.start_s, mark.end_s, mark.end_s, mark.start_s]
-        return np.array(across_hz), np.array(along_s)
-    width_s = view.span_s[1] - view.span_s[0]
-    ends_s = (
-        max(mark.start_s, view.span_s[0] - width_s),
-        min(mark.end_s, view.span_s[1] + width_s),
-    )
-    first, last = np.searchsorted(mark.times_s, ends_s)
-    step_s = (mark.end_s - mark.start_s) / len(mark.times_s)
-    stride = 1 + int(width_s / _POINTS_ACROSS / max(step_s, 1e-9))
-    times_s = np.concatenate([ends_s[:1], mark.times_s[first:last:stride], ends_s[1:]])
-    return np.interp(times_s, mark.times_s, mark.frequencies_hz), times_s
+        corners = [(mark.low_hz, mark.start_s), (mark.high_hz, mark.start_s)]
+        corners += [(mark.high_hz, mark.end_s), (mark.low_hz, mark.end_s)]
+        return np.array([*corners, corners[0], (np.nan, np.nan)])
+    start_s, end_s = max(mark.start_s, first_s), min(mark.end_s, last_s)
+    times_s = mark.times_s[slice(*mark.times_s.searchsorted((start_s, end_s)))]
+    allowed = 1 + _MOST_POINTS * (end_s - start_s) / (last_s - first_s)
+    times_s = times_s[:: 1 + int(len(times_s) / allowed)]
+    points = np.empty((len(times_s) + 3, 2))
+    points[0, 1], points[1:-2, 1], points[-2, 1], points[-1, 1] = start_s, times_s, end_s, np.nan
+    points[:, 0] = np.interp(points[:, 1], mark.times_s, mark.frequencies_hz)
+    return points
 
 
 def _label(mark: Annotation, time_s: float) -> tuple[float, float, str]:

@@ -1,7 +1,6 @@
 """What the Lofargram tab knows and decides, free of Qt."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -13,20 +12,20 @@ from halocline.io.recordings import SoundRecording
 from halocline.lofar import Annotation, Calibration, DetectionSettings, LofargramSettings
 from halocline.lofar.annotations import undecided
 from halocline.lofar.detection import measure_track
-from halocline.lofar.grid import Span, plan_grid, usable_band
+from halocline.lofar.grid import Span
 from halocline.lofar.listening import Excerpt
 from halocline.lofar.raven import Imported
 from halocline.lofar.report import levels_db
 from halocline.progress import Progress
 from halocline_app.lofar.findings import Findings, find
 from halocline_app.lofar.notebook import Commit, Notebook
+from halocline_app.lofar.opening import opening_span_s, suited
 from halocline_app.lofar.pictures import Pictures, Request, View
 from halocline_app.lofar.player import Player
 from halocline_app.lofar.view_settings import LineSearch, LofarView
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value
 
-_OPENING_ROWS, _OPENING_SAMPLES = 600, 2**25
 _HEAD_START_S = 2.0
 
 
@@ -86,7 +85,7 @@ class LofarModel:
             result.set(None)
         self.notebook.annotations.set(())
         self.import_notice.set("")
-        self.lofargram.set(_suited(self.lofargram.value, recording))
+        self.lofargram.set(suited(self.lofargram.value, recording))
         self.detector.set(replace(self.detector.value, noise_stretch_s=None))
         simulated = recording.simulation is not None and not recording.paths
         if (first and simulated) or (self._demonstrating and not simulated):
@@ -188,7 +187,7 @@ class LofarModel:
                 low_hz=low_hz,
                 high_hz=high_hz,
                 channel=self.channel,
-                decision="noise" if as_noise else "",
+                decision="noise" if as_noise else "accepted",
             )
             self.notebook.add("Mark noise" if as_noise else "Add box", [mark])
             self.selection.set(None)
@@ -196,20 +195,21 @@ class LofarModel:
     def draw_line(self, points: Sequence[Span]) -> None:
         """Measure the line through (time, frequency) points, and add it as accepted."""
         recording, settings = self.recording, self.detection_settings()
-        if recording is None:
+        if recording is None or (drawn := self.shown[0].drawn.value) is None:
             return
+        grid, (low_hz, high_hz) = drawn.lofargram.grid, self.band_hz
         times_s, frequencies_hz = np.array(sorted(points)).T
         times_s = np.clip(times_s, 0, recording.duration_s)
-        frequencies_hz = np.clip(frequencies_hz, *self.band_hz)
+        frequencies_hz = np.clip(
+            frequencies_hz, low_hz + grid.bin_hz / 2, high_hz - grid.bin_hz / 2
+        )
 
         def measure() -> Imported:
-            if times_s[-1] - times_s[0] < 1 / settings.resolution_hz:
-                raise ValueError(
-                    f"A line must last {1 / settings.resolution_hz:g} s or more. Drag along time."
-                )
+            if times_s[-1] - times_s[0] < grid.step_s:
+                raise ValueError(f"A line must last {grid.step_s:.3g} s or more. Drag along time.")
             track = measure_track(recording, times_s, frequencies_hz, settings)
             details = {"channel": settings.channel, "decision": "accepted"}
-            line = Annotation.of_track(track, resolution_hz=settings.resolution_hz, **details)
+            line = Annotation.of_track(track, resolution_hz=grid.bin_hz, **details)
             return Imported((line,))
 
         self._annotate("Draw line", measure)
@@ -268,16 +268,9 @@ class LofarModel:
         )
 
     def opening_view(self) -> View:
-        """All of a short recording, or as much of a long one as can be drawn at once."""
-        if (recording := self.recording) is None:
+        if self.recording is None:
             return self.view
-        span_s = recording.duration_s
-        with suppress(ValueError):  # the drawing job will say why
-            step_s = plan_grid(recording, self.lofargram.value).step_s
-            span_s = min(_OPENING_ROWS * step_s, _OPENING_SAMPLES / recording.rate_hz)
-            span_s = max(span_s, 50 * step_s)
-        long = recording.duration_s > 2.5 * span_s
-        return View((0, span_s if long else recording.duration_s), self.band_hz)
+        return View(opening_span_s(self.lofargram.value, self.recording), self.band_hz)
 
     def _share_band(self) -> None:
         """The saved settings of the detector then repeat this search in a batch."""
@@ -317,7 +310,7 @@ class LofarModel:
             return find(recording, settings, reporter)
 
         def failed(error: Exception) -> bool:
-            """A clip too short to search is no error, if all that the user did was to open it."""
+            """A recording that cannot be searched is no error, if the user only opened it."""
             self.findings.set(None)
             if unasked := isinstance(error, ValueError) and untouched:
                 self.search_notice.set(f"No lines were searched for. {error}")
@@ -353,8 +346,11 @@ class LofarModel:
 
     def _annotations(self) -> list[Annotation]:
         kept, findings = self.notebook.annotations.value, self.findings.value
-        found = findings.lines if findings else []
-        unjudged = undecided(found, kept, tolerance_hz=self.detector.value.resolution_hz)
+        unjudged = []
+        if findings is not None:
+            unjudged = undecided(
+                findings.lines, kept, tolerance_hz=findings.detection.resolution_hz
+            )
         return sorted([*kept, *unjudged], key=lambda each: (each.start_s, each.frequency_hz))
 
     def _list_rows(self) -> None:
@@ -364,18 +360,3 @@ class LofarModel:
         except ValueError:  # an unreadable curve, which the drawing job reports
             levels = [None] * len(listed)
         self.rows.set(tuple(map(Row, listed, levels)))
-
-
-def _suited(settings: LofargramSettings, recording: SoundRecording) -> LofargramSettings:
-    """Carry settings over to a new recording, but for those that it cannot serve."""
-    if settings.channel >= recording.channels:
-        settings = replace(settings, channel=0)
-    try:
-        usable_band(settings.band_hz, recording.rate_hz)
-    except ValueError:
-        settings = replace(settings, band_hz=LofargramSettings().band_hz)
-    try:
-        plan_grid(recording, settings)
-    except ValueError:
-        settings = replace(settings, bin_hz=None)
-    return settings

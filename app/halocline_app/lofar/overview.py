@@ -3,6 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QLabel
 
 from halocline.lofar.grid import Span
 from halocline_app.lofar import marks
@@ -26,8 +27,8 @@ class Overview(ImagePane):
         self.setFixedHeight(_HEIGHT_PX)
         self.setToolTip("The whole recording. Drag the window or its edges, or click to go there.")
         self.header.setContentsMargins(0, 0, 0, 0)
-        for index in range(self.header.count()):
-            self.header.itemAt(index).widget().hide()
+        for label in self.findChildren(QLabel):
+            label.hide()
         self.bar.hide()
         self.plot.hideAxis("left")
         self.view.setMouseEnabled(False, False)

@@ -20,7 +20,7 @@ class Player:
         self.playhead_s: Value[float | None] = Value(None)
         self.notice = Value("")
         self.job = new_job("Playing")
-        self.job.state.listen(lambda: self.job.busy or self.playhead_s.set(None))
+        self.job.state.listen(self._hide_idle_playhead)
 
     def play(self, make: Callable[[Progress], Excerpt]) -> None:
         self.notice.set("")
@@ -33,6 +33,10 @@ class Player:
 
     def stop(self) -> None:
         self.job.reset()
+
+    def _hide_idle_playhead(self) -> None:
+        if not self.job.busy:
+            self.playhead_s.set(None)
 
     def _failed(self, error: Exception) -> bool:
         if isinstance(error, NoSoundOutput):

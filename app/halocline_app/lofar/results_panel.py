@@ -3,7 +3,15 @@
 import math
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QToolBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QSizePolicy,
+    QStackedWidget,
+    QTabBar,
+    QToolBar,
+    QVBoxLayout,
+    QWidget,
+)
 
 from halocline_app.lofar.demon_panel import DemonPanel
 from halocline_app.lofar.model import LofarModel
@@ -12,6 +20,8 @@ from halocline_app.lofar.track_list import TrackList
 from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.text import ElidedLabel
 from halocline_app.widgets.view_box import Axis
+
+_TITLES = ("Tracks", "DEMON", "ROC")
 
 
 class ResultsPanel(QWidget):
@@ -28,7 +38,8 @@ class ResultsPanel(QWidget):
         self.pages, stack = QTabBar(), QStackedWidget()
         self.pages.setDrawBase(False)
         self.pages.setUsesScrollButtons(False)
-        for title, page in {"Tracks": self.table, "DEMON": self.demon, "ROC": self.roc}.items():
+        self.pages.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        for title, page in zip(_TITLES, (self.table, self.demon, self.roc), strict=True):
             self.pages.addTab(title)
             stack.addWidget(page)
         self.pages.currentChanged.connect(stack.setCurrentIndex)
@@ -89,6 +100,9 @@ class ResultsPanel(QWidget):
     def _show_roc(self) -> None:
         findings = self._model.findings.value
         score = findings.score if findings else None
-        self.pages.setTabVisible(self.pages.count() - 1, score is not None)
+        if score is None:
+            self.pages.removeTab(_TITLES.index("ROC"))
+        elif self.pages.count() < len(_TITLES):
+            self.pages.addTab("ROC")
         traces = [Trace(score.false_cells, score.found_cells)] if score else []
         self.roc.show_traces(traces, x=(0, 0.05), y=(0, 1.02))

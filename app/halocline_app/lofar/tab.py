@@ -95,7 +95,7 @@ class LofarTab(Tab):
 
     def work(self) -> dict[str, Any]:
         kept = self.model.notebook.annotations.value
-        return {"annotations": [each.values() for each in kept]} if kept else {}
+        return {"annotations": [each.values for each in kept]} if kept else {}
 
     def restore_work(self, work: Mapping[str, Any]) -> None:
         saved = work.get("annotations", ())
@@ -161,23 +161,22 @@ class LofarTab(Tab):
         self._action("Compute again", "F5", "", model.refresh)
 
     def _add_annotation_actions(self) -> None:
-        model, table = self.model, self.table
-        on_rows = {
-            ("Accept", "A", "Accept the chosen tracks"): partial(table.decide, "accepted"),
-            ("Reject", "R", "Reject the chosen tracks"): partial(table.decide, "rejected"),
-            ("Label…", "L", "Name the chosen rows"): table.ask_label,
-            ("Delete", "Del", "Delete the chosen annotations and decisions"): lambda: (
-                model.notebook.remove(table.choice)
+        table, notebook, keep = self.table, self.model.notebook, self.model.keep_selection
+        action = self._action
+        self._row_actions = [
+            action("Accept", "A", "Accept the chosen tracks", lambda: table.decide("accepted")),
+            action("Reject", "R", "Reject the chosen tracks", lambda: table.decide("rejected")),
+            action("Label…", "L", "Name the chosen rows", table.ask_label),
+            action(
+                "Delete", "Del", "Delete the annotations", lambda: notebook.remove(table.choice)
             ),
-        }
-        on_selection = {
-            ("Add box", "B", "Keep the selection as an annotation"): model.keep_selection,
-            ("Mark noise", "N", "Mark the selected time as free of lines"): partial(
-                model.keep_selection, as_noise=True
+        ]
+        self._box_actions = [
+            action("Add box", "B", "Keep the selection as an annotation", keep),
+            action(
+                "Mark noise", "N", "Mark this time as free of lines", lambda: keep(as_noise=True)
             ),
-        }
-        self._row_actions = [self._action(*words, run) for words, run in on_rows.items()]
-        self._box_actions = [self._action(*words, run) for words, run in on_selection.items()]
+        ]
 
     def _add_files(self) -> None:
         for title, (file_filter, write) in _REPORTS.items():

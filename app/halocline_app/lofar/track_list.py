@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtWidgets import QAbstractItemDelegate, QInputDialog, QWidget
 
 from halocline.lofar import Annotation
 from halocline.lofar.annotations import Decision
@@ -19,6 +19,7 @@ class TrackList(Table):
 
     def __init__(self, model: LofarModel) -> None:
         self._lofar = model
+        self._shape: object = None
         super().__init__(self._columns(), key=lambda row: row.annotation.identity, colour=_colour)
         for source in (model.rows, model.look):
             source.listen(self._render)
@@ -48,6 +49,10 @@ class TrackList(Table):
             label, given = QInputDialog.getText(self, "Label", "Label:", text=choice[0].label)
             if given:
                 self._lofar.notebook.label(choice, label.strip())
+
+    def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
+        super().closeEditor(editor, hint)
+        self._render()
 
     def _columns(self) -> list[Column]:
         def field(name: str) -> Callable[[Row], Any]:
@@ -82,8 +87,20 @@ class TrackList(Table):
         return f"{level_db:.1f} {self._lofar.calibration.value.level_unit}"
 
     def _render(self) -> None:
+        if self.state() == self.State.EditingState:  # new rows would throw away what is being typed
+            return
         self.show_rows(self._lofar.rows.value)
-        self.resizeColumnsToContents()
+        # Fitting the columns is slow, and they need it only when the kind of text changes.
+        rows, model = self.rows, self._lofar
+        shape = (
+            (model.recording, model.clock_start, model.calibration.value, len(rows).bit_length()),
+            len(self._time_text(max((row.annotation.end_s for row in rows), default=0))),
+            any(map(_family, rows)),
+            {row.annotation.decision for row in rows},
+        )
+        if shape != self._shape:
+            self._shape = shape
+            self.resizeColumnsToContents()
         self.choice_changed.emit()
 
     def _choice_moved(self) -> None:

@@ -1,5 +1,6 @@
 """The analyst's record: lines and boxes on the timeline, with labels and decisions."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -59,15 +60,16 @@ class Annotation:
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
-        path = {name: np.asarray(values[name], float) for name in _PATH}
+        path = {name: np.frombuffer(b64decode(values[name]), "<f8") for name in _PATH}
         return cls(**{**values, **path})
 
-    def values(self) -> dict[str, Any]:
-        """Every field, in JSON's types."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        del values["identity"]
-        path = {name: values.pop(name).round(6).tolist() for name in _PATH}
-        return plain(values) | path
+    @cached_property
+    def values(self) -> Mapping[str, Any]:
+        """Every field in JSON's types. A path is Base64 text, which is quick to save."""
+        names = (each.name for each in fields(self) if each.name not in (*_PATH, "identity"))
+        packed = {name: getattr(self, name).astype("<f8").tobytes() for name in _PATH}
+        path = {name: b64encode(data).decode() for name, data in packed.items()}
+        return plain({name: getattr(self, name) for name in names}) | path
 
     @property
     def is_line(self) -> bool:

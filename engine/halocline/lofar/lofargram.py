@@ -82,16 +82,22 @@ class Lofargram:
     def density(self, rows: range) -> NDArray[np.float32]:
         """Return [row, bin] in µPa²/Hz, or full scale²/Hz if uncalibrated. A gap's rows are NaN."""
         per_row, step = self.grid.frames_per_row, self.grid.step_s * self._rate_hz
-        sums, counts = np.zeros((len(rows), self.grid.bins), np.float32), np.zeros(len(rows))
-        # A block has either many rows of few frames, or one row that takes many batches.
-        for first in range(0, per_row, self._batch_frames):
+
+        def summed(first: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
             within = (np.arange(first, min(first + self._batch_frames, per_row)) + 0.5) / per_row
             centres = np.add.outer(np.arange(rows.start, rows.stop), within) * step
             power, heard = self._frame_power(np.rint(centres).astype(np.int64).ravel())
-            sums += power.reshape(*centres.shape, -1).sum(axis=1)
-            counts += heard.reshape(centres.shape).sum(axis=1)
+            if len(within) > 1:
+                power = power.reshape(*centres.shape, -1).sum(axis=1)
+            return power, heard.reshape(centres.shape).sum(axis=1)
+
+        # A block has either many rows of few frames, or one row that takes many batches.
+        sums, counts = summed(0)
+        for more, heard in map(summed, range(self._batch_frames, per_row, self._batch_frames)):
+            sums += more
+            counts += heard
         sums *= self._scale
-        if per_row > 1 or not counts.all():
+        if (counts != 1).any():
             sums /= np.where(counts, counts, np.nan).astype(np.float32)[:, None]
         return sums
 

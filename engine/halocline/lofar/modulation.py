@@ -19,7 +19,7 @@ _MOST_ENVELOPE_SAMPLES = 2**25
 _BLOCK_SAMPLES = 2**21
 _BLADES = range(3, 8)
 _MOST_HARMONICS = 21
-_PEAK_SIGMAS = 4.5  # noise alone passes this in about one spectrum of a hundred
+_PEAK_SIGMAS = 4.5  # noise alone rarely passes this in any of a few hundred bins
 _BLADE_MARGIN_DB = 2.0
 
 

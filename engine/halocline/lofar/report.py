@@ -26,7 +26,13 @@ def detected_lines(detection: Detection, settings: DetectionSettings) -> list[An
     """Return a detection's tracks as annotations that nobody has judged yet."""
     details = {"channel": settings.channel, "source": settings.method}
     return [
-        Annotation.of_track(track, resolution_hz=detection.resolution_hz, **details)
+        Annotation.of_track(
+            track,
+            resolution_hz=detection.resolution_hz,
+            # A track keeps its identity from one partial result to the next.
+            identity=(*details.values(), track.start_s, track.end_s, track.frequency_hz),
+            **details,
+        )
         for track in detection.tracks
     ]
 
@@ -66,7 +72,7 @@ class Report:
                 "file": file.path and file.path.name,
                 "file_offset_s": offset_s,
             }
-            known = each.values() | derived
+            known = vars(each) | derived
             names = (*_CSV_COLUMNS, "notes", "times_s", "frequencies_hz")
             records.append({name: known[name] for name in names})
         return records

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtWidgets import QLineEdit
 
 from halocline_app.cli.main import main
 from halocline_app.lofar import dialogs, pictures
@@ -181,6 +182,19 @@ def test_a_row_and_its_track_lead_to_each_other(tab, qtbot):
     assert pane.in_view.band_hz == pytest.approx((35, 45), abs=0.5)
 
 
+def test_new_results_keep_the_chosen_row_and_a_label_being_typed(tab, window, settle, qtbot):
+    tab.table.selectRow(1)
+    tab.table.edit(tab.table.model().index(1, 9))
+    editor = tab.table.findChild(QLineEdit)
+    qtbot.keyClicks(editor, "pump")
+    change(tab.model.detector, false_alarm=0.009)
+    settle(window)
+    qtbot.keyClick(editor, Qt.Key.Key_Return)
+    settle(window)
+    assert listed(tab, "label") == ["", "pump", ""]
+    assert [each.label for each in tab.table.choice] == ["pump"]
+
+
 def test_marked_noise_sets_the_threshold_until_it_is_undone(tab):
     tab.model.select((5, 10), (45, 20))
     tab.commands["Mark noise"].trigger()
@@ -273,10 +287,12 @@ def test_clipping_silence_and_a_bad_resolution_are_said_plainly(
     assert not tab.table.rows
 
 
-def test_a_clip_too_short_to_search_is_still_drawn(open_sound, tmp_path):
-    tab = open_sound(write_sound(tmp_path / "clip.wav", 1))
-    assert tab.display.main.picture is not None
-    assert "too short" in tab.banner.label.text() and not tab.banner.errors
+def test_files_too_far_apart_to_search_are_still_drawn(open_sound, tmp_path):
+    tab = open_sound(
+        *(write_sound(tmp_path / f"1.25{day}120000.wav", 8) for day in ("0101", "1231"))
+    )
+    assert np.isfinite(tab.model.recorded.drawn.value.picture.levels_db[[0, -1]]).all()
+    assert "No lines were searched" in tab.banner.label.text() and not tab.banner.errors
 
 
 def test_the_simulated_scene_is_scored_against_its_truth(window, settle, open_sound, tmp_path):
@@ -295,6 +311,14 @@ def test_fine_tuning_asks_for_annotations_first(tab, tmp_path):
     dialog = tab.show_dialog(dialogs.training)
     dialog.start(tmp_path / "weights.safetensors")
     assert "Accept some tracks" in dialog.banner.errors[0].message
+
+
+def test_the_sweep_plots_suppression_against_none(tab, window, settle):
+    dialog = tab.show_dialog(dialogs.sweep)
+    change(dialog.settings, method="hmm", trials=2, msnr_points=2, alpha_points=1)
+    dialog.start()
+    settle(window)
+    assert [len(chart.curves) for chart in dialog.charts] == [2] * 4
 
 
 def test_the_commands_simulate_a_scene_and_find_its_lines(tmp_path):

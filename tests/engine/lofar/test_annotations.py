@@ -131,5 +131,7 @@ def test_a_decision_covers_the_same_line_in_a_later_run_and_no_other():
 
 
 def test_an_annotation_survives_json():
-    before = line(0, 3, 50, label="x", snr_db=3.5, notes={"Who": "AB"}).values()
-    assert Annotation.from_values(json.loads(json.dumps(before))).values() == before
+    before = line(0, 3, 50, label="x", snr_db=3.5, notes={"Who": "AB"})
+    after = Annotation.from_values(json.loads(json.dumps(before.values)))
+    assert after.values == before.values
+    assert after.times_s.tolist() == [0.5, 1.5, 2.5]
