@@ -95,7 +95,9 @@ def require_matching_taper(image: Floats, window: Floats, seen: Flags) -> None:
         )
 
 
-def with_filled_sector(snapshots: Complexes, spacing_wavelengths: float, seed: int) -> Complexes:
+def with_filled_sector(
+    snapshots: Complexes, spacing_wavelengths: float, seeds: ArrayLike
+) -> Complexes:
     """Add noise where no wave can arrive, to bring the sector beyond end-fire up to the floor.
 
     Under half a wavelength, that sector would be a hole that drags the estimated floor with it.
@@ -110,7 +112,8 @@ def with_filled_sector(snapshots: Complexes, spacing_wavelengths: float, seed: i
     floor = np.quantile(image[:, size <= edge], 0.35, axis=1)
     there = np.quantile(image[:, size >= (edge + 0.5) / 2], 0.35, axis=1)
     lacking = np.sqrt(np.maximum(floor - there, 0) / 2)[:, None, None] * (size > edge)
-    waves = np.random.default_rng(seed).standard_normal((*beams.shape, 2)).view(complex)[..., 0]
+    generators = map(np.random.default_rng, np.asarray(seeds))  # a row's noise is its own
+    waves = np.array([rng.standard_normal((*beams.shape[1:], 2)) for rng in generators]) @ [1, 1j]
     return snapshots + np.fft.ifft(waves * lacking, norm="ortho")[..., :elements]
 
 

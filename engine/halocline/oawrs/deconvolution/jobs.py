@@ -1,7 +1,7 @@
 """The public functions: deconvolve an image, or element data."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Integral
 
@@ -183,7 +183,8 @@ def _run(
             block[scale > 0] = source.grid.resampled(solver(rows))
         return np.where(source.gaps(part), np.nan, block * scale[:, None])
 
-    mapped, size = map_blocks, max(1, _BLOCK_CELLS // source.grid.cells)
+    mapped: Callable[..., Iterator[Floats]] = map_blocks
+    size = max(1, _BLOCK_CELLS // source.grid.cells)
     if method.is_network:
         from halocline.learning.networks import best_device, infer_blocks
 

@@ -135,11 +135,13 @@ class SceneMaker:
         rounded = (1 - self.uniform(0, 1, *each) * along.square()).clamp(min=0).sqrt()
         drift_deg = self.normal(*each) * 10 ** self.uniform(-2, 0.2, *each)
         flicker_db = self.normal(*every) * self.uniform(-1, 4, 1, 1, 1).clamp(min=0)
+        strength = features.strength  # the faintest are those that neighbours rescue
+        strength = torch.where(self.chance(0.35, *each), 0.5 * strength**0.35, strength)
         features = replace(
             features,
             centre_deg=features.centre_deg + offset * drift_deg,
             half_width_deg=features.half_width_deg * rounded,
-            strength=features.strength * (along.abs() < 1) * 10 ** (flicker_db / 10),
+            strength=strength * (along.abs() < 1) * 10 ** (flicker_db / 10),
         )
         texture = replace(self, count=self.count * ranges)._ambient_db(0.7)
         texture = (texture - texture.mean(1, True)).unflatten(0, (self.count, ranges))

@@ -144,7 +144,7 @@ class ElementSource(Source):
             sounding = typical[:, 0, 0] > 0  # every such row has an equal say
             power += np.sum((size[sounding] / typical[sounding]).clip(max=10) ** 2, 0)
             broken += missing[sounding].sum(0)
-            heard += np.count_nonzero(sounding)
+            heard += int(sounding.sum())
         if not heard:
             return live, False
         # Looks and rows may repeat one another, so fewer samples are counted than there are.
@@ -186,9 +186,7 @@ class ElementSource(Source):
     def _groups(self, chosen: Indices, *, fill: bool) -> list[LookGroup]:
         snapshots = self._normalised(chosen)
         if fill:
-            snapshots = guards.with_filled_sector(
-                snapshots, self.grid.spacing_wavelengths, chosen[0]
-            )
+            snapshots = guards.with_filled_sector(snapshots, self.grid.spacing_wavelengths, chosen)
         total, groups = self._live.any(1).sum(), []
         for live in np.unique(self._live[self._live.any(1)], axis=0):
             members = (self._live == live).all(1)

@@ -33,6 +33,15 @@ class Evidence(NamedTuple):
     seen: Tensor | None = None  # flags [row or 1, cell], if the image covers only a sector
 
 
+class _Clues(NamedTuple):
+    """What a stage reads, each [row, position, channel]."""
+
+    cells: Tensor  # on the phase grid
+    context: Tensor  # one position for the whole row
+    neighbours: Tensor | None  # on the stage's fine level, as is the next
+    unseen: Tensor | None
+
+
 def _wrapped(x: Tensor, cells: int) -> Tensor:
     return torch.cat([x[:, -cells:], x, x[:, :cells]], 1)
 
@@ -82,15 +91,13 @@ class _Stage(nn.Module):
         self.write = _Convolution(width, _STRIDE, 3)
         self.write.weight.data *= 0.1
 
-    def forward(
-        self, clues: Tensor, physics: "_Physics", state: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, clues: _Clues, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The change of the estimate, and the state for the next stage."""
-        x = self.read(_wrapped(clues, _STRIDE // 2)).add_(self.read_context(physics.context))
-        if physics.neighbours is not None:
-            x = x.add_(self.read_neighbours(physics.neighbours))
-        if physics.unseen is not None:
-            x = x.add_(self.read_unseen(physics.unseen))
+        x = self.read(_wrapped(clues.cells, _STRIDE // 2)).add_(self.read_context(clues.context))
+        if clues.neighbours is not None:
+            x = x.add_(self.read_neighbours(clues.neighbours))
+        if clues.unseen is not None:
+            x = x.add_(self.read_unseen(clues.unseen))
         x = self.fine(x if state is None else x.add_(state))
         coarse = self.coarse(self.down(x.unflatten(1, (-1, _STRIDE)).flatten(2)).relu_())
         x = self.merge(self.up(coarse).view(x.shape) + x)
@@ -113,9 +120,8 @@ class Unrolled(nn.Module):
         stages = [*self.stages, *(self.exact_stages if evidence.looks is None else ())]
         estimate, state, estimates = physics.observed, None, []
         for index, stage in enumerate(stages):
-            clues = physics.clues(estimate.detach(), corrections=index >= len(self.stages))
-            stacked = torch.stack([estimate - physics.local, *clues], 1).mT
-            change, state = stage(stacked, physics, state)
+            clues = physics.clues(estimate, corrections=index >= len(self.stages))
+            change, state = stage(clues, state)
             estimates.append(estimate := estimate + change)
         return estimates
 
@@ -147,18 +153,17 @@ class _Physics:
         self.context = torch.stack([speckle, *(torch.full_like(speckle, f) for f in flags)], 2)
         self.neighbours = None if neighbours is None else self._neighbour_levels(neighbours)
 
-    def _neighbour_levels(self, neighbours: Tensor) -> Tensor:
+    @staticmethod
+    def _neighbour_levels(neighbours: Tensor) -> Tensor:
         """The adjacent row on each side, and the mean of the two beyond it."""
         images = neighbours[..., _SAMPLED].float()
         sides = [images[:, :2].mean(1), images[:, 2], images[:, 3], images[:, 4:].mean(1)]
-        local = self.local[:, _SAMPLED, None]
-        levels = (torch.stack(sides, 2).log10() - local).clamp(-3, 5)
-        return levels if self.unseen is None else levels * (1 - self.unseen)
+        return torch.stack(sides, 2).log10()
 
-    def clues(self, estimate: Tensor, *, corrections: bool) -> list[Tensor]:
+    def clues(self, estimate: Tensor, *, corrections: bool) -> _Clues:
         image, window, _, groups, _, seen = self.evidence
         elements, cells = window.shape[1], image.shape[1]
-        level = estimate.clamp(self.lowest, self.highest)
+        level = estimate.detach().clamp(self.lowest, self.highest)
         field = (level * math.log(10)).exp().double()
         lags = to_lags(field, elements)
         model = from_lags(lags * window, cells)
@@ -191,7 +196,12 @@ class _Physics:
             for variance in (field.square(), edges):
                 change = likelihood.smallest_correction(misfit, variance) / field
                 clues += _two_scales(change.float())
-        return [clue.nan_to_num(0, 0, 0) for clue in clues]
+        neighbours = self.neighbours
+        if neighbours is not None:  # bounded, since a very different row is merely unrelated
+            neighbours = (2 * (neighbours - model_level[:, _SAMPLED, None])).tanh()
+            neighbours = neighbours if self.unseen is None else neighbours * (1 - self.unseen)
+        stacked = torch.stack([estimate - self.local, *(c.nan_to_num(0, 0, 0) for c in clues)], 1)
+        return _Clues(stacked.mT, self.context, neighbours, self.unseen)
 
 
 def _two_scales(x: Tensor) -> list[Tensor]:
