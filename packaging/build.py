@@ -23,7 +23,14 @@ BUNDLE = DIST / "halocline"
 ICON = RESOURCES / "icons" / "halocline.svg"
 # These ship with large symbol tables. Others are left alone: stripping breaks a library whose
 # search path was patched into it.
-_STRIPPED = ("hdf5plugin/plugins/*.so", "torch/lib/*.so", "llvmlite/binding/*.so", "libpython*")
+_STRIPPED = (
+    "hdf5plugin/plugins/*.so",
+    "torch/lib/*.so",
+    "llvmlite/binding/*.so",
+    "libpython*",
+    "python3*/lib-dynload/*.so",
+    "pymseed/**/*.so",
+)
 _MORE_DEBIAN_PACKAGES = (
     "libfreetype6", "libportaudio2", "libstdc++6", "libx11-xcb1", "libxcb-image0", "libxcb-randr0",
     "libxcb-render-util0", "libxcb-sync1", "libxcb-xfixes0", "libzstd1", "zlib1g",

@@ -14,7 +14,13 @@ OURS = collect_submodules("halocline") + collect_submodules("halocline_app")
 UNUSED_MODULES = [
     "IPython", "PIL", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "dask",
     "distributed", "hypothesis", "matplotlib", "mypy", "pandas", "pyqtgraph.examples",
-    "pyqtgraph.opengl", "pytest", "tkinter", "torch.utils.tensorboard", "triton",
+    "pyqtgraph.opengl", "pytest", "setuptools", "tkinter", "yaml",
+    # Torch's compilers and cluster tools, and what only they need. Our optimiser is our own.
+    "fsspec", "jinja2", "mpmath", "networkx", "sympy", "torch._dynamo", "torch._inductor",
+    "torch._numpy", "torch._vendor.quack", "torch.distributed.checkpoint",
+    "torch.distributed.elastic", "torch.distributed.fsdp", "torch.distributed.pipelining",
+    "torch.distributed.tensor", "torch.onnx", "torch.testing._internal.opinfo",
+    "torch.utils.hipify", "torch.utils.tensorboard", "triton",
 ]
 # Parts of paths in the bundle that nothing loads.
 UNUSED_FILES = (
@@ -25,6 +31,7 @@ UNUSED_FILES = (
     "plugins/egldeviceintegrations/", "plugins/generic/", "platformthemes/libqgtk3",
     "platforms/libqeglfs", "platforms/libqlinuxfb", "platforms/libqvnc", "platforms/libqminimalegl",
     "platforms/libqvkkhrdisplay", "imageformats/libqpdf", "libqtvirtualkeyboard",
+    "libQt6EglFS", "libQt6EglFs", "libQt6Network", "torch/_inductor/", "tbbpool",
 )
 
 analysis = Analysis(
@@ -38,7 +45,7 @@ analysis = Analysis(
         (str(STAGE / "THIRD-PARTY-NOTICES.txt"), "."),
     ],
     # Numba keeps its compiled loops only for functions that have a source file.
-    module_collection_mode={"halocline": "pyz+py", "torch": "pyz+py"},
+    module_collection_mode={"halocline": "pyz+py"},
 )
 
 
