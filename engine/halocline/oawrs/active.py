@@ -169,7 +169,7 @@ def _check_fits(recording: ArrayRecording, band: Band) -> None:
     duration_s = recording.samples.shape[1] / recording.setup.sample_rate_hz
     if band.length_s > 1.01 * duration_s:
         raise ValueError(
-            f"The ping ({duration_s:g} s) is shorter than the pulse ({band.length_s:g} s). Check "
+            f"The ping ({duration_s:g} s) is shorter than the pulse ({band.length_s:.3g} s). Check "
             "the pulse's length and the sample rate."
         )
 

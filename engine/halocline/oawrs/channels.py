@@ -99,7 +99,7 @@ def place_channels(
         raise ValueError(f"The channel map names channel {used[counts > 1][0]} more than once.")
     gain = ((channel != EMPTY) & ~np.isin(channel, left_out)).astype(float)
     if gain.sum() < 2:
-        raise ValueError(f"Beamforming needs two channels or more; {gain.sum():.0f} are in use.")
+        raise ValueError(f"Beamforming needs two channels or more, not {gain.sum():.0f}.")
     # Closing up a gap unasked would move every later element, and so every bearing.
     unexplained = sorted(set(range(used[0], used[-1])) - set(used.tolist()) - set(left_out))
     if len(unexplained) > np.count_nonzero(channel == EMPTY):

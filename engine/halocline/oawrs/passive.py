@@ -171,6 +171,11 @@ def listen(
         progress(0.15 + 0.85 * ticks.stop / blocks[-1].stop)
     frame = _whole(finished)
     low_hz, high_hz = listener.band_hz
+    if not (frame.cbf > 0).any():
+        raise ValueError(
+            f"No channel holds any sound from {low_hz:.4g} to {high_hz:.4g} Hz. Check the band and "
+            "the dataset."
+        )
     notices = [f"Listening from {low_hz:.4g} to {high_hz:.4g} Hz."]
     if math.isfinite(focus_m):
         notices.append(f"Focused at {focus_m:.3g} m.")

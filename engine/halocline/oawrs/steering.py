@@ -29,7 +29,7 @@ def arrival_delays_s(
     return extra_m / sound_speed_mps
 
 
-def phasors(cycles: Floats) -> Signals:
+def phasors(cycles: NDArray[np.floating]) -> Signals:
     """exp(2 pi j cycles), several times quicker than `np.exp`."""
     angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
     out = np.empty(angle.shape, np.complex64)

@@ -197,9 +197,10 @@ def test_what_cannot_be_imaged_is_refused_with_its_cause(echoes, setup, settings
         )
 
 
-def test_silence_is_refused_with_its_cause(echoes):
-    with pytest.raises(ValueError, match="hold any sound"):
-        oawrs.image(echoes([]))
+def test_silence_is_refused_with_its_cause(echoes, tones):
+    for recording in (echoes([]), tones(0, [1000], peak=0)):
+        with pytest.raises(ValueError, match="any sound"):
+            oawrs.image(recording)
 
 
 def test_an_impulse_with_no_stated_bandwidth_is_imaged_in_the_near_field(echoes, at, peak_of):
