@@ -17,6 +17,7 @@ _WALK_STATES = 1.4  # RMS move of the top tooth in a frame; the frame's length s
 _PHASE_NOISE = 0.16  # rad^2 a frame, for the top tooth, beyond what its moves explain
 _LOWEST_CELL = 2.5  # of a fundamental: closer teeth would share their noise
 _LOUDEST_AMPLITUDE = 4.0  # of a frame's spectrum, in units of the noise
+_CHANCE_DEVIATIONS = 4.0  # of a frame's power
 _END_ODDS = {True: 0.6, False: 0.15}  # of a birth, or a death, within the tile: alone, in a comb
 _NO_HISTORY = np.zeros((0, 0, 0), np.float32)
 
@@ -52,6 +53,13 @@ class Spectra:
             spectra = fft.fft(rows, _POINTS_PER_BIN * size)
             spectra *= _centring(size)
             magnitudes = np.abs(spectra)
+            # An impulse between the floor's rows would lend evidence to every path at once.
+            cells = tile.heard.stop - tile.heard.start
+            mean = np.square(magnitudes).mean(axis=1, keepdims=True) * (tile.width / cells)
+            chance = 1 + _CHANCE_DEVIATIONS / np.sqrt(cells * frame_steps)
+            gains = np.where(mean > chance, 1 / np.sqrt(mean + 1e-9), 1).astype(np.float32)
+            spectra *= gains
+            magnitudes *= gains
             loud = magnitudes > _LOUDEST_AMPLITUDE
             spectra[loud] *= _LOUDEST_AMPLITUDE / magnitudes[loud]
             so_far = np.append(0, np.cumsum(tile.present))

@@ -12,7 +12,7 @@ _HIGHEST_ANCHOR = 24  # the highest harmonic number that is tried for a family's
 _HIGHEST_HARMONIC = 64
 _LOWEST_FUNDAMENTAL_CELLS = 2.5
 _TOLERANCE_CELLS, _WIDEST_CELLS = 0.06, 0.8
-_MISSING_COST = 0.5  # log odds against each harmonic that is absent below the highest one found
+_MISSING_COST = 0.3  # log odds against each harmonic that is absent below the highest one found
 _SURE_LOG_ODDS = 2.0
 _COMPARED_TIMES = 33
 

@@ -10,7 +10,7 @@ from scipy import fft
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.frames import Complexes, Floats
 from halocline.lofar.detection.settings import METHODS, DetectionSettings
-from halocline.lofar.detection.suppression import centred, read_and_fit, silent_stretches
+from halocline.lofar.detection.suppression import SuppressedSound, centred, silent_stretches
 from halocline.lofar.detection.tile import TILE_STEPS, Tile
 from halocline.progress import Progress, silent
 
@@ -99,22 +99,19 @@ class FrontEnd:
         layouts = [self._layout(band) for band in self.bands]
         outputs = [np.zeros((2, steps, width), np.complex64) for _, width in layouts]
         present, loudness = np.zeros((2, steps))
-        alphas: list[float] = []
+        channel = self.settings.channel
+        suppressed = SuppressedSound(self.recording, channel, self.settings.suppressor)
         chunk = max(_TRANSFORM_SAMPLES // step - 2, 2)
         for first in range(0, steps, chunk):
             progress(first / steps)
             own = slice(first, min(first + chunk, steps))
             # A step on each side takes the transform's wrap-around.
             span = (stretch.start + own.start - 1) * step, (stretch.start + own.stop + 1) * step
-            raw = self.recording.read(*span, self.settings.channel)
+            raw = self.recording.read(*span, channel)
             valid = np.isfinite(raw) & ~silent_stretches(raw)
             if not valid.any():
                 continue
-            clean, fitted = read_and_fit(
-                self.recording, *span, self.settings.channel, self.settings.suppressor
-            )
-            alphas += fitted
-            both = np.stack([centred(clean, valid), centred(raw, valid)])
+            both = np.stack([centred(suppressed.read(*span), valid), centred(raw, valid)])
             present[own] = valid.reshape(-1, step).mean(axis=1)[1:-1]
             loudness[own] = np.abs(both[0]).reshape(-1, step).mean(axis=1)[1:-1]
             size = fft.next_fast_len(len(raw) // step)
@@ -130,7 +127,7 @@ class FrontEnd:
             noise = rng.standard_normal((steps, 2 * out.shape[2]), np.float32)
             out[0] += (noise * dither.astype(np.float32)).view(np.complex64)
             made.append([self._tile(band, samples.ravel(), present, unit) for samples in out])
-        return [pair[0] for pair in made], [pair[1] for pair in made], alphas
+        return [pair[0] for pair in made], [pair[1] for pair in made], suppressed.alphas
 
     def _layout(self, band: Stretch) -> tuple[int, int]:
         """The origin and width of a band's tiles."""

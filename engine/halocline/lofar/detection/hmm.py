@@ -13,27 +13,28 @@ from halocline.lofar.detection.tile import TILE_STEPS, Cloud, Finder, Findings, 
 POINTS_PER_CELL = 2
 _MOVES = np.arange(7.0)  # points in half a step
 _END_COST = 5.0
-_WEAK_SNR, _WEAK_MOVE_COSTS = 0.8, (0.25 + 0.25 * _MOVES**2) * (_MOVES > 0)
+_WEAK_SNR, _WEAK_MOVE_COSTS = 1.6, (0.25 + 0.25 * _MOVES**2) * (_MOVES > 0)
 _LOUD_SNR, _LOUD_MOVE_COSTS = 150.0, 0.8 * _MOVES
 _HOP_ROWS, _HOP_CELLS = 3, 3
 _MOST_LINES = 48
 _SURE_EVIDENCE = 3.0  # in one row; more grows only as its logarithm, so a click is not a line
-_WEAKEST_SCORE = 12.0  # of further lines that are worth a place in the picture
+# `tests/benchmarks/calibrate_lines.py` fits this.
+_NOISE_LAW = NoiseLaw((2.5, 5.5, 10.2, 13.6, 16.8), 2.9)
 
 
 def prepare(_weights: str | None) -> tuple[Finder, NoiseLaw]:
-    return find_lines, NoiseLaw((5.0, 7.0, 10.0, 12.0, 14.0), 1.5)
+    return find_lines, _NOISE_LAW
 
 
 def find_lines(tile: Tile) -> Findings:
     """Take the best path, blank it, and search again."""
     power = tile.spectrogram(POINTS_PER_CELL)
-    ratios = over_floor(power, noise_floor(tile, power[:, ::POINTS_PER_CELL]))
+    ratios = _over_floor(power, noise_floor(tile, power[:, ::POINTS_PER_CELL]))
     area = tile.steps * (tile.searched.stop - tile.searched.start) / TILE_STEPS**2
     findings = Findings(score=-np.inf)
     for _ in range(_MOST_LINES):
-        line = _best_line(tile, ratios, _WEAK_SNR, _WEAK_MOVE_COSTS, -float(np.log(area)))
-        if findings.lines and line.score < _WEAKEST_SCORE:
+        line = _best_line(tile, power, ratios, _WEAK_SNR, _WEAK_MOVE_COSTS, -float(np.log(area)))
+        if findings.lines and _NOISE_LAW.rarity(line.score) < 1:
             break
         findings.lines.append(line)
         findings.clouds.append(path_cloud(line, tile))
@@ -42,12 +43,12 @@ def find_lines(tile: Tile) -> Findings:
     return findings
 
 
-def loudest_line(tile: Tile, ratios: Floats) -> Line:
+def loudest_line(tile: Tile, power: Floats, floor: Floats) -> Line:
     """The best path for a line that stands clear of the floor in every row."""
-    return _best_line(tile, ratios, _LOUD_SNR, _LOUD_MOVE_COSTS, 0.0)
+    return _best_line(tile, power, _over_floor(power, floor), _LOUD_SNR, _LOUD_MOVE_COSTS, 0.0)
 
 
-def over_floor(power: Floats, floor: Floats) -> Floats:
+def _over_floor(power: Floats, floor: Floats) -> Floats:
     """A spectrogram of POINTS_PER_CELL over a floor of one point a cell."""
     return power / np.repeat(floor, POINTS_PER_CELL, axis=1)
 
@@ -60,7 +61,9 @@ def path_cloud(line: Line, tile: Tile) -> Cloud:
     return Cloud(probability=alive[:, None] * 1.0, frame_steps=1.0, cells=cells[:, None])
 
 
-def _best_line(tile: Tile, ratios: Floats, snr: float, costs: Floats, offset: float) -> Line:
+def _best_line(
+    tile: Tile, power: Floats, ratios: Floats, snr: float, costs: Floats, offset: float
+) -> Line:
     first_point = POINTS_PER_CELL * tile.searched.start
     searched = ratios[:, first_point : POINTS_PER_CELL * tile.searched.stop - 1]
     evidence = searched * (snr / (1 + snr)) - float(np.log1p(snr))
@@ -73,7 +76,7 @@ def _best_line(tile: Tile, ratios: Floats, snr: float, costs: Floats, offset: fl
     if total > 0:
         total *= float(gains[part].sum() / gains.sum())
     rows, points = rows[part], first_point + states[part]
-    left, peak, right = (np.log(ratios[rows, points + side] + 1e-6) for side in (-1, 0, 1))
+    left, peak, right = (np.log(power[rows, points + side] + 1e-30) for side in (-1, 0, 1))
     vertex = 0.5 * (right - left) / np.maximum(2 * peak - left - right, 1e-3)
     # Rows where the line fades, or a gap begins, say little about its frequency.
     trust = np.minimum(ratios[rows, points], 100) * tile.row_presence[rows] ** 8 + 1e-9

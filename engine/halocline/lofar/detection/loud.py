@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter
 
 from halocline.lofar.detection.floor import flattened, noise_floor
-from halocline.lofar.detection.hmm import POINTS_PER_CELL, loudest_line, over_floor
+from halocline.lofar.detection.hmm import POINTS_PER_CELL, loudest_line
 from halocline.lofar.detection.paths import beside, near, without
 from halocline.lofar.detection.tile import Line, Tile
 
@@ -26,7 +26,7 @@ def take_loud_lines(tile: Tile) -> tuple[list[Line], Tile]:
     # The skirts of a line in the margin would reach into the searched band.
     rest = replace(tile, searched=slice(max(tile.heard.start, 2 - tile.origin), tile.heard.stop))
     for _ in range(_MOST_LINES):
-        line = loudest_line(rest, over_floor(fine, floor * doubt))
+        line = loudest_line(rest, fine, floor * doubt)
         if line.score < _LOUD_SCORE:
             break
         ratios = np.where(np.isfinite(floor), power / floor, 1)

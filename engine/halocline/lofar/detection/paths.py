@@ -43,11 +43,8 @@ def without(tile: Tile, line: Line) -> tuple[Tile, float]:
     power = np.square(np.abs(fft.fft(still * taper, size)))
     rings = (2 * offsets).astype(np.intp)
     profile = (np.bincount(rings, power) / np.bincount(rings).clip(1))[: 2 * _SHOULDER_CELLS]
-    quiet = profile < middle(profile[_SHOULDER_CELLS:]) * (1.25 + 3 / np.sqrt(size / tile.width))
-    reach = np.argmax(quiet) / 2 if quiet.any() else _WIDEST_NOTCH
-    half_width = float(
-        np.clip(max(reach, 0.5 / line.coherence_steps), _NARROWEST_NOTCH, _WIDEST_NOTCH)
-    )
+    reach = max(_skirt_cells(profile, size / tile.width), 0.5 / line.coherence_steps)
+    half_width = float(np.clip(reach, _NARROWEST_NOTCH, _WIDEST_NOTCH))
     passed = np.sin(np.pi / 2 * np.clip(1 + (half_width - offsets) / 0.5, 0, 1)) ** 2
     taken = fft.ifft(fft.fft(still, size) * passed.astype(np.float32))[: len(still)]
     steps = np.arange(part.start, part.stop) / tile.width
@@ -55,6 +52,16 @@ def without(tile: Tile, line: Line) -> tuple[Tile, float]:
     samples = tile.samples.copy()
     samples[part] -= taken * carrier * inside.clip(0, 1).astype(np.float32)
     return replace(tile, samples=samples), half_width + 0.5
+
+
+def _skirt_cells(profile: Floats, values_per_ring: float) -> float:
+    """Where power in rings of half a cell meets the floor, or rises again to another line."""
+    quiet = profile < middle(profile[_SHOULDER_CELLS:]) * (1.25 + 3 / np.sqrt(values_per_ring))
+    ends = quiet | (profile > 10 * np.minimum.accumulate(profile))
+    if not ends.any():
+        return _WIDEST_NOTCH
+    end = int(np.argmax(ends))
+    return (end if quiet[end] else int(np.argmin(profile[:end]))) / 2
 
 
 def near(tile: Tile, line: Line, cells: float) -> Mask:

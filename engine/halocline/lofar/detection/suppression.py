@@ -27,7 +27,7 @@ from halocline.lofar.detection.suppressors import SUPPRESSORS, Weighting, ainp_w
 _FEWEST_SAMPLES = 256  # fewer tell too little about the noise, and are left as they are
 _FITTED_SAMPLES = 40_000
 _COLOUR_FRAMES, _HIGHEST_ORDER = 256, 32
-_RINGING_SAMPLES = 1024  # room for the colour's filter to die away
+_FILTER_FRAME, _RINGING_SAMPLES = 16_384, 2048  # the last is room for the colour to die away
 _DEEPEST_COLOUR = 1e-7  # whitening lifts no band by more than this, in power
 _TONE_OVER_FLOOR = 18.0  # noise passes this once in 10^8 cells
 _HARMLESS_TONE_SHARE = 0.01  # of the power: such a tone's harmonics lie 90 dB under the noise
@@ -41,23 +41,21 @@ class _Noise:
     magnitudes: Floats  # in units of their running median
     fitted: Floats  # some of the magnitudes, none from a gap
     whitening: Complexes | None  # the filter's response; None where the sound was white
-    length: int  # of the transform that `whitening` belongs to
 
 
 def suppress(samples: Floats, rate_hz: float, suppression: str) -> NDArray[np.float32]:
     """One block with its impulses suppressed. Gaps (NaN) stay, and weak lines keep their level."""
-    return suppress_and_fit(samples, rate_hz, suppression)[0]
+    return _suppress_and_fit(samples, rate_hz, suppression)[0]
 
 
 def fit_alpha(samples: Floats, rate_hz: float) -> float:
     """The exponent of the stable law that fits the whitened noise: 2 is Gaussian; NaN if silent."""
-    return suppress_and_fit(samples, rate_hz, "off")[1]
+    return _suppress_and_fit(samples, rate_hz, "off")[1]
 
 
-def suppress_and_fit(
+def _suppress_and_fit(
     samples: Floats, rate_hz: float, suppression: str
 ) -> tuple[NDArray[np.float32], float]:
-    """`suppress` and `fit_alpha` for the price of one."""
     if suppression not in SUPPRESSORS:
         raise ValueError(f"Suppression must be one of {', '.join(SUPPRESSORS)}.")
     sound, fit = np.asarray(samples, np.float32), SUPPRESSORS[suppression].fit
@@ -69,8 +67,8 @@ def suppress_and_fit(
         weights = weighting(noise.magnitudes) / _weak_signal_gain(weighting, noise.fitted)
         change = noise.samples * (weights - 1)
         if noise.whitening is not None:
-            change = fft.irfft(fft.rfft(change, noise.length) / noise.whitening, noise.length)
-        sound = sound + change[: len(sound)]
+            change = _filtered(change, 1 / noise.whitening)
+        sound = sound + change
     return sound, _alpha(noise.fitted)
 
 
@@ -80,28 +78,40 @@ def read_suppressed(
     """`recording.read` with impulses suppressed. A sample's value does not depend on the span."""
     if suppression == "off":
         return recording.read(start, stop, channel)
-    return read_and_fit(recording, start, stop, channel, suppression)[0]
+    return SuppressedSound(recording, channel, suppression).read(start, stop)
 
 
-def read_and_fit(
-    recording: SoundRecording, start: int, stop: int, channel: int, suppression: str
-) -> tuple[NDArray[np.float32], list[float]]:
-    """`read_suppressed`, and the alpha of each block that was read."""
-    margin = _tone_frame(recording.rate_hz)
-    core = max(2**18, 16 * margin) - 2 * margin - _RINGING_SAMPLES
-    out, alphas = np.full(stop - start, np.nan, np.float32), []
-    for block in range(max(start, 0) // core, -(-min(stop, recording.length) // core)):
-        low, high = max(block * core, start), min((block + 1) * core, stop, recording.length)
-        if low >= high:
-            continue
-        last = min((block + 1) * core + margin, recording.length)
-        first = max(0, min(block * core - margin, last - core // 4))  # a short last block borrows
-        sound, alpha = suppress_and_fit(
-            recording.read(first, last, channel), recording.rate_hz, suppression
-        )
-        out[low - start : high - start] = sound[low - first : high - first]
-        alphas.append(alpha)
-    return out, alphas
+class SuppressedSound:
+    """One channel, suppressed in blocks that lie fixed on the timeline. For one thread."""
+
+    def __init__(self, recording: SoundRecording, channel: int, suppression: str) -> None:
+        self._recording, self._channel, self._suppression = recording, channel, suppression
+        self._margin = _tone_frame(recording.rate_hz)
+        self._core = max(2**18, 16 * self._margin) - 2 * self._margin
+        self._recent: dict[int, NDArray[np.float32]] = {}
+        self.alphas: list[float] = []  # of the blocks that have been read
+
+    def read(self, start: int, stop: int) -> NDArray[np.float32]:
+        out = np.full(stop - start, np.nan, np.float32)
+        position, stop_inside = max(start, 0), min(stop, self._recording.length)
+        while position < stop_inside:
+            block, offset = divmod(position, self._core)
+            sound = self._block(block)[offset : offset + stop_inside - position]
+            out[position - start : position - start + len(sound)] = sound
+            position += len(sound)
+        return out
+
+    def _block(self, index: int) -> NDArray[np.float32]:
+        if index not in self._recent:
+            recording, start = self._recording, index * self._core
+            last = min(start + self._core + self._margin, recording.length)
+            first = max(0, min(start - self._margin, last - self._core // 4))  # a short one borrows
+            samples = recording.read(first, last, self._channel)
+            sound, alpha = _suppress_and_fit(samples, recording.rate_hz, self._suppression)
+            self.alphas.append(alpha)
+            self._recent = {k: kept for k, kept in self._recent.items() if k == index - 1}
+            self._recent[index] = sound[start - first :][: self._core]
+        return self._recent[index]
 
 
 def centred(samples: Floats, valid: Mask) -> Floats:
@@ -119,11 +129,10 @@ def _isolate_noise(sound: Floats, rate_hz: float) -> _Noise | None:
     if np.count_nonzero(white) < _FEWEST_SAMPLES:
         return None
     valid &= ~silent_stretches(white)
-    length = fft.next_fast_len(len(sound) + _RINGING_SAMPLES, real=True)
     predictor, whitening = _prediction_error_filter(white, _tone_frame(rate_hz) // 2), None
     if len(predictor) > 1:
-        whitening = fft.rfft(predictor.astype(np.float32), length)
-        white = fft.irfft(fft.rfft(white, length) * whitening, length)[: len(sound)] * valid
+        whitening = fft.rfft(predictor.astype(np.float32), _FILTER_FRAME)
+        white = _filtered(white, whitening) * valid
     chunk = max(512, round(rate_hz / 8))
     clipped = white * ainp_weights(_magnitudes(white, valid, chunk, follow_bursts=True) / 2)
     rest = (white - _strong_tones(white, clipped, _tone_frame(rate_hz))) * valid
@@ -131,7 +140,16 @@ def _isolate_noise(sound: Floats, rate_hz: float) -> _Noise | None:
     fitted = magnitudes[valid][:: 1 + np.count_nonzero(valid) // _FITTED_SAMPLES]
     if len(fitted) < _FEWEST_SAMPLES:
         return None
-    return _Noise(rest, magnitudes, fitted, whitening, length)
+    return _Noise(rest, magnitudes, fitted, whitening)
+
+
+def _filtered(sound: Floats, response: Complexes) -> Floats:
+    """By overlap and add, since many short transforms are much faster than one long one."""
+    hop = _FILTER_FRAME - _RINGING_SAMPLES
+    rows = np.pad(sound, (0, -len(sound) % hop)).reshape(-1, hop)
+    rows = fft.irfft(fft.rfft(rows, _FILTER_FRAME) * response)
+    rows[1:, :_RINGING_SAMPLES] += rows[:-1, hop:]
+    return rows[:, :hop].ravel()[: len(sound)]
 
 
 def silent_stretches(sound: Floats, chunk: int = 128) -> Mask:

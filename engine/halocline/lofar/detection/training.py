@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import BatchNorm2d
 from torch.utils.data import DataLoader, Dataset
 
 from halocline.learning.task import Task
@@ -29,6 +30,7 @@ __all__ = ["DRNetTask", "LabelledRecording"]
 # The front end runs on the CPU and cannot keep up with a GPU, so a GPU sees examples again.
 _SHOWINGS_ON_GPU, _REMEMBERED = 4, 32_768
 _OWN_SHARE = 0.25  # of each batch; the simulated rest keeps the network from forgetting weak lines
+_FEWEST_TO_NORMALISE = 32
 _SEEDS = 2**31  # examples from 0 to this are for validation
 
 
@@ -57,15 +59,22 @@ def _stacked(examples: Sequence[Example]) -> list[Tensor]:
     return [torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True)]
 
 
+def _freeze_settled_statistics(model: DRNet) -> None:
+    """A small batch would spoil the statistics that long training has left in the network."""
+    for layer in model.modules():
+        if isinstance(layer, BatchNorm2d) and int(layer.get_buffer("num_batches_tracked")) > 1000:
+            layer.eval()
+
+
 class DRNetTask(Task):
     network = "drnet"
-    learning_rate = 5e-4
 
     def __init__(
         self, settings: DRNetSettings | None = None, *, labelled: Sequence[LabelledRecording] = ()
     ) -> None:
         self.settings: DRNetSettings = settings or DRNetSettings()
         self._labelled = labelled
+        self.learning_rate = 3e-4 if torch.cuda.is_available() else 3e-5  # as the batch is large
         self._fresh: Iterator[list[Tensor]] | None = None
         self._memory: list[Tensor] = []
         self._made = 0
@@ -99,6 +108,8 @@ class DRNetTask(Task):
             batch = [
                 torch.cat([a, b[chosen].to(device)]) for a, b in zip(batch, self._own, strict=True)
             ]
+        if count < _FEWEST_TO_NORMALISE:
+            _freeze_settled_statistics(model)
         backwards = torch.rand(count, 1, 1, device=device) < 0.5
         pictures, masks = (torch.where(backwards, part.flip(1), part) for part in batch)
         return model.loss(pictures.float(), masks)
