@@ -188,7 +188,7 @@ def _record(
         if 0 <= delay_s.mean() < length / rate_hz:
             arrivals += mean_square**0.5 * phasors(-bin_hz * bins[:, None] * delay_s)
 
-    pulse = band.response(bins * bin_hz).conj() * band.length_s  # of unit mean square
+    pulse = band.response(bin_hz * bins.astype(float)).conj() * band.length_s  # of unit mean square
     arrivals *= (pulse * rate_hz / np.sqrt(2 * size))[:, None]
     noise = np.float32(np.sqrt(truth["noise_per_hz"] * rate_hz / 2))
     samples = np.empty((len(gains), length), np.float32)
