@@ -67,11 +67,12 @@ class Channels:
         self.coarse = slice(
             self.sharp.stop, self.sharp.stop + math.prod(self.grid + self.coarse_size)
         )
-        self.sigmas = [COARSE * 2.0**n for n in range(3) if n == 0 or 2**n <= min(size) / 16]
+        self.blurred = slice(self.coarse.start, None)  # coarse and refocused
+        sigmas = [COARSE * 2.0**n for n in range(3) if n == 0 or 2**n <= min(size) / 16]
         self._layers: list[_Layer] = []
         self.blurs: list[slice] = []  # the refocused channels of each width
         self.count = self.coarse.stop
-        for sigma in self.sigmas:
+        for sigma in sigmas:
             first = self.count
             for disparity in _spaced(*disparities, _spacing(sigma)):
                 self._add_layer(float(disparity), sigma)

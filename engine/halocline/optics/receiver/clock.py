@@ -13,7 +13,7 @@ from halocline.optics.receiver.channels import Reals
 Code = NDArray[np.int64]
 
 SEARCHED_RATES = np.geomspace(1, 6, 61)  # frames per chip, 3 % apart
-FEWEST_SYMBOLS = 3
+_FEWEST_CHECK_CHIPS = 30  # Random chips pass as many checks once in a thousand million tries.
 _SEARCH_STEPS, _TRACK_STEPS = 4, 8  # timing steps in a chip
 _SLIP_NATS, _LOCKED_SLIP_NATS = 1.5, 3.0
 # However clean the trace, one symbol counts for no more, so a glitch cannot pass for a message.
@@ -117,6 +117,11 @@ class Levels:
         return (values - self.dark) / self.amplitude
 
 
+def fewest_symbols(code: Code) -> int:
+    """The shortest message that can be told from a lamp that blinks at random."""
+    return max(3, math.ceil(_FEWEST_CHECK_CHIPS / (len(code) - 1)))
+
+
 def contrast(code: Code) -> Reals:
     return code - code.mean()
 
@@ -132,7 +137,7 @@ def acquire(trace: Reals, code: Code, rates: Reals) -> Run | None:
     shape, period = contrast(code), len(code) * _SEARCH_STEPS
     frames, integral = np.arange(len(trace) + 1.0), np.append(0, np.cumsum(trace - trace.mean()))
     best_total, best = 0.0, None
-    for rate in rates[rates * len(code) * FEWEST_SYMBOLS <= len(trace)]:
+    for rate in rates[rates * len(code) * fewest_symbols(code) <= len(trace)]:
         step = rate / _SEARCH_STEPS
         sums = np.interp(np.arange(0, len(trace) + step, step), frames, integral)
         chips = sums[_SEARCH_STEPS:] - sums[:-_SEARCH_STEPS]
@@ -140,7 +145,7 @@ def acquire(trace: Reals, code: Code, rates: Reals) -> Run | None:
         starts, _, total, _ = clock_loops.best_run(
             scores, scores, period, max(1, round(1 / step)), _SLIP_NATS, math.inf, 0.0, 0
         )
-        if total > best_total and len(starts) >= FEWEST_SYMBOLS:
+        if total > best_total and len(starts) >= fewest_symbols(code):
             at = starts[:, None] + _SEARCH_STEPS * np.arange(len(code))
             best_total, best = total, Run(at * step, chips[at] @ shape > 0, float(rate))
     return best
@@ -163,7 +168,7 @@ def follow(
     starts, lost, _, over = clock_loops.best_run(*clock, 1.5 * SYMBOL_NATS, most)
     if over and expected and len(starts) < expected - 1:  # It may only have faded for a while.
         starts, lost, _, over = clock_loops.best_run(*clock, 5 * SYMBOL_NATS, most)
-    if len(starts) < FEWEST_SYMBOLS:
+    if len(starts) < fewest_symbols(code):
         return None, False
     chip = np.arange(len(code))
     comes_early = lost[:, None] * (chip >= early[starts, None])

@@ -45,9 +45,9 @@ def fit_source(rows: Floats, span: slice, waveform: Reals, channels: Channels) -
         ]
     ).astype(np.float32)
     singles = np.arange(channels.coarse.start, channels.count)
-    features = np.hstack([sums[span], rows[span, channels.coarse.start :]])
+    features = np.hstack([sums[span], rows[span, channels.blurred]])
     terms = np.zeros(features.shape[1], np.float32)
-    chosen, coefficients = _forward_select(features, waveform, sums.shape[1])
+    chosen, coefficients = _forward_select(features, waveform, sums.shape[1], 0 if spot else 1)
     terms[chosen] = coefficients
     fitted = features[:, chosen] @ terms[chosen]
     gain = max(float(np.cov(fitted, waveform, ddof=0)[0, 1] / (waveform.var() + 1e-9)), 1e-6)
@@ -68,8 +68,10 @@ def fit_source(rows: Floats, span: slice, waveform: Reals, channels: Channels) -
     return Fit(signature, location, waveform, (spot.views if spot else halos)[span], trace, onward)
 
 
-def _forward_select(features: Floats, target: Reals, favoured: int) -> tuple[list[int], Reals]:
-    """Add one column at a time, while the best explains more than the luckiest would by chance.
+def _forward_select(
+    features: Floats, target: Reals, favoured: int, first: int
+) -> tuple[list[int], Reals]:
+    """Begin with one column, and add more while the best explains more than chance would.
 
     The first `favoured` columns are few, so they have less luck to allow for.
     """
@@ -86,7 +88,7 @@ def _forward_select(features: Floats, target: Reals, favoured: int) -> tuple[lis
         # Errors that carry over from frame to frame leave fewer independent ones.
         free = (frames - len(chosen)) / max(1, 1 + 2 * rest[1:] @ rest[:-1] / (rest @ rest))
         gain = -free / 2 * np.log1p(-np.minimum(share, 0.9999)) - luck
-        best = int(gain.argmax())
+        best = int(gain.argmax()) if chosen or not share[first] else first
         if share[best] == 0 or (gain[best] < 0 and chosen):
             break
         direction = features[:, best] - (basis @ features[:, best]) @ basis

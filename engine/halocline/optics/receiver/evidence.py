@@ -5,55 +5,56 @@ import math
 import numpy as np
 
 from halocline.optics.receiver.channels import Reals
-from halocline.optics.receiver.clock import Code, Levels, Run, acquire, follow
+from halocline.optics.receiver.clock import Code, Run
 
 _NOISE_ORDER = 3
-_NOISE_NATS = 17.0
-_BLINKER_NATS = 8.0
-_NEAR_MISS_NATS = 12.0
-
-
-def detect(trace: Reals, code: Code, rates: Reals) -> Run | None:
-    """Return the symbols in a trace, if they pass the false-alarm gate."""
-    run = acquire(trace, code, rates)
-    if run is None:
-        return None
-    margin = margin_nats(trace, run, code, len(rates))
-    if -_NEAR_MISS_NATS < margin <= 0:  # Knowing the levels, more of a faint message shows.
-        levels = Levels.measured(trace, run, code)
-        run = follow(trace, code, run.rate, levels, None, len(trace))[0] or run
-        margin = margin_nats(trace, run, code, len(rates))
-    return run if margin > 0 else None
+_HARMONICS = 5
+_NOISE_NATS, _BLINKER_NATS, _STROBE_NATS = 22.0, 12.0, 8.0
+NEAR_MISS_NATS = 14.0
 
 
 def margin_nats(trace: Reals, run: Run, code: Code, rates_searched: int) -> float:
     """Return by how much the evidence for a message passes the false-alarm gate.
 
-    The code, after paying for its bits and its timing, must explain the trace better than two
-    rivals do: noise of any colour, and a lamp that blinks as it likes.
+    The code, after paying for its bits and its timing, must explain the trace better than three
+    rivals do: noise of any colour, a lamp that blinks as it likes, and a regular strobe.
     """
     start, stop = max(run.span[0], 0), min(run.span[1], len(trace))
     seen = trace[start:stop]
     if len(seen) < 4 * _NOISE_ORDER + 4 or not seen.std() > 0:
         return -math.inf
     seen = (seen - seen.mean()) / seen.std()
+    coded = _log_likelihood(seen, _lagged(run.waveform(code, start, stop)))
     cost = len(run) * math.log(2) + 2.0 * np.count_nonzero(abs(run.slips()) > 1e-6)
-    coded = _log_likelihood(seen, run.waveform(code, start, stop)) - cost
-    noise = _log_likelihood(seen) + _NOISE_NATS + math.log(rates_searched)
-    lit = seen > (seen[seen > 0].mean() + seen[seen <= 0].mean()) / 2
-    blinker = _log_likelihood(seen, lit * 1.0) - _switching_nats(lit * 1.0) + _BLINKER_NATS
-    return coded - max(noise, blinker)
+    margin = coded - cost - _log_likelihood(seen) - _NOISE_NATS - math.log(rates_searched)
+    if margin < -NEAR_MISS_NATS:
+        return margin
+    lit = 1.0 * (seen > (seen[seen > 0].mean() + seen[seen <= 0].mean()) / 2)
+    blinker = _log_likelihood(seen, _lagged(lit)) - _switching_nats(lit)
+    # A message of equal bits is periodic as well, so this rival must win outright.
+    beaten_by_strobe = _log_likelihood(seen, _harmonics(seen)) > coded + _STROBE_NATS
+    return -math.inf if beaten_by_strobe else min(margin, coded - cost - blinker - _BLINKER_NATS)
 
 
-def _log_likelihood(seen: Reals, waveform: Reals | None = None) -> float:
-    """Fit each frame from the frames before it, and from the waveform of a light."""
-    lags = np.arange(_NOISE_ORDER, len(seen))[:, None] - np.arange(_NOISE_ORDER + 1)
-    columns = [np.ones((len(lags), 1)), seen[lags[:, 1:]]]
-    design = np.hstack(columns if waveform is None else [*columns, waveform[lags]])
-    target = seen[_NOISE_ORDER:]
+def _log_likelihood(seen: Reals, *explanations: Reals) -> float:
+    """Fit each frame from the frames before it, and from further columns."""
+    target, past = np.hsplit(_lagged(seen), [1])
+    design = np.hstack([np.ones_like(target), past, *explanations])
     errors = target - design @ np.linalg.lstsq(design, target)[0]
-    variance = errors @ errors / (len(target) - design.shape[1]) + 1e-4
+    variance = np.sum(errors**2) / max(len(target) - design.shape[1], 1) + 1e-4
     return -len(target) / 2 * math.log(variance)
+
+
+def _lagged(series: Reals) -> Reals:
+    return series[np.arange(_NOISE_ORDER, len(series))[:, None] - np.arange(_NOISE_ORDER + 1)]
+
+
+def _harmonics(seen: Reals) -> Reals:
+    """Sines and cosines at the multiples of the strongest frequency."""
+    size = 32 * len(seen)
+    cycles = np.argmax(abs(np.fft.rfft(seen, size))) / size * np.arange(1, _HARMONICS + 1)
+    phases = 2 * np.pi * np.arange(_NOISE_ORDER, len(seen))[:, None] * cycles
+    return np.hstack([np.sin(phases), np.cos(phases)])
 
 
 def _switching_nats(lit: Reals) -> float:

@@ -40,7 +40,6 @@ class Link:
             self.run = Run(run.chip_starts, ~run.bits, run.rate)
             self._fit()
         self._retime()
-        self.learn()
 
     def extend(self) -> None:
         """Read on through the frames that have arrived."""

@@ -9,6 +9,7 @@ from halocline.optics.receiver.channels import Channels, Floats, Indices, Reals
 
 _SLOW_FRAMES = 40  # What takes longer than this to rise and fall is clutter.
 _POOL = 600
+_PARTNER_SIGMAS = 4.0
 _SHARP_ROUNDS, _SHARP_PICKS, _BLURRED_ROUNDS = 3, 6, 5
 
 
@@ -41,8 +42,8 @@ def strongest(values: Floats, count: int) -> Indices:
 def candidates(rows: Floats, channels: Channels) -> Iterator[Candidate]:
     """Yield the liveliest channels of frames [time, channel].
 
-    Asking for another says that the last was clutter, and it is taken out of all that follow.
-    So flicker, a swaying leaf or another lamp hides the source for a few picks only.
+    Each is taken out of all that follow, so flicker, a swaying leaf or another lamp hides the
+    source for a few picks only.
     """
     slow = slow_basis(len(rows))
     energy = energies(rows, slow)[1]
@@ -53,7 +54,6 @@ def candidates(rows: Floats, channels: Channels) -> Iterator[Candidate]:
 def _blurred(
     rows: Floats, channels: Channels, basis: Floats, energy: Floats
 ) -> Iterator[Candidate]:
-    rest = slice(channels.coarse.start, None)
     for removed in range(_BLURRED_ROUNDS):
         # Every width gets its turn before any is taken out, since all may be the one faint halo.
         picks = [g.start + int(energy[g].argmax()) for g in (*channels.blurs, channels.coarse)]
@@ -65,7 +65,7 @@ def _blurred(
         if direction is None or energy[picks[0]] < 3 * np.median(energy[channels.coarse]):
             return
         basis = np.vstack([basis, direction])
-        energy[rest] -= (direction @ rows[:, rest]) ** 2
+        energy[channels.blurred] -= (direction @ rows[:, channels.blurred]) ** 2
 
 
 def _sharp(rows: Floats, basis: Floats, energy: Floats) -> Iterator[Candidate]:
@@ -78,10 +78,17 @@ def _sharp(rows: Floats, basis: Floats, energy: Floats) -> Iterator[Candidate]:
         for _ in range(_SHARP_PICKS):
             direction = _remainder(pooled[:, left.argmax()], basis)
             if direction is None or left.max() < 1.6 * noise:
-                return
+                break
+            # Cells that vary with it, such as its images in other views, make a cleaner trace.
+            overlaps, spread = direction @ pooled, np.maximum(left, 1e-3 * left.max())
+            partners = overlaps**2 > min(_PARTNER_SIGMAS**2 / len(rows), 0.5) * spread
+            joint = _remainder(pooled @ (partners * overlaps / spread), basis)
+            direction = direction if joint is None else joint
             yield Candidate(int(pool[left.argmax()]), direction.astype(np.float64))
             basis = np.vstack([basis, direction])
             left -= (direction @ pooled) ** 2
+        if len(basis) == known:
+            return
 
 
 def _remainder(trace: Floats, basis: Floats) -> Floats | None:

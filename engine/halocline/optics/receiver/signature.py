@@ -43,15 +43,12 @@ class Signature:
         # A bright source's own fading and timing are not noise.
         excess = variance - 0.5 * amplitude**2 / len(rows)
         strength = np.zeros_like(amplitude)
-        for group in channels.sharp, channels.coarse:
-            live = variance[group][variance[group] > 0][::7]
+        for cells, group in (channels.sharp, channels.sharp), (channels.coarse, channels.blurred):
+            live = variance[cells][variance[cells] > 0][::7]
             quiet = max(float(np.median(live)) if len(live) else 0.0, floor)
             strength[group] = amplitude[group] / np.sqrt(np.maximum(excess[group], quiet))
-        channels.refocus(strength)
         # A spot has a dark ring, and auto-exposure dims the rest, but the lamp's own peak is higher.
-        sharp = strength[channels.sharp]
-        telling = sharp if abs(sharp).max() > 2 * SPOT_STRENGTH else strength
-        return cls(strength, clutter, telling.max() < -telling.min())
+        return cls(strength, clutter, -strength.min() > max(strength.max(), SPOT_STRENGTH))
 
 
 def _unit(trace: Reals | Floats, slow: Floats) -> Floats:

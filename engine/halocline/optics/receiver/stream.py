@@ -13,11 +13,11 @@ from halocline.io.recordings import LazyArray
 from halocline.optics.receiver import clock
 from halocline.optics.receiver.channels import Channels, Floats, History, Reals
 from halocline.optics.receiver.decoding import cameras_to_decode
-from halocline.optics.receiver.evidence import detect
+from halocline.optics.receiver.detection import detections
 from halocline.optics.receiver.intake import Intake, view_ahead
 from halocline.optics.receiver.link import Link
 from halocline.optics.receiver.location import energy_map
-from halocline.optics.receiver.reading import read_message
+from halocline.optics.receiver.reading import read_message, sent_bits
 from halocline.optics.receiver.results import Decoding, Message, Source
 from halocline.optics.receiver.search import candidates
 from halocline.optics.receiver.settings import DecodeSettings
@@ -28,7 +28,9 @@ from halocline.progress import Progress
 KEPT_MESSAGES = 1000
 KEPT_SERIES = 1 << 16
 _READ_EVERY, _LEARN_EVERY = 4, 32  # frames
-_SEARCH_FRAMES = 256
+# Searches take turns: a faint or slow code needs a long look, and a drifting source a short one.
+_SEARCH_FRAMES = History.KEPT, 144, 272, 144
+_FAINTEST_VIEW = 0.15  # of the best view's signal
 _BLOCK_BYTES = 16 << 20
 
 
@@ -48,6 +50,12 @@ class Receiver:
     ) -> None:
         self._shape, self._rig = tuple(frame_shape), rig or Rig()
         self._settings = settings = settings or DecodeSettings()
+        fewest = clock.fewest_symbols(settings.code_chips)
+        if (sent_bits(settings) or fewest) < fewest:
+            raise ValueError(
+                f"With this code, fewer than {fewest} bits cannot be told from a blinking lamp. "
+                "Send longer messages, or add a preamble or checksum."
+            )
         self._intake = Intake(self._shape, cameras_to_decode(self._shape, settings, cameras))
         self._channels = self._lay_out_channels()
         self._history = History(self._channels.count)
@@ -82,6 +90,10 @@ class Receiver:
                 self._waiting.clear()
                 if self._history.stop % _READ_EVERY == 0:
                     self._advance(self._history.stop % _LEARN_EVERY == 0, last=False)
+        return self.take_settled()
+
+    def take_settled(self) -> list[Message]:
+        """The messages that have settled and were not yet returned, as after `finish`."""
         fresh, self._fresh = self._fresh, []
         return fresh
 
@@ -124,19 +136,20 @@ class Receiver:
     def _search(self, last: bool) -> None:
         history, code = self._history, self._settings.code_chips
         origin = max(self._read_until, history.start)
-        # Faint or slow codes need the whole history, which costs more and is tried less often.
-        whole = last or history.stop % (4 * _LEARN_EVERY) == 0
-        start = origin if whole else max(origin, history.stop - _SEARCH_FRAMES)
-        if history.stop - start < clock.FEWEST_SYMBOLS * len(code):
+        turn = 0 if last else history.stop // _LEARN_EVERY % len(_SEARCH_FRAMES)
+        start = max(origin, history.stop - _SEARCH_FRAMES[turn])
+        if history.stop - start < clock.fewest_symbols(code) * len(code):
             return
         rows = history.rows(start, history.stop)
-        for rank, candidate in enumerate(candidates(rows, self._channels)):
-            if rank == 0 and self._source is None:
-                self._watch(candidate.channel)
-            if run := detect(candidate.trace, code, self._rates):
-                run = run.moved(start - origin)
-                self._link = Link(history, self._channels, self._settings, self._rates, origin, run)
-                self._learn(self._link)
+        lively = list(candidates(rows, self._channels))
+        if lively and self._source is None:
+            self._watch(lively[0].channel)
+        for found in detections(lively, rows, self._channels, code, self._rates):
+            run = found.moved(start - origin)
+            link = Link(history, self._channels, self._settings, self._rates, origin, run)
+            if link.margin_nats(link.run) > 0:
+                self._link = link
+                self._learn(link)
                 return
 
     def _watch(self, channel: int) -> None:
@@ -205,7 +218,8 @@ class Receiver:
         seen = np.tensordot(np.diff(link.fit.waveform), np.diff(link.fit.views, axis=0), 1)
         weights = np.zeros(self._shape[:2])
         weights[intake.block] = np.maximum(seen, 0) / max(seen.max(), 1e-30)
-        disparity_px = blob.disparity * intake.factor if intake.in_use.sum() > 1 else None
+        parallax = np.count_nonzero(weights >= _FAINTEST_VIEW) > 1  # One view alone has none.
+        disparity_px = blob.disparity * intake.factor if parallax else None
         depth_mm = self._settings.depth_mm
         if disparity_px is not None and self._rig.has_geometry:
             depth_mm = self._rig.depth_mm(disparity_px)
@@ -247,8 +261,7 @@ def decode_recording(
     receiver = Receiver(frames.shape[1:], rig, settings, cameras)
     messages = [new for block in _blocks(frames, progress) for new in receiver.push(block)]
     decoding = receiver.finish()
-    messages += receiver.push(np.empty((0, *frames.shape[1:]), np.uint8))
-    return replace(decoding, messages=tuple(messages))
+    return replace(decoding, messages=(*messages, *receiver.take_settled()))
 
 
 def find_source(

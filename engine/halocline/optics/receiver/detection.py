@@ -1,0 +1,49 @@
+"""Test the liveliest channels for the code.
+
+No trace that is tested here was shaped by decoded bits, so noise cannot vouch for itself.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from halocline.optics.receiver.channels import Channels, Floats, Reals
+from halocline.optics.receiver.clock import Code, Levels, Run, acquire, follow
+from halocline.optics.receiver.evidence import NEAR_MISS_NATS, margin_nats
+from halocline.optics.receiver.location import locate
+from halocline.optics.receiver.search import Candidate
+from halocline.optics.receiver.signature import Signature
+from halocline.optics.receiver.spot import track_spot
+
+
+def detections(
+    candidates: Iterable[Candidate], rows: Floats, channels: Channels, code: Code, rates: Reals
+) -> Iterator[Run]:
+    """Yield the runs of symbols in frames [time, channel] that pass the false-alarm gate."""
+    nearest_margin, nearest = -NEAR_MISS_NATS, None
+    for candidate in candidates:
+        run, margin = weigh(candidate.trace, code, rates)
+        if run and margin > 0:
+            yield run
+        elif margin > nearest_margin and candidate.channel < channels.sharp.stop:
+            nearest_margin, nearest = margin, candidate
+    if nearest:  # A drifting spot only passes through a cell. Followed in all views, it is clearer.
+        signature = Signature.measured(rows, nearest.trace, channels)
+        if spot := locate(signature, channels).spot:
+            run, margin = weigh(track_spot(rows, spot, signature, channels).trace, code, rates)
+            if run and margin > 0:
+                yield run
+
+
+def weigh(trace: Reals, code: Code, rates: Reals) -> tuple[Run | None, float]:
+    """Return the most code-like run in a trace, and its margin over the gate in nats."""
+    run = acquire(trace, code, rates)
+    if run is None:
+        return None, -math.inf
+    margin = margin_nats(trace, run, code, len(rates))
+    if -NEAR_MISS_NATS < margin <= 0:  # Knowing the levels, more of a faint message shows.
+        longer = follow(trace, code, run.rate, Levels.measured(trace, run, code), None, len(trace))[
+            0
+        ]
+        if longer and (better := margin_nats(trace, longer, code, len(rates))) > margin:
+            return longer, better
+    return run, margin
