@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.io.recordings import SoundRecording
+from halocline.lofar.detection.frames import Floats
 from halocline.settings import Settings, setting
-
-Floats = NDArray[np.float64]
 
 _MOST_SAMPLES = 30_000_000
 _KNOTS_PER_SECOND = 8  # the frequency is drawn this often, and is linear in between
@@ -80,8 +79,8 @@ def simulate(settings: SceneSettings) -> SoundRecording:
     samples = stable_noise(rng, settings.alpha, round(settings.duration_s * rate_hz))
     paths_hz, sounding = _draw_lines(rng, settings, len(times_s))
     for index, (path_hz, on) in enumerate(zip(paths_hz, sounding, strict=True)):
-        level_db = settings.msnr_db + settings.first_line_db * (index == 0)
-        level_db += settings.fading_db * slow_drift(rng, len(times_s), 80)
+        level_db = settings.fading_db * slow_drift(rng, len(times_s), 80)
+        level_db += settings.msnr_db + settings.first_line_db * (index == 0)
         add_line(rng, samples, rate_hz, times_s, path_hz, on * 10 ** (level_db / 10))
     if settings.recorder:
         samples = through_recorder(rng, samples)

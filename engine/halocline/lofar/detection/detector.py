@@ -52,7 +52,7 @@ class Detection:
             )
             columns = np.rint((path_hz - self.band_hz[0]) / self.resolution_hz).astype(np.intp)
             around = columns[:, None] + np.arange(-reach, reach + 1)
-            mask[rows[:, None], around.clip(0, mask.shape[1] - 1)] = True
+            mask[rows[:, None], around.clip(0, len(mask[0]) - 1)] = True
         return mask
 
 

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from halocline.learning.networks import best_device, infer_blocks, load_network
 from halocline.lofar.detection.frames import Floats
+from halocline.lofar.detection.hmm import without_hops
 from halocline.lofar.detection.lofargrams import first_cell, lofargram
 from halocline.lofar.detection.loops import viterbi
 from halocline.lofar.detection.network import LINE_SHARE, DRNet
@@ -15,8 +16,9 @@ from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import Cloud, Finder, Findings, Line, Tile
 
 _TRACED_CHANCE = 0.12  # a path gains where a line is likelier than this
-_MOVE_COSTS = np.array([0, 0.3, 1, 2, 4], np.float32)
-_END_COST, _LEAST_GAIN = 1.0, 10.0
+_MOVE_COSTS = np.array([0, 0.5, 2, 5, 10], np.float32)
+_END_COST, _LEAST_GAIN = 1.0, 20.0
+_EVIDENCE_RANGE = (-2.5, 3.0)
 _MOST_LINES = 48
 
 
@@ -41,25 +43,33 @@ def _find_lines(model: DRNet, tile: Tile) -> Findings:
         presence, logits = model(torch.from_numpy(picture)[None].to(best_device()))
         return float(presence), logits[0].cpu().numpy()
 
-    ((score, logits),) = infer_blocks(run, [lofargram(tile)])
-    cells = np.arange(tile.searched.start, tile.searched.stop)
-    log_odds = line_log_odds(logits[: tile.steps].take(cells - first_cell(tile), axis=1))
-    cloud = Cloud(probability=expit(log_odds), frame_steps=1.0, cells=1.0 * cells, exclusive=False)
-    return Findings(score=score, lines=_trace(log_odds, cells[0], score), clouds=[cloud])
+    picture = lofargram(tile)
+    ((score, logits),) = infer_blocks(run, [picture])
+    left = tile.searched.start - first_cell(tile)
+    shown = np.s_[: tile.steps, left : left + tile.searched.stop - tile.searched.start]
+    log_odds = line_log_odds(logits[shown])
+    cells = np.arange(tile.searched.start, tile.searched.stop, dtype=float)
+    cloud = Cloud(probability=expit(log_odds), frame_steps=1.0, cells=cells, exclusive=False)
+    lines = _trace(log_odds, picture[shown], tile.searched.start, score)
+    return Findings(score=score, lines=lines, clouds=[cloud])
 
 
-def _trace(log_odds: Floats, lowest_cell: int, score: float) -> list[Line]:
+def _trace(log_odds: Floats, power: Floats, lowest_cell: int, score: float) -> list[Line]:
     """The ridges of the reconstruction. Each is as sure as the tile's detection is."""
-    evidence = (log_odds - float(logit(_TRACED_CHANCE))).clip(-1.5, 4)
-    chances, beside = np.pad(expit(log_odds), ((0, 0), (1, 1))), np.arange(-1, 2)
+    evidence = (log_odds - float(logit(_TRACED_CHANCE))).clip(*_EVIDENCE_RANGE)
+    # Between cells, a strong line is placed by its power and a weak one by the network.
+    pull = np.pad(expit(log_odds) + 0.1 * (power - 2).clip(0), ((0, 0), (1, 1))) + 1e-12
     lines: list[Line] = []
     for _ in range(_MOST_LINES):
-        gain, first, columns = viterbi(evidence, _MOVE_COSTS, _END_COST)
-        if lines and gain < min(_LEAST_GAIN, len(evidence)):
+        _, first, columns = viterbi(evidence, _MOVE_COSTS, _END_COST)
+        rows = first + np.arange(len(columns))
+        part = without_hops(1.0 * columns, evidence[rows, columns])
+        rows, columns = rows[part], columns[part]
+        if lines and evidence[rows, columns].sum() < min(_LEAST_GAIN, len(evidence)):
             break
-        rows, around = first + np.arange(len(columns)), columns[:, None] + beside
-        weights = chances[rows[:, None], around + 1] + 1e-12
-        cells = lowest_cell + (around * weights).sum(axis=1) / weights.sum(axis=1)
-        lines.append(Line(steps=rows + 0.5, cells=cells, span=(first, rows[-1] + 1), score=score))
-        evidence[rows[:, None], around.clip(0, evidence.shape[1] - 1)] = -1.5
+        around = columns[:, None] + np.arange(-1, 2)
+        cells = lowest_cell + np.average(around, axis=1, weights=pull[rows[:, None], around + 1])
+        span = float(rows[0]), float(rows[-1] + 1)
+        lines.append(Line(steps=rows + 0.5, cells=cells, span=span, score=score))
+        evidence[rows[:, None], around.clip(0, evidence.shape[1] - 1)] = _EVIDENCE_RANGE[0]
     return lines

@@ -66,7 +66,7 @@ def simulated_example(seed: int, kind: str = "varied") -> Example:
         start = rng.integers(len(samples) // 4, len(samples))
         samples[start : start + rng.integers(100, len(samples) // 2)] = np.nan
     if varied and rng.random() < 0.08:
-        low_hz = float(rng.choice([0, rng.integers(90)]))
+        low_hz = int(rng.integers(2) * rng.integers(90))
         band_hz = low_hz, float(rng.integers(low_hz + 20, TILE_STEPS))
     front = FrontEnd(
         SoundRecording.from_samples(samples, _RATE_HZ),

@@ -23,7 +23,8 @@ def with_families(tracks: Sequence[Track], cell_hz: float) -> tuple[Track, ...]:
     starts_s = np.array([track.start_s for track in tracks])
     ends_s = np.array([track.end_s for track in tracks])
     free = np.ones(len(tracks), bool)
-    for anchor in np.argsort([-t.snr_db - 10 * np.log10(t.end_s - t.start_s) for t in tracks]):
+    energies_db = [track.snr_db + 10 * np.log10(track.end_s - track.start_s) for track in tracks]
+    for anchor in np.argsort(energies_db)[::-1].tolist():
         if not free[anchor]:
             continue
         shared_s = np.minimum(ends_s, ends_s[anchor]) - np.maximum(starts_s, starts_s[anchor])

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import maximum_filter1d, uniform_filter
 
 from halocline.lofar.detection.frames import Floats, Mask, join, middle, running_median, split
 from halocline.lofar.detection.tile import Tile
@@ -20,6 +20,8 @@ _TERM_PENALTY = 7.0  # a term must explain this many variances
 _CLIP = 4.0  # power beyond this, in units of the floor, counts no further: lines barely lift it
 _CLIPPED_MEAN = 1 - np.exp(-_CLIP)
 _PATCHES = ((65, 25), (17, 17), (3, 17), (1, 19))  # rows and cells over which the floor may swell
+_SLOPE_MARGIN = np.float32(0.25)  # on a steep slope, a cell is not level within itself
+_LEAKAGE = np.float32(1e-3)
 _RESTLESS_CELLS = 41
 _CORRELATED_CELLS = 2.0  # Hann cells that carry as much as one independent value
 
@@ -48,6 +50,9 @@ def noise_floor(
     colour = _smooth_colour(
         colour * _clipped_mean(heard / (gain * colour), counted, 0), counted.sum(axis=0)
     )
+    # Past a filter's edge, little is left but what the window leaks from beside it.
+    colour = np.maximum(colour, _LEAKAGE * maximum_filter1d(colour, 2 * _MEDIAN_CELLS))
+    colour *= 1 + _SLOPE_MARGIN * np.square(np.gradient(np.log(colour)))
     found = colour * gain * _clipped_mean(heard / (gain * colour), counted, 1)[:, None]
     for patch in _PATCHES if swells else ():
         found *= _swell(heard / found, counted, patch)
@@ -83,8 +88,8 @@ def _smooth_colour(spectrum: Floats, rows: Floats) -> Floats:
     count = 1 + np.argmax(np.cumsum(np.append(0, gains)))
     smooth = basis[:, :count] @ terms[:count]
     # What a polynomial cannot follow, such as a filter's edge, must not be left standing.
-    excess = running_median(levels - smooth, 7, keep_ends=True)
-    return np.exp(smooth + excess * _beyond_chance(excess, 2.2 * spread)).astype(np.float32)
+    excess = running_median(levels, 7, keep_ends=True) - smooth
+    return np.exp(smooth + excess * _beyond_chance(abs(excess), 2.2 * spread)).astype(np.float32)
 
 
 @lru_cache(maxsize=8)

@@ -1,7 +1,6 @@
 """The classical hidden Markov line tracker: Viterbi's best path through the lofargram."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from halocline.lofar.detection.floor import noise_floor
@@ -72,7 +71,7 @@ def _best_line(
     total, first, states = viterbi(evidence, costs.astype(np.float32), _END_COST)
     rows = first + np.arange(len(states))
     gains = evidence[rows, states]
-    part = _without_hops(states, gains)
+    part = without_hops(states / POINTS_PER_CELL, gains)
     if total > 0:
         total *= float(gains[part].sum() / gains.sum())
     rows, points = rows[part], first_point + states[part]
@@ -86,10 +85,10 @@ def _best_line(
     return Line(steps=rows / 2, cells=cells, span=span, score=total + offset)
 
 
-def _without_hops(states: NDArray[np.intp], gains: Floats) -> slice:
+def without_hops(cells: Floats, gains: Floats) -> slice:
     """The best part of a path that does not cross the noise from one line to another."""
-    hopping = np.zeros(len(states), bool)
-    leaps = np.abs(states[_HOP_ROWS:] - states[:-_HOP_ROWS]) >= _HOP_CELLS * POINTS_PER_CELL
+    hopping = np.zeros(len(cells), bool)
+    leaps = np.abs(cells[_HOP_ROWS:] - cells[:-_HOP_ROWS]) >= _HOP_CELLS
     for row in np.flatnonzero(leaps):
         leap = slice(row, row + _HOP_ROWS + 1)
         if gains[leap].min() < 0 and gains.mean() > 1:
@@ -101,6 +100,6 @@ def _blank(ratios: Floats, line: Line) -> None:
     """Clear the line's main lobe, which is wider the stronger it is."""
     rows = np.rint(2 * line.steps).astype(np.intp)
     points = POINTS_PER_CELL * line.cells
-    peak = np.median(ratios[rows, np.rint(points).astype(np.intp)])
-    reach = POINTS_PER_CELL * (1.5 + max(peak / 1000, 0) ** (1 / 6))
+    peak = float(np.median(ratios[rows, np.rint(points).astype(np.intp)]))
+    reach = POINTS_PER_CELL * (1.5 + (peak / 1000) ** (1 / 6))
     ratios[rows] *= np.abs(np.arange(ratios.shape[1]) - points[:, None]) > reach

@@ -188,7 +188,7 @@ def viterbi(evidence: Array, costs: Array, end_cost: float) -> tuple[float, int,
     frames, states = evidence.shape
     reach = len(costs) - 1
     totals = np.full((frames + 1, states + 2 * reach), -1e30, np.float32)
-    best, last, state = -1e30, 0, 0
+    best, last, state = _f(-1e30), 0, 0
     for frame in range(frames):
         row = totals[frame + 1, reach : reach + states]
         row[:] = -end_cost if frame else 0
@@ -201,8 +201,9 @@ def viterbi(evidence: Array, costs: Array, end_cost: float) -> tuple[float, int,
             row[i] += evidence[frame, i]
             if row[i] > top:
                 top, at = row[i], i
-        if top - (end_cost if frame < frames - 1 else 0) > best:
-            best, last, state = top - (end_cost if frame < frames - 1 else 0), frame, at
+        top -= _f(end_cost if frame < frames - 1 else 0)
+        if top > best:
+            best, last, state = top, frame, at
     path, first = np.zeros(frames, np.int64), last
     while True:
         path[first] = state
@@ -212,5 +213,5 @@ def viterbi(evidence: Array, costs: Array, end_cost: float) -> tuple[float, int,
                 top = totals[first, state + move] - costs[abs(move - reach)]
                 came_from = state + move - reach
         if came_from < 0:
-            return best, first, path[first : last + 1]
+            return float(best), first, path[first : last + 1]
         first, state = first - 1, came_from

@@ -44,7 +44,7 @@ def truth_mask(detection: Detection, truth: Mapping[str, NDArray[Any]]) -> Mask:
     for path_hz in truth["line_frequencies_hz"]:
         mean_hz = np.interp(times_s, truth["line_times_s"], path_hz).mean(axis=1)
         columns = np.rint((mean_hz - detection.band_hz[0]) / detection.resolution_hz)
-        inside = (columns >= 0) & (columns < mask.shape[1])
+        inside = (columns >= 0) & (columns < len(mask[0]))
         mask[inside, columns[inside].astype(np.intp)] = True
     return mask
 

@@ -68,7 +68,7 @@ def _suppress_and_fit(
         change = noise.samples * (weights - 1)
         if noise.whitening is not None:
             change = _filtered(change, 1 / noise.whitening)
-        sound = sound + change
+        sound = np.add(sound, change, dtype=np.float32)
     return sound, _alpha(noise.fitted)
 
 

@@ -46,7 +46,7 @@ def _fit_score_function(magnitudes: Floats) -> Weighting:
     slope = _KNOTS_PER_E_FOLD / np.sqrt(1 + np.square(magnitudes))
 
     def total(values: Floats, shift: int = 0) -> Floats:
-        return np.bincount(below + shift, values, _KNOTS + 3)[1 : _KNOTS + 1]
+        return np.bincount(below + shift, values, _KNOTS + 3)[1 : _KNOTS + 1].astype(float)
 
     diagonal = total(np.square(1 - above_share)) + total(np.square(above_share), 1) + _RIDGE
     beside = np.diag(total(above_share * (1 - above_share))[:-1], 1)

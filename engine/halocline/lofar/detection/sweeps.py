@@ -57,8 +57,8 @@ def sweep(settings: SweepSettings, progress: Progress = silent) -> list[Chart]:
 
     Each scene is one of the paper's: 128 s with one to five fluctuating harmonics below 100 Hz.
     """
-    msnrs_db = np.linspace(*sorted(settings.msnr_range_db), settings.msnr_points).tolist()
-    alphas = np.linspace(*sorted(settings.alpha_range), settings.alpha_points).tolist()
+    msnrs_db = sorted(np.linspace(*settings.msnr_range_db, settings.msnr_points).tolist())
+    alphas = sorted(np.linspace(*settings.alpha_range, settings.alpha_points).tolist())
     cases = list(product((settings.suppression, "off"), alphas))
     jobs = list(product(cases, [*msnrs_db, None], range(settings.trials)))
     results = []

@@ -125,7 +125,7 @@ def _keep(findings: Findings, line: Line, tile: Tile) -> bool:
 
 def _priors(tile: Tile) -> dict[Hypothesis, float]:
     """Each hypothesis and its log prior. Its SNR is the one that it could only just detect."""
-    priors = {}
+    priors: dict[Hypothesis, float] = {}
     for frame_steps, frame_prior in _FRAME_PRIORS.items():
         frames = tile.present.sum() / frame_steps
         for teeth, teeth_prior in _TEETH_PRIORS.items():

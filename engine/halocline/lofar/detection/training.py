@@ -120,7 +120,9 @@ class DRNetTask(Task):
             noise = self.settings.validation_examples or (4000 if device.type == "cuda" else 200)
             examples = _Simulated(range(noise + noise // 4), ["noise"] * 4 + ["paper"])
             self._held_out = list(_batches(examples, self.batch_size(device), device))
-        noise_scores, line_scores, overlaps = [], [], []
+        noise_scores: list[float] = []
+        line_scores: list[float] = []
+        overlaps = []
         for pictures, masks in self._held_out:
             scores, logits = (part.cpu().numpy() for part in model(pictures.float()))
             for score, found, truth in zip(scores, logits, (masks > 0).cpu().numpy(), strict=True):

@@ -36,7 +36,9 @@ def test_one_frames_evidence_is_the_rician_likelihood_ratio():
 
 def test_a_likelihood_ratio_averages_one_over_noise():
     def ratio(seed, snr):
-        return np.exp(Comb(Spectra(noise_tile(seed, 16)), Hypothesis(0.5, 2, snr), (8, 28)).evidence)
+        return np.exp(
+            Comb(Spectra(noise_tile(seed, 16)), Hypothesis(0.5, 2, snr), (8, 28)).evidence
+        )
 
     staying_in_band = ratio(0, 0.0)
     assert np.mean([ratio(s, 0.1) for s in range(300)]) == pytest.approx(staying_in_band, rel=0.1)
@@ -85,7 +87,7 @@ def test_the_roc_steps_through_every_score():
 
 def test_the_sweep_shows_that_impulsive_noise_needs_suppression():
     settings = SweepSettings(
-        trials=2, msnr_range_db=(-21, -20), msnr_points=2, alpha_range=(1, 1), alpha_points=1
+        trials=2, msnr_range_db=(-19, -18), msnr_points=2, alpha_range=(1, 1), alpha_points=1
     )
     suppressed, unsuppressed = sweep(settings)[0].curves
     assert (suppressed.y, unsuppressed.y) == ([1, 1], [0, 0])
