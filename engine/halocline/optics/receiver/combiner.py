@@ -11,6 +11,7 @@ from halocline.optics.receiver.signature import Signature
 from halocline.optics.receiver.spot import Combiner, track_spot
 
 _MOST_TERMS = 16
+_FAINTEST_VIEW = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,16 @@ class Fit:
     views: Reals  # [time in the span, row, col]: its spot, or else its halo, in each view
     trace: Reals  # [time]: its brightness, about 0 when dark and 1 when lit
     onward: Combiner  # continues `trace` through later frames
+
+    @property
+    def view_weights(self) -> Reals:
+        """The signal in each view [row, col], over the best view's."""
+        seen = np.tensordot(np.diff(self.waveform), np.diff(self.views, axis=0), 1)
+        return np.maximum(seen, 0) / max(seen.max(), 1e-30)
+
+    @property
+    def has_parallax(self) -> bool:
+        return bool(np.count_nonzero(self.view_weights >= _FAINTEST_VIEW) > 1)
 
 
 def fit_source(rows: Floats, span: slice, waveform: Reals, channels: Channels) -> Fit:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from halocline.settings import Settings, setting
 
 CHECKSUM_BITS = {"none": 0, "crc-8": 8, "crc-16": 16}
-MAX_CODE_CHIPS = 31
+MIN_CODE_CHIPS, MAX_CODE_CHIPS = 5, 31
 MAX_PREAMBLE_BITS = 64
 
 
@@ -39,9 +39,10 @@ class Framing(Settings):
             parse_bits(self.code, "The code"),
             parse_bits(self.preamble, "The preamble"),
         )
-        if not 3 <= len(code) <= MAX_CODE_CHIPS or len(set(code)) < 2:
+        if not MIN_CODE_CHIPS <= len(code) <= MAX_CODE_CHIPS or len(set(code)) < 2:
             raise ValueError(
-                f"The code needs 3 to {MAX_CODE_CHIPS} chips, with both 0 and 1, such as 1100101."
+                f"The code needs {MIN_CODE_CHIPS} to {MAX_CODE_CHIPS} chips, with both 0 and 1, "
+                "such as 1100101."
             )
         if len(preamble) > MAX_PREAMBLE_BITS:
             raise ValueError(f"The preamble may hold at most {MAX_PREAMBLE_BITS} bits.")

@@ -12,7 +12,7 @@ from halocline.optics.receiver.results import CameraFault
 
 MAX_DELAY_FRAMES = 8
 MAX_FAULTS = 200
-_MOST_LEAD_FRAMES, _LEAD_NATS = 3, 20.0
+_MOST_LEAD_FRAMES, _FEWEST_FRAMES, _LEAD_NATS = 3, 16, 18.0
 _LIVELY_FRAMES = 8  # A view that has changed for this long has noise, so a repeat is a fault.
 
 
@@ -112,7 +112,7 @@ def view_ahead(traces: Reals) -> tuple[tuple[int, int], int, int] | None:
     """
     steps = np.diff(traces, axis=0)  # Differences leave out slow clutter.
     frames = len(steps) - _MOST_LEAD_FRAMES
-    if frames < 16:
+    if frames < _FEWEST_FRAMES:
         return None
     best, found = _LEAD_NATS, None
     for row, col in np.ndindex(traces.shape[1:]):
@@ -120,9 +120,12 @@ def view_ahead(traces: Reals) -> tuple[tuple[int, int], int, int] | None:
         products = seen * np.lib.stride_tricks.sliding_window_view(others, frames)  # [lead, time]
         gains = np.cumsum((products - products[0])[:, ::-1], axis=1)[:, ::-1]
         lead, since = divmod(int(gains.argmax()), frames)
-        scale = np.linalg.norm(seen) * np.linalg.norm(others) + 1e-30
-        correlations = (products[0].sum() + np.array([0, gains[lead, since]])) / scale
-        steady, moved = -frames / 2 * np.log1p(-(np.clip(correlations, 0, 0.98) ** 2))
+        count = frames - since
+        if count < _FEWEST_FRAMES:
+            continue
+        scale = np.linalg.norm(seen[since:]) * np.linalg.norm(others[since:]) + 1e-30
+        correlations = np.clip(products[[0, lead], since:].sum(axis=1) / scale, 0, 0.95)
+        steady, moved = -count / 2 * np.log1p(-(correlations**2))
         if moved - steady > best:
             best, found = moved - steady, ((row, col), lead, since)
     return found

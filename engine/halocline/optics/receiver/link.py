@@ -39,6 +39,7 @@ class Link:
         if self.fit.signature.inverted:
             self.run = Run(run.chip_starts, ~run.bits, run.rate)
             self._fit()
+        self._side_with_most_views()
         self._retime()
 
     def extend(self) -> None:
@@ -61,7 +62,8 @@ class Link:
             self._final_before = max(self._final_before, recent)
 
     def margin_nats(self, run: Run) -> float:
-        return margin_nats(self.trace, run, self._code, rates_searched=1)
+        """As at detection, except that a found source need only tie with an uncoded lamp."""
+        return margin_nats(self.trace, run, self._code, rates_searched=1, blinker_nats=0)
 
     def _fit(self) -> None:
         history = self._history
@@ -75,6 +77,17 @@ class Link:
         waveform = self.run.waveform(self._code, start, stop)
         self.fit = fit_source(rows, slice(start - oldest, stop - oldest), waveform, self._channels)
         self.trace = np.append(self.trace[:oldest], self.fit.trace)
+
+    def _side_with_most_views(self) -> None:
+        """A run that only one view agrees with may come from a camera that dropped frames."""
+        if self.fit.has_parallax or self.fit.views[0].size == 1:
+            return
+        found, margin = self.run, self.margin_nats(self.run)
+        for frames in 1, 2, 0:
+            self.run = found.moved(frames)
+            self._fit()
+            if self.fit.has_parallax and self.margin_nats(self.run) > 0.7 * margin:
+                return
 
     def _retime(self) -> None:
         searching = len(self._rates) > 1

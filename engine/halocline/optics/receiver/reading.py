@@ -105,7 +105,13 @@ def _ends(
         starts = range(min(latest, len(wide) - expected) + 1)
         if count < expected:  # Spare the checksums of starts that leave out much of the run.
             starts = starts[max(0, min(first + count - expected - _SLACK_SYMBOLS, starts[-1])) :]
-        fixed = {(start, start + expected): weigh(start, start + expected) for start in starts}
+        # Light after the end may be the next message, but light before the start has no excuse.
+        later = np.maximum.accumulate(totals[::-1])[::-1] - totals - SYMBOL_NATS / 2
+        fixed = {
+            (start, start + expected): weigh(start, start + expected)
+            + max(later[start + expected], 0)
+            for start in starts
+        }
         if count >= expected or max(fixed.values()) > max(choices.values()) - _MISSING_NATS:
             choices = fixed
     (start, stop), best = max(choices.items(), key=lambda choice: choice[1])

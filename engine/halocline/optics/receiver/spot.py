@@ -131,7 +131,8 @@ def _openness(views: Reals, weights: Floats) -> Reals:
 
 def _smoothed(series: Reals, frames: float) -> Reals:
     size = 1, 2 * round(2.5 * frames) + 1
-    return np.asarray(cv2.GaussianBlur(series, size, frames), np.float64).reshape(series.shape)
+    blurred = cv2.GaussianBlur(series.reshape(len(series), -1), size, frames)
+    return np.asarray(blurred, np.float64).reshape(series.shape)
 
 
 def _fast(series: Reals) -> Reals:

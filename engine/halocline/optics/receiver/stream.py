@@ -30,7 +30,6 @@ KEPT_SERIES = 1 << 16
 _READ_EVERY, _LEARN_EVERY = 4, 32  # frames
 # Searches take turns: a faint or slow code needs a long look, and a drifting source a short one.
 _SEARCH_FRAMES = History.KEPT, 144, 272, 144
-_FAINTEST_VIEW = 0.15  # of the best view's signal
 _BLOCK_BYTES = 16 << 20
 
 
@@ -185,7 +184,7 @@ class Receiver:
 
     def _settle(self, link: Link) -> None:
         message, sent = self._read(link, settled=True)
-        if message.bits and link.margin_nats(link.run) > 0:
+        if message.bits and link.margin_nats(sent) > 0:
             self._messages.append(message)
             self._fresh.append(message)
         self._read_until = min(link.origin + max(sent.span[1], 1), self._history.stop)
@@ -215,11 +214,9 @@ class Receiver:
 
     def _describe(self, link: Link) -> Source:
         intake, blob = self._intake, link.fit.location.spot or link.fit.location.halo
-        seen = np.tensordot(np.diff(link.fit.waveform), np.diff(link.fit.views, axis=0), 1)
         weights = np.zeros(self._shape[:2])
-        weights[intake.block] = np.maximum(seen, 0) / max(seen.max(), 1e-30)
-        parallax = np.count_nonzero(weights >= _FAINTEST_VIEW) > 1  # One view alone has none.
-        disparity_px = blob.disparity * intake.factor if parallax else None
+        weights[intake.block] = link.fit.view_weights
+        disparity_px = blob.disparity * intake.factor if link.fit.has_parallax else None
         depth_mm = self._settings.depth_mm
         if disparity_px is not None and self._rig.has_geometry:
             depth_mm = self._rig.depth_mm(disparity_px)
