@@ -75,3 +75,15 @@ def write_tone():
         return path
 
     return write
+
+
+@pytest.fixture
+def open_dialog():
+    """Chooses the first entry of the Tools menu that starts with some words."""
+
+    def choose(tab, words):
+        action = next(action for action in tab.tools if action.text().startswith(words))
+        action.trigger()
+        return tab.dialogs[action.text()]
+
+    return choose

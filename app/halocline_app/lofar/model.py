@@ -23,7 +23,7 @@ from halocline_app.lofar.opening import opening_span_s, suited
 from halocline_app.lofar.pictures import Pictures, Request, View
 from halocline_app.lofar.player import Player
 from halocline_app.lofar.view_settings import LineSearch, LofarView
-from halocline_app.shell.jobs import NewJob, Reporter
+from halocline_app.shell.jobs import JobPool, NewJob, Reporter
 from halocline_app.shell.value import Value
 
 _HEAD_START_S = 2.0
@@ -59,7 +59,7 @@ class LofarModel:
         self.import_notice, self.search_notice = Value(""), Value("")
 
         self.detection_job, self.demon_job = new_job("Finding lines"), new_job("DEMON")
-        self._new_job, self._editing_jobs = new_job, [new_job("Annotating")]
+        self._editing = JobPool("Annotating", new_job)
         self._detecting: DetectionSettings | None = None
         self._demodulating: object = None
         self._before_ainp: str | None = None
@@ -77,7 +77,7 @@ class LofarModel:
     def open(self, recording: SoundRecording) -> None:
         first = self.recording is None
         self.recording = self._detecting = self._demodulating = None
-        for job in (self.detection_job, self.demon_job, self.player.job, *self._editing_jobs):
+        for job in (self.detection_job, self.demon_job, self.player.job, *self._editing.jobs):
             job.reset()
         self.recorded.clear()
         self.suppressed.clear()
@@ -334,15 +334,11 @@ class LofarModel:
             )
 
     def _annotate(self, step: str, make: Callable[[], Imported]) -> None:
-        """Each edit runs to its end: a second one must not cancel the first."""
-
         def add(made: Imported) -> None:
             self.import_notice.set("\n".join(made.notices))
             self.notebook.add(step, made.annotations)
 
-        if all(job.busy for job in self._editing_jobs):
-            self._editing_jobs.append(self._new_job("Annotating"))
-        next(job for job in self._editing_jobs if not job.busy).submit(lambda _: make(), add)
+        self._editing.idle_job().submit(lambda _: make(), add)
 
     def _annotations(self) -> list[Annotation]:
         kept, findings = self.notebook.annotations.value, self.findings.value

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QActionGroup, QUndoCommand
-from PySide6.QtWidgets import QDialog, QFileDialog, QSplitter
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QFileDialog, QSplitter
 
 from halocline.io.recordings import Recording, SoundRecording
 from halocline.lofar import Annotation, Report
@@ -28,24 +28,10 @@ _REPORTS = {
 }
 
 
-class _Change(QUndoCommand):
-    def __init__(self, text: str, target: Value[Any], after: Any) -> None:
-        super().__init__(text)
-        self._target, self._before, self._after = target, target.value, after
-
-    def redo(self) -> None:
-        self._target.set(self._after)
-
-    def undo(self) -> None:
-        self._target.set(self._before)
-
-
 class LofarTab(Tab):
     def __init__(self) -> None:
         super().__init__()
-        self.model = model = LofarModel(
-            self.new_job, lambda *change: self.undo_stack.push(_Change(*change))
-        )
+        self.model = model = LofarModel(self.new_job, self.commit)
         self.display, self.results = Display(model), ResultsPanel(model)
         self.table = self.results.table
         self.commands: dict[str, QAction] = {}
@@ -58,9 +44,8 @@ class LofarTab(Tab):
         self._add_toolbar()
         self._add_annotation_actions()
         self._add_files()
-        self._dialogs: dict[Callable[..., QDialog], QDialog] = {}
-        self._action("Sweep alpha and MSNR…", "", "", partial(self.show_dialog, dialogs.sweep))
-        self._action("Train DRNet…", "", "", partial(self.show_dialog, dialogs.training))
+        self.add_dialog("Sweep alpha and MSNR…", partial(dialogs.sweep, self, model))
+        self.add_dialog("Train DRNet…", partial(dialogs.training, self, model))
 
         self.table.chosen.connect(lambda row: self.display.reveal(row.annotation))
         self.table.choice_changed.connect(self._show_choice)
@@ -106,12 +91,6 @@ class LofarTab(Tab):
 
     def restore_position(self, position: Mapping[str, Any]) -> None:
         self.model.comb_hz.set(position.get("comb_hz"))
-
-    def show_dialog(self, make: Callable[[Tab, LofarModel], QDialog]) -> QDialog:
-        if make not in self._dialogs:
-            self._dialogs[make] = make(self, self.model)
-        self._dialogs[make].show()
-        return self._dialogs[make]
 
     def _add_controls(self) -> None:
         model = self.model

@@ -16,12 +16,12 @@ from halocline.io.recordings import ArrayRecording, BeamformedImage, Recording
 from halocline.oawrs.export import checked_origin_deg
 from halocline.oawrs.imaging import present
 from halocline.progress import Progress
+from halocline_app.oawrs import dialogs
 from halocline_app.oawrs.controls import Controls
 from halocline_app.oawrs.cuts import CutsView
 from halocline_app.oawrs.images import ImagesView
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.shapes import Shape, read_shapes, spreadsheet
-from halocline_app.oawrs.studies import Studies
 from halocline_app.oawrs.tools import ShapeTools
 from halocline_app.shell.tab import Tab, Write
 from halocline_app.widgets.transport import TransportBar
@@ -36,7 +36,7 @@ class OawrsTab(Tab):
         self.images, self.cuts = ImagesView(model, self.new_job), CutsView(model)
         self.tables = QTabWidget()
         self.shape_tools = ShapeTools(
-            self, model, self.images, self.undo_stack, lambda: self.tables.setCurrentIndex(1)
+            self, model, self.images, lambda: self.tables.setCurrentIndex(1)
         )
         self.transport = TransportBar(model.ping, noun="Ping", ready=lambda: not self.busy)
         self.transport.playing.listen(self._playing_changed)
@@ -52,7 +52,7 @@ class OawrsTab(Tab):
             "Compare 32 deconvolved elements with the whole array", model.compare_as_in_paper
         )
         self.add_tool("Bring the images up to date", model.refresh, "F5")
-        self.studies = Studies(self, model)
+        dialogs.add_to(self, model)
         self.add_export("Images", "HDF5 (*.h5)", partial(self._prepare, oawrs.write_hdf5))
         self.add_export("Map", "GeoTIFF (*.tif)", partial(self._prepare, oawrs.write_geotiff))
         self.add_export("Measurements", "Table (*.csv)", self._prepare_measurements)

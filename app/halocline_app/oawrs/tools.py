@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence, QUndoCommand, QUndoStack
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 
 from halocline.oawrs.measuring import Point
 from halocline_app.oawrs import guides
@@ -14,6 +13,7 @@ from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.images import ImagesView
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.shapes import Reading, Shape, next_name
+from halocline_app.shell.tab import Tab
 from halocline_app.widgets.table import Column, Table
 
 _TOOLS = {
@@ -24,28 +24,16 @@ _TOOLS = {
 _MOST_CORNERS = 64
 
 
-class _Edit(QUndoCommand):
-    def __init__(self, text: str, model: OawrsModel, after: tuple[Shape, ...]) -> None:
-        super().__init__(text)
-        self._shapes, self._before, self._after = model.shapes, model.shapes.value, after
-
-    def redo(self) -> None:
-        self._shapes.set(self._after)
-
-    def undo(self) -> None:
-        self._shapes.set(self._before)
-
-
 class ShapeTools:
     def __init__(
         self,
-        parent: QWidget,
+        parent: Tab,
         model: OawrsModel,
         images: ImagesView,
-        undo: QUndoStack,
         on_drawn: Callable[[], object],
     ) -> None:
-        self._model, self._images, self._undo, self._on_drawn = model, images, undo, on_drawn
+        self._model, self._images, self._on_drawn = model, images, on_drawn
+        self._commit = parent.commit
         self._path: list[Point] = []
         self._group = QActionGroup(parent)
         self._group.setExclusionPolicy(QActionGroup.ExclusionPolicy.ExclusiveOptional)
@@ -81,7 +69,7 @@ class ShapeTools:
     def delete_selected(self) -> None:
         if chosen := {row.shape for row in self.table.selected_rows()}:
             kept = tuple(shape for shape in self._model.shapes.value if shape not in chosen)
-            self._undo.push(_Edit("Delete measurement", self._model, kept))
+            self._commit("Delete measurement", self._model.shapes, kept)
 
     def _tool_changed(self) -> None:
         for pane in self._images.panes:
@@ -101,12 +89,12 @@ class ShapeTools:
         if finished:
             self._path = []
             tool.setChecked(False)
-            self._undo.push(_Edit(f"Draw {name.lower()}", self._model, (*shapes, shape)))
+            self._commit(f"Draw {name.lower()}", self._model.shapes, (*shapes, shape))
             self._on_drawn()
 
     def _rename(self, row: Reading, name: str) -> None:
         shapes = (replace(s, name=name) if s == row.shape else s for s in self._model.shapes.value)
-        self._undo.push(_Edit("Rename measurement", self._model, tuple(shapes)))
+        self._commit("Rename measurement", self._model.shapes, tuple(shapes))
 
     def _level(self, row: Reading, image: str) -> float:
         level = getattr(row, image)

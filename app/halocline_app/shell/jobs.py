@@ -158,3 +158,16 @@ class Job:
 
 NewJob = Callable[[str], Job]
 """What a model is given to make its jobs: `Tab.new_job`."""
+
+
+class JobPool:
+    """For requests that must each run to their end, such as exports: none stops another."""
+
+    def __init__(self, title: str, new_job: NewJob) -> None:
+        self.jobs: list[Job] = []
+        self._title, self._new_job = title, new_job
+
+    def idle_job(self) -> Job:
+        if all(job.busy for job in self.jobs):
+            self.jobs.append(self._new_job(self._title))
+        return next(job for job in self.jobs if not job.busy)

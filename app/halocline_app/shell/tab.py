@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QAction, QUndoStack
-from PySide6.QtWidgets import QToolBar, QVBoxLayout, QWidget
+from PySide6.QtGui import QAction, QUndoCommand, QUndoStack
+from PySide6.QtWidgets import QDialog, QToolBar, QVBoxLayout, QWidget
 
 from halocline.io.output import provenance, refuse_overwriting
 from halocline.io.recordings import Recording
@@ -16,7 +16,7 @@ from halocline.progress import Progress
 from halocline.settings import files_named
 from halocline_app.failures import explain
 from halocline_app.shell.dispatch import Dispatcher
-from halocline_app.shell.jobs import Job
+from halocline_app.shell.jobs import Job, JobPool
 from halocline_app.shell.value import Value
 from halocline_app.widgets.banner import Banner
 from halocline_app.widgets.control_panel import ControlPanel
@@ -34,6 +34,18 @@ class Export:
     # Runs on the window's thread, gathers what is needed, and returns the function that writes it
     # on a worker. It raises ValueError, saying why, if there is nothing to export.
     prepare: Callable[[], Write]
+
+
+class _Change(QUndoCommand):
+    def __init__(self, text: str, target: Value[Any], after: Any) -> None:
+        super().__init__(text)
+        self._target, self._before, self._after = target, target.value, after
+
+    def redo(self) -> None:
+        self._target.set(self._after)
+
+    def undo(self) -> None:
+        self._target.set(self._before)
 
 
 class Tab(QWidget):
@@ -63,7 +75,8 @@ class Tab(QWidget):
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(6, 6, 0, 0)
         self._layout.addWidget(self.banner)
-        self._export_jobs: list[Job] = []
+        self._export_jobs = JobPool("Exporting", self.new_job)
+        self.dialogs: dict[str, QDialog] = {}
         self.undo_stack.indexChanged.connect(self.edited)
         self.add_export("Picture", "PNG image (*.png)", self._prepare_picture)
 
@@ -75,7 +88,7 @@ class Tab(QWidget):
         """The user's annotations and decisions on this recording, as JSON values; {} if none.
 
         They are saved in the project, kept when another recording opens, and recovered after a
-        crash. Change them through `undo_stack`, or else emit `edited`.
+        crash. Change them through `commit`.
         """
         return {}
 
@@ -142,13 +155,28 @@ class Tab(QWidget):
         self.tools.append(made)
         return made
 
+    def add_dialog(self, text: str, make: Callable[[], QDialog]) -> QAction:
+        """A tool whose dialog is made when first asked for, and then kept with its results."""
+
+        def show() -> None:
+            if text not in self.dialogs:
+                self.dialogs[text] = make()
+            self.dialogs[text].show()
+            self.dialogs[text].raise_()
+
+        return self.add_tool(text, show)
+
+    def commit(self, step: str, target: Value[Any], after: Any) -> None:
+        """Change the user's work, as one named step that can be undone."""
+        self.undo_stack.push(_Change(step, target, after))
+
     @property
     def busy(self) -> bool:
         return any(job.busy for job in self.jobs)
 
     @property
     def exporting(self) -> bool:
-        return any(job.busy for job in self._export_jobs)
+        return any(job.busy for job in self._export_jobs.jobs)
 
     @property
     def panes(self) -> list[Pane]:
@@ -157,10 +185,7 @@ class Tab(QWidget):
     def export(self, title: str, path: Path | None = None) -> None:
         """Run the export of that title, asking for a path if none is given."""
         export = next(export for export in self.exports if export.title == title)
-        # Each export runs to its end: a second one must not stop the first.
-        job = next((job for job in self._export_jobs if not job.busy), None)
-        if job is None:
-            self._export_jobs.append(job := self.new_job("Exporting"))
+        job = self._export_jobs.idle_job()
         try:
             write = export.prepare()
         except ValueError as reason:

@@ -1,8 +1,10 @@
 """Train a network from the window, watch it learn, and use the result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from PySide6.QtGui import QShowEvent
 
 from halocline.learning.task import Task, TrainingSettings
 from halocline.settings import Settings
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 class TrainingDialog(TaskDialog):
     """`prepare(settings)` runs on the window's thread, where it may read the tab's work or raise
     ValueError, and returns the function that builds the task on a worker. `use(path)` loads the
-    new weights into the tab.
+    new weights into the tab. `suggest()` gives values that suit what the tab has open.
     """
 
     def __init__(
@@ -35,11 +37,13 @@ class TrainingDialog(TaskDialog):
         use: Callable[[Path], object],
         *,
         run: TrainingSettings | None = None,
+        suggest: Callable[[], Mapping[str, Any]] = dict,
     ) -> None:
         super().__init__(tab, f"Train {network}", "Training")
         self.settings, self.run = Value(settings), Value(run or TrainingSettings())
         self.weights: Path | None = None
-        self._network, self._prepare = network, prepare
+        self._network, self._prepare, self._suggest = network, prepare, suggest
+        self._suggested: Mapping[str, Any] = {}
         self._reports: list[Report] = []
         self.controls.section("Run").add(SettingsForm(self.run))
         self.controls.section("Network and examples").add(SettingsForm(self.settings))
@@ -53,6 +57,12 @@ class TrainingDialog(TaskDialog):
         )
         self.use_button.clicked.connect(self.accept)
         self.use_button.setEnabled(False)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if (suggested := self._suggest()) != self._suggested and not self.job.busy:
+            self._suggested = suggested
+            self.settings.set(self.settings.value.updated(suggested))
+        super().showEvent(event)
 
     def start(self, path: Path | None = None) -> None:
         try:

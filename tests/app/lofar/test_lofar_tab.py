@@ -13,7 +13,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtWidgets import QLineEdit
 
 from halocline_app.cli.main import main
-from halocline_app.lofar import dialogs, pictures
+from halocline_app.lofar import pictures
 from halocline_app.lofar.pictures import View
 from halocline_app.lofar.time_axis import clock_text
 
@@ -307,14 +307,14 @@ def test_the_simulated_scene_is_scored_against_its_truth(window, settle, open_so
     assert not tab.commands["AINP"].isChecked()  # the user's own sound opens as it was recorded
 
 
-def test_fine_tuning_asks_for_annotations_first(tab, tmp_path):
-    dialog = tab.show_dialog(dialogs.training)
+def test_fine_tuning_asks_for_annotations_first(open_dialog, tab, tmp_path):
+    dialog = open_dialog(tab, "Train")
     dialog.start(tmp_path / "weights.safetensors")
     assert "Accept some tracks" in dialog.banner.errors[0].message
 
 
-def test_the_sweep_plots_suppression_against_none(tab, window, settle):
-    dialog = tab.show_dialog(dialogs.sweep)
+def test_the_sweep_plots_suppression_against_none(open_dialog, tab, window, settle):
+    dialog = open_dialog(tab, "Sweep")
     change(dialog.settings, method="hmm", trials=2, msnr_points=2, alpha_points=1)
     dialog.start()
     settle(window)

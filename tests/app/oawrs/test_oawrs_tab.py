@@ -260,11 +260,13 @@ def test_a_passive_beam_goes_to_the_lofargram(open_scene, window, settle):
     assert sound.name.endswith(f"beam {bearing_deg:+.1f}°")
 
 
-def test_training_starts_from_the_open_array_and_its_weights_are_used(open_scene, window, settle):
+def test_training_starts_from_the_open_array_and_its_weights_are_used(
+    open_dialog, open_scene, window, settle
+):
     from halocline.learning.cards import weights_path
 
     tab = open_scene(duration_s=1.0, elements=24)
-    dialog = tab.studies.train("unrolled")
+    dialog = open_dialog(tab, "Train")
     assert dialog.settings.value.elements == 24
     dialog.weights = weights_path("unrolled", None)
     dialog.use_button.setEnabled(True)
@@ -273,8 +275,8 @@ def test_training_starts_from_the_open_array_and_its_weights_are_used(open_scene
     assert tab.model.deconvolved.value.recipe.method.weights == str(dialog.weights)
 
 
-def test_the_sweep_plots_the_papers_three_figures(window, settle):
-    dialog = window.workspace.tab.studies.sweep()
+def test_the_sweep_plots_the_papers_three_figures(open_dialog, window, settle):
+    dialog = open_dialog(window.workspace.tab, "Sweep")
     quick = {"methods": ("cbf",), "trials": 1, "against": "elements", "bearings_deg": (0,)}
     dialog.settings.set(dialog.settings.value.updated(quick))
     dialog.start_button.click()
