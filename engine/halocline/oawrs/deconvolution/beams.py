@@ -17,6 +17,7 @@ Flags = NDArray[np.bool_]
 FEWEST_ELEMENTS, MOST_ELEMENTS = 8, 256
 CELLS_PER_BEAM = 20
 _COARSEST_STRIDE = 16  # of both networks
+MEDIAN_SQUARE = 0.455  # of a standard normal variable
 _DEEPEST_NULL = 1e-12  # of a row's peak; below it lies only rounding
 
 
@@ -35,6 +36,14 @@ def blur(field: Floats, window: Floats) -> Floats:
     """The expected conventional image [..., cell] of a field."""
     lags = np.fft.rfft(field)[..., : len(window)]
     return positive(np.fft.irfft(lags * window, field.shape[-1]))
+
+
+def sidelobe_leakage(image: Floats, window: Floats) -> Floats:
+    """About how much of each beam [..., cell] came in through its sidelobes."""
+    cells = image.shape[-1]
+    pattern = np.fft.hfft(window, cells) / cells
+    sidelobes = pattern * (np.abs(np.fft.fftfreq(cells, 1 / cells)) > 1 / pattern[0])
+    return np.fft.irfft(np.fft.rfft(image) * np.fft.rfft(sidelobes), cells)
 
 
 def positive(image: Floats) -> Floats:
@@ -83,8 +92,7 @@ class Rows:
     window: Floats  # [lag] of the beam pattern behind `image`
     looks: float  # independent ones; infinite for an exact convolution
     groups: list[LookGroup]  # empty without element data
-    neighbours: Floats | None = None  # [row, offset, cell]: the images at NEIGHBOUR_OFFSETS
     seen: Flags | None = None  # [cell], if the rest of `image` is only filled in
-
-
-NEIGHBOUR_OFFSETS = (-3, -2, -1, 1, 2, 3)
+    looks_by_cell: Floats | None = None  # [row, cell], where neighbouring rows lent theirs
+    # The share of `image` that they lent, and their part of it: [2, row, cell].
+    borrowed: Floats | None = None

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from halocline.oawrs.deconvolution.beams import NEIGHBOUR_OFFSETS, phase_cells
+from halocline.oawrs.deconvolution.beams import phase_cells
 from halocline.oawrs.deconvolution.likelihood import (
     Looks,
     beam_power,
@@ -29,7 +29,6 @@ class Recipe:
 
     elements: int
     data: Literal["exact", "image", "elements"]
-    neighbours: bool = False
     sector: bool = False  # the image covers only part of the grid
     varied_share: float = 0.5  # of the scenes; the rest are the paper's
     channel_error_db: float = 0.9  # the most
@@ -42,13 +41,12 @@ class Recipe:
 def draw(recipe: Recipe, count: int, device: torch.device) -> tuple[Evidence, Tensor]:
     """The evidence, and the expected intensity [row, cell] behind it."""
     maker = SceneMaker(count, phase_cells(recipe.elements), device)
-    ranges = len(NEIGHBOUR_OFFSETS) * recipe.neighbours + 1
-    fields, middle = _fields(recipe, maker, ranges), ranges // 2
-    fields, seen = _in_sector(fields, maker) if recipe.sector else (fields, None)
+    truth = _fields(recipe, maker)
+    truth, seen = _in_sector(truth, maker) if recipe.sector else (truth, None)
     dead = _dead_channels(recipe, maker)
     live = 1 - dead.sum(1)
     taper = _tapers(recipe, maker) * live
-    window, truth = lag_windows(taper), fields[:, middle]
+    window = lag_windows(taper)
     if recipe.data == "exact":
         image = blurred(torch.where(maker.chance(0.4, 1), speckled(truth), truth), window)
         if recipe.varied_share:
@@ -58,16 +56,13 @@ def draw(recipe: Recipe, count: int, device: torch.device) -> tuple[Evidence, Te
     looks = _looks(recipe, maker)
     error = maker.uniform(0, recipe.channel_error_db * _RMS_ERROR_PER_DB, 1)
     gains = maker.channel_errors(recipe.elements, error) * live
-    snapshots = recorded(fields, recipe.elements, looks[:, None]) * gains[:, None, None]
+    snapshots = recorded(truth, recipe.elements, looks) * gains[:, None]
     shading = taper / taper.norm(dim=1, keepdim=True)
-    images = _positive(beam_power(snapshots * shading[:, None, None], maker.cells))
-    groups = [Looks(snapshots[:, middle], dead, 1.0)] if recipe.data == "elements" else []
-    neighbours = None
-    if recipe.neighbours:
-        neighbours = torch.cat([images[:, :middle], images[:, middle + 1 :]], 1)
+    image = _positive(beam_power(snapshots * shading[:, None], maker.cells))
+    groups = [Looks(snapshots, dead, 1.0)] if recipe.data == "elements" else []
     if recipe.looks is None:  # a count of independent looks is only ever known roughly
         looks = (looks * 1.25 ** maker.uniform(-1, 1, 1)).clamp(min=1)
-    return Evidence(images[:, middle], window, looks, groups, neighbours, seen), truth
+    return Evidence(image, window, looks.expand_as(image), groups, seen), truth
 
 
 @cache
@@ -76,23 +71,15 @@ def taper_table(elements: int, device: torch.device) -> Tensor:
     return torch.tensor(np.stack([taper_weights(name, elements) for name in TAPERS]), device=device)
 
 
-def _fields(recipe: Recipe, maker: SceneMaker, ranges: int) -> Tensor:
-    if ranges > 1:
-        fields = maker.varied_fields(ranges)
-        # Some rows are unrelated to those on one side, or on both, as at a cut in a recording.
-        offset = torch.arange(ranges, device=maker.device)[:, None] - ranges // 2
-        cut = maker.chance(0.06, 1, 1) | maker.chance(0.04, 1, 1) & (offset > 0)
-        cut = cut | maker.chance(0.04, 1, 1) & (offset < 0)
-        fields = torch.where(cut & (offset != 0), fields.roll(1, 0), fields)
-    else:
-        varied = round(recipe.varied_share * maker.count)
-        parts = [replace(maker, count=varied).varied_fields()] if varied else []
-        if varied < maker.count:
-            parts.append(replace(maker, count=maker.count - varied).paper_fields()[:, None])
-        fields = torch.cat(parts)
+def _fields(recipe: Recipe, maker: SceneMaker) -> Tensor:
+    varied = round(recipe.varied_share * maker.count)
+    parts = [replace(maker, count=varied).varied_fields()] if varied else []
+    if varied < maker.count:
+        parts.append(replace(maker, count=maker.count - varied).paper_fields())
+    fields = torch.cat(parts)
     if recipe.visible_sine >= 1:
         return fields
-    floor = fields.quantile(0.25, dim=2, keepdim=True)  # as the guards fill that sector
+    floor = fields.quantile(0.25, dim=1, keepdim=True)  # as the guards fill that sector
     return torch.where(maker.sine.abs() > recipe.visible_sine, floor, fields)
 
 
@@ -100,8 +87,8 @@ def _in_sector(fields: Tensor, maker: SceneMaker) -> tuple[Tensor, Tensor]:
     """The cells seen. The rest either lie beyond end-fire, or hold sources that were not imaged."""
     half, is_close_spaced = maker.uniform(0.12, 1, 1), maker.chance(0.5, 1)
     seen = (maker.sine - maker.uniform(-1, 1, 1) * (1 - half) * ~is_close_spaced).abs() <= half
-    quiet = fields.amin(2, True) * 10 ** maker.uniform(-3, 0.5, 1, 1).clamp(max=0)
-    return torch.where((is_close_spaced & ~seen)[:, None], quiet, fields), seen
+    quiet = fields.amin(1, True) * 10 ** maker.uniform(-3, 0.5, 1).clamp(max=0)
+    return torch.where(is_close_spaced & ~seen, quiet, fields), seen
 
 
 def _with_free_point(

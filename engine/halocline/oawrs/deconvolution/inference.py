@@ -39,16 +39,18 @@ def _tensor(values: np.ndarray) -> Tensor:
 
 
 def _evidence(rows: Rows) -> Evidence:
-    looks = np.full((len(rows.image), 1), min(rows.looks, MOST_LOOKS), float)
+    looks = (
+        np.full(rows.image.shape, rows.looks) if rows.looks_by_cell is None else rows.looks_by_cell
+    )
     units = np.eye(len(rows.window))
     return Evidence(
         image=_tensor(rows.image),
         window=_tensor(rows.window[None]),
-        looks=None if math.isinf(rows.looks) else _tensor(looks),
+        looks=None if math.isinf(rows.looks) else _tensor(looks.clip(1.0, MOST_LOOKS)),
         groups=[
             Looks(_tensor(group.snapshots), _tensor(units[None, ~group.live]), group.share)
             for group in rows.groups
         ],
-        neighbours=None if rows.neighbours is None else _tensor(rows.neighbours),
+        borrowed=None if rows.borrowed is None else _tensor(rows.borrowed),
         seen=None if rows.seen is None else _tensor(rows.seen[None]),
     )

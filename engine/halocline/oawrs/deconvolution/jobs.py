@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from halocline.oawrs.deconvolution.beams import NEIGHBOUR_OFFSETS, Floats
+from halocline.oawrs.deconvolution.beams import Floats
 from halocline.oawrs.deconvolution.grids import BearingGrid, checked_sines
 from halocline.oawrs.deconvolution.methods import METHODS, Weights, refusal
+from halocline.oawrs.deconvolution.neighbours import OFFSETS, with_borrowed_looks
 from halocline.oawrs.deconvolution.sources import ElementSource, ImageSource, Indices, Source
 from halocline.oawrs.deconvolution.tapers import taper_weights
 from halocline.parallel import map_blocks, usable_cores
@@ -48,7 +48,7 @@ def deconvolve(
     `sin_bearing`: each cell's sine of bearing, by default -1 + 2 * arange(cells) / cells.
     `weights`: a network's own weights file. `iterations`: those of the iterative methods.
     `neighbour_gap`: if the rows are consecutive ranges or times, how many rows apart they first
-        share no samples. The unrolled network then consults a row's neighbours.
+        share no samples. The unrolled network then borrows looks from a row's neighbours.
     `on_rows`: receives each block of the result, in order, as it is finished.
     """
     values = _numbers(image, "The image", "[row, cell] of linear intensity", 2, "iuf")
@@ -167,8 +167,8 @@ def _run(
     progress(0.0)
     solver = method.solver(weights, iterations) if method.solver and len(usable) else None
     believed = source.believed_looks(looks) if solver else math.inf
-    reach = max(NEIGHBOUR_OFFSETS) * (neighbour_gap or 0)
-    consults_neighbours = method.reads_elements and 0 < 2 * reach < len(usable)
+    reach = max(OFFSETS) * (neighbour_gap or 0)
+    borrows = method.reads_elements and believed < math.inf and 3 * reach < len(usable)
 
     def work(part: slice) -> Floats:
         scale = source.scale[part]
@@ -178,8 +178,8 @@ def _run(
             block[scale > 0] = source.conventional(chosen)
         elif len(chosen) and solver is not None:
             rows = source.rows(chosen, believed)
-            if consults_neighbours and neighbour_gap:
-                rows = replace(rows, neighbours=_neighbours(source, chosen, neighbour_gap))
+            if borrows and neighbour_gap:
+                rows = with_borrowed_looks(rows, _around(source, chosen, neighbour_gap))
             block[scale > 0] = source.grid.resampled(solver(rows))
         return np.where(source.gaps(part), np.nan, block * scale[:, None])
 
@@ -201,14 +201,13 @@ def _run(
     return result
 
 
-def _neighbours(source: Source, chosen: Indices, gap: int) -> Floats:
-    """The images around each row, on its scale. At the ends, the other side stands in."""
-    usable, offsets = source.usable, gap * np.array(NEIGHBOUR_OFFSETS)
+def _around(source: Source, chosen: Indices, gap: int) -> Floats:
+    """The images around each row. At the ends, rows farther in stand in for the missing."""
+    usable, offsets = source.usable, gap * np.array(OFFSETS)
     places = np.searchsorted(usable, chosen)[:, None]
     outside = (places + offsets < 0) | (places + offsets >= len(usable))
-    around = usable[places + np.where(outside, -offsets, offsets)]
+    around = usable[
+        places + np.where(outside, -offsets - np.sign(offsets) * gap * max(OFFSETS), offsets)
+    ]
     needed, order = np.unique(around, return_inverse=True)
-    ratio = np.exp(
-        (np.log(source.scale[around]) - np.log(source.scale[chosen, None])).clip(-40, 40)
-    )
-    return source.images(needed)[order.reshape(around.shape)] * ratio[..., None]
+    return source.images(needed)[order.reshape(around.shape)]

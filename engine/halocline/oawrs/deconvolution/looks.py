@@ -9,7 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halocline.oawrs.deconvolution.beams import Complexes, Flags, Floats
+from halocline.oawrs.deconvolution.beams import (
+    MEDIAN_SQUARE,
+    Complexes,
+    Flags,
+    Floats,
+    sidelobe_leakage,
+)
 from halocline.oawrs.deconvolution.tapers import taper_weights
 
 MOST_LOOKS = 4096.0  # the most that the networks were trained on
@@ -22,7 +28,6 @@ _POLYNOMIALS = np.array(
     [[-2, -1, 0, 1, 2], [2, -1, -2, -1, 2], [-1, 2, 0, -2, 1], [1, -4, 6, -4, 1]]
 )
 _POLYNOMIALS = _POLYNOMIALS / np.linalg.norm(_POLYNOMIALS, axis=1, keepdims=True)
-_MEDIAN_SQUARE = 0.455  # of a standard normal variable
 
 
 class Speckle(NamedTuple):
@@ -67,15 +72,13 @@ def measured_speckle(image: Floats, window: Floats, seen: Flags) -> Speckle:
     if not len(taps):
         return Speckle(1.0, math.inf, 1.0)
     shapes = np.log(image)[:, taps] @ _POLYNOMIALS.T
-    sidelobes = np.where(np.minimum(np.arange(cells), np.arange(cells, 0, -1)) > beam, pattern, 0)
-    leaked = np.fft.irfft(np.fft.rfft(image) * np.fft.rfft(sidelobes / cells), cells)
-    leakage = leaked[:, taps].sum(2) / image[:, taps].sum(2)
+    leakage = sidelobe_leakage(image, window)[:, taps].sum(2) / image[:, taps].sum(2)
     clean = leakage <= max(0.3, np.quantile(leakage, 0.2))
     structure, speckle = (shapes[clean, :3] ** 2).sum(1), shapes[clean, 3] ** 2
     flattest = structure <= np.quantile(structure, 0.4)
     correlation = pattern[beam * np.abs(np.arange(5)[:, None] - np.arange(5)) % cells] / pattern[0]
     gain = _POLYNOMIALS[3] @ correlation @ _POLYNOMIALS[3]
-    variance = max(np.median(speckle[flattest]) / _MEDIAN_SQUARE / gain, 1 / MOST_LOOKS)
+    variance = max(np.median(speckle[flattest]) / MEDIAN_SQUARE / gain, 1 / MOST_LOOKS)
     # Speckle alone leaves as much in the structure chosen. Where far more is left, part of what
     # was measured is the scene.
     busy = max(1.0, np.median(structure[flattest]) / (3 * variance))

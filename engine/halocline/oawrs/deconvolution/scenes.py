@@ -4,7 +4,7 @@ Fields are expected intensities on the phase grid. All is drawn with torch's glo
 fixed shapes and without waiting for the host, so that a GPU can replay it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
@@ -19,7 +19,7 @@ _PARTS = 3
 
 @dataclass(frozen=True)
 class Features:
-    """Flat-topped bumps with Gaussian flanks. Each tensor is [scene, range, feature, part]."""
+    """Flat-topped bumps with Gaussian flanks. Each tensor is [scene, feature, part]."""
 
     centre_deg: Tensor
     half_width_deg: Tensor
@@ -50,22 +50,15 @@ class SceneMaker:
 
     def paper_fields(self) -> Tensor:
         """[scene, cell]: one to four features on a fractal ambient (the paper's section 2.3)."""
-        ambient_db = self._ambient_db(0.45)[:, None]
-        return self._rendered(ambient_db, self._features(4, 1.0))[:, 0]
+        return self._rendered(self._ambient_db(0.45), self._features(4, 1.0))
 
-    def varied_fields(self, ranges: int = 1) -> Tensor:
-        """[scene, range, cell]: consecutive ranges of scenes far more diverse than the paper's.
-
-        They add hard edges, points, very strong targets, clutter, and flat and empty floors.
-        """
+    def varied_fields(self) -> Tensor:
+        """[scene, cell]: adds hard edges, points, very strong targets, clutter and flat floors."""
         roughness = torch.where(self.chance(0.3, 1), self.uniform(0.45, 0.8, 1), 0.45)
         ambient_db = self._ambient_db(roughness) * self.uniform(-0.5, 1.2, 1).clamp(0, 1)
-        ambient_db, features = ambient_db[:, None], self._varied_features()
-        if ranges > 1:
-            ambient_db, features = self._along_range(ambient_db, features, ranges)
-        fields = self._rendered(ambient_db, features)
-        unseen = self.chance(0.07, 1, 1) & (self.sine.abs() > self.uniform(0.2, 1, 1, 1))
-        floor = fields.amin(2, True) * 10 ** self.uniform(-2, 0.5, 1, 1).clamp(max=0)
+        fields = self._rendered(ambient_db, self._varied_features())
+        unseen = self.chance(0.07, 1) & (self.sine.abs() > self.uniform(0.2, 1, 1))
+        floor = fields.amin(1, True) * 10 ** self.uniform(-2, 0.5, 1).clamp(max=0)
         return torch.where(unseen, floor, fields)  # beyond end-fire, at close spacings
 
     def _ambient_db(self, decay: Tensor | float) -> Tensor:
@@ -82,7 +75,7 @@ class SceneMaker:
 
     def _features(self, most: int, scale: Tensor | float) -> Features:
         """40 % narrow, 20 % wide, 20 % three wide ones that overlap, 20 % a close narrow pair."""
-        each, parts = (1, most, 1), (1, most, _PARTS)
+        each, parts = (most, 1), (most, _PARTS)
         kind, part = self.uniform(0, 1, *each), torch.arange(_PARTS, device=self.device)
         is_pair, is_trio = kind >= 0.8, (kind >= 0.6) & (kind < 0.8)
         is_wide = (kind >= 0.4) & ~is_pair
@@ -90,7 +83,7 @@ class SceneMaker:
         apart = (2 * part - 1) * (half_width + self.uniform(0.25, 2, *each))
         offset = torch.where(is_pair, apart, is_trio * self.uniform(-8, 8, *parts))
         number = torch.arange(most, device=self.device)[:, None]
-        present = (number < self.uniform(0, most, 1, 1, 1)) & (part <= is_pair + 2 * is_trio)
+        present = (number < self.uniform(0, most, 1, 1)) & (part <= is_pair + 2 * is_trio)
         return Features(
             centre_deg=self.uniform(-90, 90, *each) + scale * offset,
             half_width_deg=scale * half_width,
@@ -99,18 +92,18 @@ class SceneMaker:
         )
 
     def _varied_features(self) -> Features:
-        most, whole = 8, (1, 1, 1)
+        most, whole = 8, (1, 1)
         drawn = self._features(most, 10 ** self.uniform(-0.8, 0.5, *whole))
         number = torch.arange(most, device=self.device)[:, None]
         allowed = torch.where(self.chance(0.45, *whole), most, self.uniform(-0.6, 4, *whole))
-        alike = drawn.strength[..., :1] * 10 ** self.uniform(-0.3, 0.3, 1, most, _PARTS)
-        strength = torch.where(self.chance(0.35, 1, most, 1), alike, drawn.strength)
+        alike = drawn.strength[..., :1] * 10 ** self.uniform(-0.3, 0.3, most, _PARTS)
+        strength = torch.where(self.chance(0.35, most, 1), alike, drawn.strength)
         contrast = torch.where(self.chance(0.45, *whole), self.uniform(0.3, 1.9, *whole), 1)
         centre_deg = torch.where(  # half of the scenes spread evenly over the grid instead
             self.chance(0.5, *whole), drawn.centre_deg, self._evened(drawn.centre_deg)
         )
         one_cell_deg = 58 / self.cells / centre_deg.deg2rad().cos().clamp(min=0.1)
-        half_width_deg = drawn.half_width_deg * ~self.chance(0.15, 1, most, 1)
+        half_width_deg = drawn.half_width_deg * ~self.chance(0.15, most, 1)
         return Features(
             centre_deg=centre_deg,
             half_width_deg=half_width_deg.maximum(one_cell_deg),
@@ -123,37 +116,12 @@ class SceneMaker:
         first = centre_deg[..., :1]
         return centre_deg - first + (first / 90).clamp(-1, 1).asin().rad2deg()
 
-    def _along_range(
-        self, ambient_db: Tensor, features: Features, ranges: int
-    ) -> tuple[Tensor, Features]:
-        """Features begin, end, drift and flicker, so that neighbours help but cannot be trusted."""
-        offset = (torch.arange(ranges, device=self.device) - ranges // 2)[:, None, None]
-        most = features.strength.shape[2]
-        each, every = (1, most, 1), (ranges, most, _PARTS)
-        reach = 0.5 * 60 ** self.uniform(0, 1, *each)
-        along = (offset - (reach + 0.7) * self.uniform(-1, 1, *each)) / reach
-        rounded = (1 - self.uniform(0, 1, *each) * along.square()).clamp(min=0).sqrt()
-        drift_deg = self.normal(*each) * 10 ** self.uniform(-2, 0.2, *each)
-        flicker_db = self.normal(*every) * self.uniform(-1, 4, 1, 1, 1).clamp(min=0)
-        strength = features.strength  # the faintest are those that neighbours rescue
-        strength = torch.where(self.chance(0.35, *each), 0.5 * strength**0.35, strength)
-        features = replace(
-            features,
-            centre_deg=features.centre_deg + offset * drift_deg,
-            half_width_deg=features.half_width_deg * rounded,
-            strength=strength * (along.abs() < 1) * 10 ** (flicker_db / 10),
-        )
-        texture = replace(self, count=self.count * ranges)._ambient_db(0.7)
-        texture = (texture - texture.mean(1, True)).unflatten(0, (self.count, ranges))
-        gain_db = self.normal(ranges, 1) * self.uniform(-1, 2, 1, 1).clamp(min=0)
-        return ambient_db + gain_db + texture * self.uniform(-0.6, 0.5, 1, 1).clamp(min=0), features
-
     def _rendered(self, ambient_db: Tensor, features: Features) -> Tensor:
         """The paper's equations 7 and 8."""
         from_centre = (self.sine.asin().rad2deg() - features.centre_deg[..., None]).abs()
         beyond = (from_centre - features.half_width_deg[..., None]).clamp(min=0)
         shape = (beyond / (features.flank_deg[..., None] + 1e-4)).square().clamp(max=120)
-        bumps = ((-0.5 * shape).exp() * features.strength[..., None]).sum((2, 3))
+        bumps = ((-0.5 * shape).exp() * features.strength[..., None]).sum((1, 2))
         return (10 ** (ambient_db / 10) * (1 + bumps)).double()
 
     def channel_errors(self, elements: int, size: Tensor) -> Tensor:

@@ -22,21 +22,16 @@ _VALIDATION_ROWS = 128
 _MIX = (
     Recipe(32, "elements"),
     Recipe(32, "exact", varied_share=0.75),
-    Recipe(32, "image", neighbours=True),
-    Recipe(16, "elements"),
-    Recipe(64, "elements", neighbours=True),
     Recipe(32, "image"),
-    Recipe(32, "exact", varied_share=0.75),
-    Recipe(32, "elements"),
-    Recipe(32, "image", sector=True),
-    Recipe(8, "elements", neighbours=True),
-    Recipe(16, "image"),
-    Recipe(32, "elements", neighbours=True),
-    Recipe(32, "exact", varied_share=0.75),
-    Recipe(96, "elements"),
+    Recipe(16, "elements"),
     Recipe(64, "image"),
-    Recipe(16, "exact"),
-    Recipe(32, "image", neighbours=True, sector=True),
+    Recipe(32, "elements"),
+    Recipe(8, "elements"),
+    Recipe(32, "image", sector=True),
+    Recipe(96, "elements"),
+    Recipe(16, "exact", varied_share=0.75),
+    Recipe(32, "elements"),
+    Recipe(16, "image"),
 )
 
 
@@ -56,9 +51,10 @@ class UnrolledTask(Task):
     description = (
         "Trained on simulated scenes only: sample covariances of 1 to 4096 looks with channel "
         "errors, dead channels and a bowed array; their images under six tapers; exact "
-        "convolutions; partial sectors; and runs of neighbouring ranges. It assumes plane waves "
-        "that are independent from one direction to the next."
+        "convolutions; and partial sectors. It assumes plane waves that are "
+        "independent from one direction to the next."
     )
+    learning_rate = 1e-3  # three times this diverges on the small batches of a CPU
     replayable = True
 
     def __init__(self, settings: UnrolledSettings) -> None:

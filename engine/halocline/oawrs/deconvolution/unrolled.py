@@ -19,7 +19,7 @@ _STRIDE = 4  # from the phase grid to the stages' fine level, and from that to t
 _SAMPLED = slice(_STRIDE // 2, None, _STRIDE)
 _FADE_CELLS = 8
 _LOCAL_CELLS = 80  # levels are relative to the mean within four beams
-_CLUES, _CONTEXTS, _NEIGHBOURS, _CORRECTIONS = 8, 4, 4, 4
+_CLUES, _CONTEXTS, _CORRECTIONS = 8, 3, 4
 
 
 class Evidence(NamedTuple):
@@ -27,18 +27,17 @@ class Evidence(NamedTuple):
 
     image: Tensor  # [row, cell]
     window: Tensor  # [row or 1, lag]
-    looks: Tensor | None  # [row or 1, 1]; None for an exact convolution
+    looks: Tensor | None  # [row, cell]; None for an exact convolution
     groups: list[Looks]
-    neighbours: Tensor | None = None  # [row, offset, cell]
     seen: Tensor | None = None  # flags [row or 1, cell], if the image covers only a sector
+    borrowed: Tensor | None = None
 
 
 class _Clues(NamedTuple):
     """What a stage reads, each [row, position, channel]."""
 
     cells: Tensor  # on the phase grid
-    context: Tensor  # one position for the whole row
-    neighbours: Tensor | None  # on the stage's fine level, as is the next
+    context: Tensor  # on the stage's fine level, as is the next
     unseen: Tensor | None
 
 
@@ -81,7 +80,6 @@ class _Stage(nn.Module):
         super().__init__()
         self.read = _Convolution(clues, width, 2 * _STRIDE, _STRIDE)
         self.read_context = nn.Linear(_CONTEXTS, width, bias=False)
-        self.read_neighbours = nn.Linear(_NEIGHBOURS, width, bias=False)
         self.read_unseen = nn.Linear(1, width, bias=False)
         self.fine = _Residual(width, 2)
         self.down = nn.Linear(_STRIDE * width, 2 * width)
@@ -94,8 +92,6 @@ class _Stage(nn.Module):
     def forward(self, clues: _Clues, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The change of the estimate, and the state for the next stage."""
         x = self.read(_wrapped(clues.cells, _STRIDE // 2)).add_(self.read_context(clues.context))
-        if clues.neighbours is not None:
-            x = x.add_(self.read_neighbours(clues.neighbours))
         if clues.unseen is not None:
             x = x.add_(self.read_unseen(clues.unseen))
         x = self.fine(x if state is None else x.add_(state))
@@ -131,7 +127,7 @@ class _Physics:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        image, window, looks, groups, neighbours, seen = evidence
+        image, window, looks, groups, seen, _ = evidence
         self.observed, self.unseen = image.float().log10(), None
         if seen is not None:
             floor = _mean(
@@ -148,20 +144,12 @@ class _Physics:
         self.image_lags = to_lags(image, window.shape[1])
         self.unblur = window / (window.square() + (1e-10 if looks is None else 1e-3))
 
-        speckle = torch.zeros_like(self.lowest) if looks is None else looks.rsqrt().float()
-        flags = (looks is None, bool(groups), neighbours is not None)
+        speckle = torch.zeros_like(image) if looks is None else looks.rsqrt()
+        speckle, flags = speckle[:, _SAMPLED].float(), (looks is None, bool(groups))
         self.context = torch.stack([speckle, *(torch.full_like(speckle, f) for f in flags)], 2)
-        self.neighbours = None if neighbours is None else self._neighbour_levels(neighbours)
-
-    @staticmethod
-    def _neighbour_levels(neighbours: Tensor) -> Tensor:
-        """The adjacent row on each side, and the mean of the two beyond it."""
-        images = neighbours[..., _SAMPLED].float()
-        sides = [images[:, :2].mean(1), images[:, 2], images[:, 3], images[:, 4:].mean(1)]
-        return torch.stack(sides, 2).log10()
 
     def clues(self, estimate: Tensor, *, corrections: bool) -> _Clues:
-        image, window, _, groups, _, seen = self.evidence
+        image, window, _, groups, seen, borrowed = self.evidence
         elements, cells = window.shape[1], image.shape[1]
         level = estimate.detach().clamp(self.lowest, self.highest)
         field = (level * math.log(10)).exp().double()
@@ -178,6 +166,9 @@ class _Physics:
             sensitivity, gradient = likelihood.gradient_from_image(lags, misfit, cells)
         sensitivity = sensitivity.float().clamp(min=1e-30)
         step = gradient.float() / sensitivity
+        if groups and borrowed is not None:  # in a near-white scene, a step is image / model - 1
+            share, part = borrowed
+            step = ((1 - share) * step + part / model - share).float()
         model_level, weight = model.float().clamp(min=1e-30).log10(), model.reciprocal()
         # The update of a likelihood that takes the beams for independent.
         beamwise = (
@@ -196,12 +187,8 @@ class _Physics:
             for variance in (field.square(), edges):
                 change = likelihood.smallest_correction(misfit, variance) / field
                 clues += _two_scales(change.float())
-        neighbours = self.neighbours
-        if neighbours is not None:  # bounded, since a very different row is merely unrelated
-            neighbours = (2 * (neighbours - model_level[:, _SAMPLED, None])).tanh()
-            neighbours = neighbours if self.unseen is None else neighbours * (1 - self.unseen)
         stacked = torch.stack([estimate - self.local, *(c.nan_to_num(0, 0, 0) for c in clues)], 1)
-        return _Clues(stacked.mT, self.context, neighbours, self.unseen)
+        return _Clues(stacked.mT, self.context, self.unseen)
 
 
 def _two_scales(x: Tensor) -> list[Tensor]:
