@@ -29,7 +29,7 @@ benchmark("Lines, tracker, 10 min at 48 kHz")(lambda folder: _race("tracker", 60
 
 
 def _soap():
-    """soapcw's compiled core, without the plotting and learning libraries that its package loads."""
+    """soapcw's compiled core, without the many libraries that its package loads."""
     if (spec := find_spec("soapcw")) is None:
         raise ImportError("soapcw is not installed")
     sys.modules.setdefault("soapcw", module_from_spec(spec))

@@ -14,6 +14,7 @@ _MOST_LINES = 96
 _LOUD_SCORE = 30.0  # noise never comes near this
 _AROUND = (*range(-8, -1), *range(2, 9))  # cells from the line
 _CONTRAST = 20.0  # of a line over the lower quartile of the cells around it; a burst has half that
+_BANK_LIMIT = 25.0  # power over the floor; the bank copes with lines up to this
 _HOTTEST_PATCH = 5.0  # mean power over 3 x 3 cells, in units of the floor
 
 
@@ -31,7 +32,10 @@ def take_loud_lines(tile: Tile) -> tuple[list[Line], Tile]:
             break
         ratios = np.where(np.isfinite(floor), power / floor, 1)
         quiet = np.quantile(beside(ratios, line, _AROUND), 0.25, axis=1, keepdims=True)
-        if np.median(beside(ratios, line, (0,)) - _CONTRAST * quiet) < 0:
+        crest = beside(ratios, line, (0,))
+        # A notch in the loud part of a fading line would leave the bank to steer round a hole.
+        fading = line.span[1] - line.span[0] < 0.9 * tile.steps and np.median(crest) < _BANK_LIMIT
+        if fading or np.median(crest - _CONTRAST * quiet) < 0:
             doubt[near(tile, line, 1.5)] *= 4  # a burst of noise, or a line for the bank to judge
             continue
         lines.append(line)

@@ -8,7 +8,7 @@ import numpy as np
 from halocline.lofar.detection.frames import Floats, Mask
 
 _BRIDGED_STEPS = 30  # a line may fade for this long and stay one track
-_SAME_LINE_CELLS = 1.0
+_SAME_LINE_CELLS, _LONGEST_JUMP_CELLS = 1.0, 12.0
 _END_STEPS = 6  # the part of a piece that says where it is heading
 
 
@@ -86,12 +86,13 @@ def _miss(tail: Piece, piece: Piece) -> float:
     if shared > 0:
         before = tail.cells[piece.start - tail.start :][:shared]
         return float(np.median(np.abs(before - piece.cells[:shared]))) / (1.5 * _SAME_LINE_CELLS)
-    jump = abs(tail.cells[-1] - piece.cells[0])
-    if jump > 12 * _SAME_LINE_CELLS:
+    if abs(tail.cells[-1] - piece.cells[0]) > _LONGEST_JUMP_CELLS:
         return np.inf
-    moves = np.concatenate([np.diff(tail.cells[-3 * _END_STEPS :]), np.diff(piece.cells[:18]), [0]])
-    wander = np.sqrt(np.mean(np.square(moves)) * min(2 - shared, _END_STEPS))
-    return float(jump / (_SAME_LINE_CELLS + 3 * wander))
+    # Both sides must be restless to excuse a jump.
+    ends = tail.cells[-3 * _END_STEPS :], piece.cells[: 3 * _END_STEPS]
+    wander = min(np.sqrt(np.square(np.diff(end)).sum() / len(end)) for end in ends)
+    jump = abs(np.median(ends[0][-3:]) - np.median(ends[1][:3]))
+    return float(jump / (_SAME_LINE_CELLS + 3 * wander * np.sqrt(min(3 - shared, _END_STEPS))))
 
 
 def _track(chain: list[Piece], cell_hz: float, duration_s: float) -> Track:
