@@ -50,6 +50,7 @@ class OpticsModel:
         self.array: Value[AlignedArray | None] = Value(None)
         self.disparity_px = Value(0.0)  # In focus: the user's choice, or else the source's.
         self.chosen: Value[Message | None] = Value(None)
+        self.reviewed: Value[Message | None] = Value(None)  # Shown whole until the frame changes.
         self.point_px: Value[tuple[float, float] | None] = Value(None)
         self.curve: Value[FocusCurve | None] = Value(None)
         self.point_trace: Value[PointTrace | None] = Value(None)
@@ -59,12 +60,15 @@ class OpticsModel:
         self.reception = Reception(new_job("Decoding"), self._take_longer)
         self.sweeping, self.tracing = new_job("Finding the focus"), new_job("Tracing")
         self.reductions = (1, 1)  # Pixels under each screen pixel, which the view keeps true.
+        self._jumped_to = 0
         self._opening = False
 
         for geometry in (self.setup, self.corrections, self.mounting):
             geometry.listen(self._align)
         self.decode.listen(self._start_decoding)
-        self.reception.finished.listen(self._show_simulated_light)
+        self.reception.finished.listen(self._show_first_message)
+        for move in (self.index, self.chosen):
+            move.listen(lambda: self.reviewed.set(None))
         self.following.listen(self._change_following)
         for cause in (self.focusing, self.array, self.chosen, self.reception.decoding):
             cause.listen(self._settle_focus)
@@ -179,22 +183,23 @@ class OpticsModel:
         self.mounting.set(replace(self.mounting.value, cameras_off=tuple(sorted(off))))
 
     def jump_to(self, message: Message) -> None:
+        """Go to the first frame in which a message's light is lit, and show the message whole."""
+        if self.recording is None:
+            return
+        lit_chip = self.decode.value.spread(message.bits[:1] or [1]).argmax()
+        frame = math.floor(message.edges[0] + (lit_chip + 0.5) * message.frames_per_chip)
+        self._jumped_to = min(max(frame, 0), self.recording.frames.shape[0] - 1)
+        self.index.set(self._jumped_to)
         self.chosen.set(message)
+        self.reviewed.set(message)
         self.focus_at(None)
-        self.index.set(max(0, math.floor(message.edges[0])))
 
-    def show_light(self) -> None:
-        """Go to the last frame in which the light of the first message is lit."""
-        if self.messages and self.messages[0].bits and (array := self.array.value):
-            message = self.messages[0]
-            lit_chip = np.flatnonzero(self.decode.value.spread(message.bits[-1:]))[-1]
-            frame = message.edges[-2] + (lit_chip + 0.5) * message.frames_per_chip
-            self.index.set(min(math.floor(frame), array.shape[0] - 1))
-
-    def _show_simulated_light(self) -> None:
-        untouched = self.reception.finished.value and not (self.index.value or self.playing.value)
-        if untouched and self.recording and self.recording.simulation and not self.recording.paths:
-            self.show_light()
+    def _show_first_message(self) -> None:
+        """Unless the user has already gone somewhere."""
+        elsewhere = self.index.value not in (0, self._jumped_to)
+        moved = elsewhere or self.playing.value or self.focusing.value.disparity_px is not None
+        if self.messages and self.reception.finished.value and not moved:
+            self.jump_to(self.messages[0])
 
     def _forget_results(self) -> None:
         self.player.clear()

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from html import escape
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontDatabase
+from PySide6.QtGui import QFontDatabase, QResizeEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout
 
 from halocline.optics import Message
-from halocline.optics.receiver import bits_to_binary, bits_to_hex, bits_to_text
+from halocline.optics.receiver import bits_to_hex, bits_to_text
 from halocline_app.optics.model import OpticsModel
 from halocline_app.optics.reception import Heard
 from halocline_app.widgets.table import Column, Table
@@ -16,7 +16,7 @@ from halocline_app.widgets.text import ElidedLabel
 from halocline_app.widgets.theme import appearance
 
 DOUBTFUL_BELOW = 0.99
-BYTES_SHOWN = 6  # The newest; the table holds the whole message.
+WIDEST_TEXT_PX = 130
 
 
 class Readout(QFrame):
@@ -42,31 +42,44 @@ class Readout(QFrame):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(10, 3, 10, 3)
         layout.addLayout(words, 1)
-        layout.addWidget(self.bytes, 1)
+        layout.addWidget(self.bytes, 2)
         reception = model.reception
-        for value in (model.index, model.known, reception.decoding, reception.job.state):
+        for value in (
+            model.index,
+            model.reviewed,
+            model.known,
+            reception.decoding,
+            reception.job.state,
+        ):
             value.listen(self._render)
         appearance().changed.connect(self._render)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._render()
+
     def _render(self) -> None:
         model = self._model
-        heard = model.reception.heard_at(model.index.value)
+        reviewed, index = model.reviewed.value, model.index.value
+        heard = Heard.of(reviewed, index) if reviewed else model.reception.heard_at(index)
         self.status.setText(self._status(heard))
-        shown = (heard, model.known.value, appearance().theme)
+        fitting = max(1, self.bytes.width() // self.bytes.fontMetrics().horizontalAdvance("0" * 9))
+        shown = (heard, model.known.value, appearance().theme, fitting)
         if shown != self._shown:
             self._shown = shown
             self.text.setText(bits_to_text(list(heard.bits)) if heard else "")
-            self.bytes.setText(_bytes_html(heard, model.known_bits) if heard else "")
+            self.bytes.setText(_bytes_html(heard, model.known_bits, fitting) if heard else "")
 
     def _status(self, heard: Heard | None) -> str:
         model = self._model
         decoding, busy = model.reception.decoding.value, model.reception.job.busy
         ended = model.reception.finished.value or model.following.value
-        if decoding is not None and not ended and model.index.value >= decoding.frames_seen:
+        behind = not (ended or model.reviewed.value)
+        if decoding is not None and behind and model.index.value >= decoding.frames_seen:
             return f"Decoding {'is' if busy else 'stopped'} at frame {decoding.frames_seen}"
         if heard is not None:
             doubtful = int((heard.confidence < DOUBTFUL_BELOW).sum())
             state = "Received" if heard.settled else "Receiving"
+            state = "The message that starts here" if model.reviewed.value else state
             return f"{state}: {len(heard.bits)} bits" + f", {doubtful} doubtful" * (doubtful > 0)
         if decoding is not None and decoding.present:
             return "No message yet. Play, or choose one in the table."
@@ -75,9 +88,10 @@ class Readout(QFrame):
         return "No signal: nothing blinks this code." if model.reception.finished.value else ""
 
 
-def _bytes_html(heard: Heard, known: list[int]) -> str:
+def _bytes_html(heard: Heard, known: list[int], most_bytes: int) -> str:
+    """The newest bytes, each in binary over its hex and its letter."""
     theme, cells = appearance().theme, []
-    for start in range(0, len(heard.bits), 8)[-BYTES_SHOWN:]:
+    for start in range(0, len(heard.bits), 8)[-most_bytes:]:
         byte, digits = list(heard.bits[start : start + 8]), ""
         for place, bit in enumerate(byte, start):
             wrong = place < len(known) and known[place] != bit
@@ -95,20 +109,16 @@ def message_table(model: OpticsModel) -> Table:
     def of_bits(show: Callable[[list[int]], str]) -> Callable[[Message], str]:
         return lambda message: show(message.bits)
 
-    table = Table(
-        [
-            Column("Frame", lambda message: int(message.edges[0]) + 1),
-            Column("Text", of_bits(bits_to_text)),
-            Column("Bits", lambda message: len(message.bits)),
-            Column("Confidence", _confidence, ".1%"),
-            Column("Depth (mm)", lambda message: message.source.depth_mm, ".0f"),
-            Column("Check", _check),
-            Column("SNR (dB)", lambda message: message.snr_db, ".1f"),
-            Column("Hex", of_bits(bits_to_hex)),
-            Column("Binary", of_bits(bits_to_binary)),
-        ],
-        key=lambda message: round(message.edges[0]),
-    )
+    columns = [
+        Column("Frame", lambda message: int(message.edges[0]) + 1),
+        Column("Text", of_bits(bits_to_text)),
+        Column("Bits", lambda message: len(message.bits)),
+        Column("Confidence", _confidence, ".1%"),
+        Column("Depth (mm)", lambda message: message.source.depth_mm, ".0f"),
+        Column("Check", _check),
+        Column("Hex", of_bits(bits_to_hex)),
+    ]
+    table = Table(columns, key=lambda message: round(message.edges[0]))
     table.chosen.connect(model.jump_to)
     table.clicked.connect(lambda cell: model.jump_to(table.rows[cell.row()]))
 
@@ -116,6 +126,8 @@ def message_table(model: OpticsModel) -> Table:
         if set(table.rows) != set(model.messages):
             table.show_rows(model.messages)
             table.resizeColumnsToContents()
+            table.setColumnWidth(1, min(table.columnWidth(1), WIDEST_TEXT_PX))
+            table.setColumnWidth(len(columns) - 1, 0)  # It then stretches over what is left.
 
     model.reception.decoding.listen(render)
     return table

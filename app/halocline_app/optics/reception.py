@@ -173,7 +173,7 @@ def _listen(
         time.sleep(POLL_EVERY_S)
         reporter.check()
     note(receiver.finish())
-    settled += receiver.push(np.empty((0, *array.shape[1:]), np.uint8))
+    settled += receiver.take_settled()
     return update()
 
 

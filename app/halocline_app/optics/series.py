@@ -98,7 +98,7 @@ class Series(QSplitter):
             traces = [curve(np.arange(len(point.levels)), point.levels, 1)]
             title = "Grey level at ({:.0f}, {:.0f})".format(*point.point_px)
         self.trace.title.setText(title)
-        self.trace.show_traces(traces, x=(0, count * step_s))
+        self.trace.show_traces(traces, x=(0, count * step_s), y=_padded_range(traces))
         self.score.show_traces(scores, x=(0, count * step_s), y=(-1.25, 1.25))
         self._mark_bits(last)
         self._place_heads()
@@ -116,3 +116,12 @@ class Series(QSplitter):
         shown = np.flatnonzero(ends <= last + 1)[-MOST_MARKED_BITS:]
         times_s, sides = starts[shown] * self._seconds_per_frame, 2.2 * bits[shown] - 1.1
         self._bit_marks.setData(times_s, sides)
+
+
+def _padded_range(traces: list[Trace]) -> tuple[float, float]:
+    """Wide enough that so low a plot still labels the dark and the lit level."""
+    levels = np.concatenate([[], *(np.ravel(trace.y) for trace in traces)])
+    levels = levels[np.isfinite(levels)]
+    low, high = (levels.min(), levels.max()) if levels.size else (0.0, 1.0)
+    margin = 0.2 * (high - low) or 0.5
+    return low - margin, high + margin

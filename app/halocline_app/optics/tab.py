@@ -75,22 +75,8 @@ class OpticsTab(Tab):
             last = self.model.recording.frames.shape[0] - 1
             self.model.index.set(min(max(int(position.get("frame", 0)), 0), last))
 
-    def prepare_screenshot(self) -> None:
-        self.model.show_light()
-
-    def open_sweep(self) -> SweepDialog:
-        dialog = SweepDialog(self, "Turbidity sweep", TurbiditySweep(), sweep_turbidity)
-        dialog.show()
-        return dialog
-
-    def open_training(self) -> TrainingDialog:
-        """It starts from the link's present format and, if a file is open, from that file."""
+    def _training_dialog(self) -> TrainingDialog:
         model = self.model
-        paths = model.recording.paths if model.recording and not model.recording.simulation else ()
-        own = {"recordings": tuple(map(str, paths if len(paths) == 1 else ()))}
-        settings = ClipSettings.from_values(
-            model.decode.value.values() | model.known.value.values() | own
-        )
 
         def prepare(chosen: ClipSettings) -> Callable[[], Task]:
             return partial(TRAININGS[NETWORK].task, chosen)
@@ -98,9 +84,13 @@ class OpticsTab(Tab):
         def use(weights: Path) -> None:
             model.decode.set(replace(model.decode.value, method=NETWORK, weights=str(weights)))
 
-        dialog = TrainingDialog(self, NETWORK, settings, prepare, use)
-        dialog.show()
-        return dialog
+        def suggest() -> dict[str, Any]:
+            """The link's present format and, if one file is open, that file."""
+            paths = model.recording.paths if model.recording else ()
+            own = {"recordings": tuple(map(str, paths if len(paths) == 1 else ()))}
+            return model.decode.value.values() | model.known.value.values() | own
+
+        return TrainingDialog(self, NETWORK, ClipSettings(), prepare, use, suggest=suggest)
 
     def _lay_out(self) -> None:
         upper, lower = QWidget(), QSplitter()
@@ -146,8 +136,11 @@ class OpticsTab(Tab):
         self.trace_point = self.add_tool("Trace point", model.trace_point)
         self.trace_point.setToolTip("Plot the brightness of the clicked point in every frame")
         self.toolbar.addActions([self.follow, self.trace_point])
-        self.add_tool("Turbidity sweep…", self.open_sweep)
-        self.add_tool("Train the CNN-BiLSTM…", self.open_training)
+        self.add_dialog(
+            "Turbidity sweep…",
+            lambda: SweepDialog(self, "Turbidity sweep", TurbiditySweep(), sweep_turbidity),
+        )
+        self.add_dialog("Train the CNN-BiLSTM…", self._training_dialog)
 
     def _add_exports(self) -> None:
         model, add = self.model, self.add_export

@@ -47,10 +47,13 @@ def test_a_file_opens_decoded_and_focused_on_its_source(opened, save, tank, wind
     assert energy.at(*made.truth["source"][:2]) > 0.5 * energy.values.max()
     assert message.source.blocked[1, 1]
 
+    assert tab.readout.text.text() == "Hi"
+
+    tab.model.index.set(0)
     tab.analysis.table.selectRow(0)
     settle(window)
     index = tab.model.index.value
-    assert index == pytest.approx(made.truth["bit_edges"][0, 0], abs=1)
+    assert index == made.truth["bit_edges"][0, 0] + 2  # a 0 is first lit in its third chip
     expected = refocus(frames[index], tab.model.disparity_px.value)
     np.testing.assert_array_equal(tab.pictures.refocused.picture.values, expected)
 
@@ -58,6 +61,7 @@ def test_a_file_opens_decoded_and_focused_on_its_source(opened, save, tank, wind
 def test_bits_appear_as_the_video_plays_and_never_before_their_frames(opened, save, tank, qtbot):
     made, frames = tank
     tab, seen = opened(save(frames)), {}
+    tab.transport.step(1)
     assert tab.readout.text.text() == ""
     tab.model.index.listen(lambda: seen.update({tab.model.index.value: tab.readout.text.text()}))
     tab.transport.speed.setCurrentText("8×")
@@ -193,10 +197,12 @@ def test_a_typed_message_is_simulated_and_stays_text(window, settle):
     assert "&lt;" in tab.readout.bytes.text()
 
 
-def test_the_sweep_and_training_dialogs_open_from_the_tab(opened, save, tank, window, settle):
+def test_the_sweep_and_training_dialogs_open_from_the_tab(
+    open_dialog, opened, save, tank, window, settle
+):
     tab = opened(path := save(tank[1][:20]))
-    assert tab.open_training().settings.value.recordings == (str(path),)
-    sweep = tab.open_sweep()
+    assert open_dialog(tab, "Train").settings.value.recordings == (str(path),)
+    sweep = open_dialog(tab, "Turbidity")
     small = {"turbidities_per_mm": (0.005,), "trials": 2, "methods": ("correlation",)}
     sweep.settings.set(sweep.settings.value.updated(small | {"views": ("array",)}))
     sweep.start()
