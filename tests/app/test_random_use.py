@@ -1,6 +1,7 @@
-"""A restless user: 2,000 seeded actions, most of them in the middle of a job."""
+"""A restless user: seeded actions, most of them in the middle of a job."""
 
 import gc
+import os
 import random
 import threading
 
@@ -14,7 +15,7 @@ from halocline_app.cli.main import main
 from halocline_app.domains import DOMAINS
 from halocline_app.widgets.pane import Pane
 
-ACTIONS = 2000
+ACTIONS = 2000 if os.environ.get("CI") else 200  # the full run takes minutes
 ALLOWED_GROWTH_BYTES = 250e6  # the allocator's slack; a leak of each closed tab would be far more
 SMALL_SCENES = {"oawrs": [], "lofar": ["--duration-s", "32"], "optics": []}
 
