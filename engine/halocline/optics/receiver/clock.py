@@ -18,6 +18,7 @@ _SEARCH_STEPS, _TRACK_STEPS = 4, 8  # timing steps in a chip
 _SLIP_NATS, _LOCKED_SLIP_NATS = 1.5, 3.0
 # However clean the trace, one symbol counts for no more, so a glitch cannot pass for a message.
 SYMBOL_NATS = 12.0
+_CLEAR_NATS = 44.0  # A symbol this strong stands 9 standard deviations above darkness.
 _START_NATS = 2.6 * SYMBOL_NATS
 
 
@@ -76,42 +77,43 @@ class Levels:
     amplitude: float
     chip_variance: float
     symbol_variance: float  # of a symbol's mean, which slow clutter disturbs as well
+    fading: float  # how much its amplitude varies from symbol to symbol, noise apart
 
     @classmethod
     def measured(cls, trace: Reals, run: Run, code: Code) -> Self:
         chips, lit = chip_means(trace, run.chip_starts, run.rate), run.lit(code)
-        amplitude = max(np.mean(np.abs(chips @ contrast(code))) / _energy(code), 1e-12)
+        amplitudes = np.abs(chips @ contrast(code)) / _energy(code)
+        amplitude = max(float(amplitudes.mean()), 1e-12)
         dark = float(np.mean(chips - amplitude * lit))
         errors = (chips - dark) / amplitude - lit
         chip_variance = max(float(errors.var(axis=1, ddof=1).mean()), 1e-4)
-        symbol_variance = errors.mean(axis=1).var() * (1 + 2 / len(run))
-        return cls(dark, amplitude, chip_variance, max(symbol_variance, chip_variance / len(code)))
+        # A few dozen symbols overstate either excess as often as not, so each is marked down.
+        white = chip_variance / len(code)
+        slow = max(errors.mean(axis=1).var() * (1 + 2 / len(run)) - 1.3 * white, 0)
+        fading = max(np.var(amplitudes / amplitude) - 1.3 * chip_variance / _energy(code), 0)
+        return cls(dark, amplitude, chip_variance, white + slow, math.sqrt(fading))
 
-    def likelihood(
-        self, code: Code, *, of_shape: float = 1.0, of_level: float = 1.0, brightness: float = 1.0
-    ) -> tuple[Reals, Reals]:
+    def likelihood(self, code: Code, of_level: float = 1.0) -> tuple[Reals, Reals]:
         """Weights and offsets [bit, chip] that give each bit's log odds against darkness."""
         lit = np.array([1 - code, code])
         mean = lit.mean(axis=1, keepdims=True)
-        weights = of_shape * (lit - mean) / self.chip_variance
+        weights = (lit - mean) / self.chip_variance
         weights += of_level * mean / len(code) / self.symbol_variance
-        return weights, -brightness / 2 * weights * lit
+        return weights, -weights * lit / 2
 
     def tempered_likelihood(self, code: Code) -> tuple[Reals, Reals]:
         """The same, limited to `SYMBOL_NATS`, for telling symbols from darkness.
 
-        A clear source is told by its shape alone and is allowed to fade. Only a faint one needs
+        A clear source is told by its shape alone and is allowed to dim. Only a faint one needs
         its mean level as well, which slow clutter disturbs.
         """
         shape_nats = _energy(code) / 2 / self.chip_variance
-        level_nats = 1 / 8 / self.symbol_variance
-        of_shape = min(1.0, SYMBOL_NATS / shape_nats)
-        of_level = min(1.0, max(0.0, SYMBOL_NATS - shape_nats) / level_nats)
-        brightness = 1 - 0.3 * min(1.0, max(0.0, (shape_nats + level_nats) / SYMBOL_NATS - 1))
-        weights, offsets = self.likelihood(
-            code, of_shape=of_shape, of_level=of_level, brightness=brightness
-        )
-        return weights / brightness, offsets / brightness
+        of_level = float(np.clip((_CLEAR_NATS - shape_nats) * 8 * self.symbol_variance, 0, 1))
+        weights, offsets = self.likelihood(code, of_level)
+        nats = -offsets.sum(axis=1).mean()
+        dimmest = np.clip(min(math.sqrt(_CLEAR_NATS / 2 / nats), 1 - 2 * self.fading), 0.7, 1)
+        temper = min(1.0, SYMBOL_NATS / nats)
+        return temper * weights / dimmest, temper * offsets
 
     def normalised(self, values: Reals) -> Reals:
         return (values - self.dark) / self.amplitude

@@ -31,6 +31,7 @@ class Link:
         self.origin, self.run = origin, run
         self.trace = np.zeros(0)
         self.over = False
+        self.disparity: float | None = None  # from the latest fit that two views took part in
         self._history, self._channels, self._rates = history, channels, rates
         self._code, self._expected = settings.code_chips, sent_bits(settings)
         self._most = (self._expected or MAX_MESSAGE_BITS + settings.overhead_bits) + 2
@@ -57,6 +58,8 @@ class Link:
         """Refit position and weights to the bits so far, and read those again."""
         self._fit()
         self._retime()
+        if self.fit.has_parallax:
+            self.disparity = self.fit.location.sharpest.disparity
         recent = self.run.span[1] - _LEARNING_FRAMES
         if recent > self.run.span[0]:
             self._final_before = max(self._final_before, recent)

@@ -17,6 +17,10 @@ class Location:
     halo: Blob
     spot: Blob | None  # if unscattered light arrives
 
+    @property
+    def sharpest(self) -> Blob:
+        return self.spot or self.halo
+
 
 def locate(signature: Signature, channels: Channels) -> Location:
     strength = signature.strength
@@ -30,7 +34,7 @@ def locate(signature: Signature, channels: Channels) -> Location:
 
 def energy_map(signature: Signature, location: Location, channels: Channels) -> Floats:
     """The strength of the code in each cell [y, x], focused and blurred like the source."""
-    blob = location.spot or location.halo
+    blob = location.sharpest
     ys, xs = (np.arange(n, dtype=np.float64) for n in channels.size)
     cell, views = (1, channels.sharp_views) if location.spot else (COARSE, channels.coarse_views)
     down, across = channels.profiles(xs, ys, blob.disparity, blob.sigma, cell)

@@ -12,6 +12,7 @@ from halocline.optics.receiver.results import Message, Source
 from halocline.optics.receiver.settings import DecodeSettings
 
 _SLACK_SYMBOLS = 3  # how far either end of a run may be from the message's
+_WHOLE_BYTES_NATS = math.log(9)  # if half of all messages are bytes, and the rest of any length
 _MISSING_NATS = 4 * SYMBOL_NATS  # Past this much darkness, a message is shorter than expected.
 
 
@@ -43,9 +44,14 @@ def read_message(
         start, stop, alignment = _ends(against_dark, wide, first, len(run), settings)
     sent, bits = wide[start:stop], wide.bits[start:stop].astype(int).tolist()
     whole = settled and stop - start == (expected or stop - start)
-    payload = settings.payload_slice(len(bits) if whole else expected or len(bits) + 16)
+    payload = settings.payload_slice(
+        len(bits) if whole else expected or len(bits) + settings.overhead_bits
+    )
     payload = slice(min(payload.start, len(bits)), min(payload.stop, len(bits)))
     scores, preamble = log_odds[start:stop][payload], settings.preamble_bits
+    checksum_ok = settings.checksum_ok(bits) if whole else None
+    # With no length to go by, only darkness on both sides shows that nothing was cut off.
+    cut = not expected and not checksum_ok and (start == 0 or stop == len(wide))
     message = Message(
         bits=bits[payload],
         scores=scores,
@@ -54,9 +60,9 @@ def read_message(
         frames_per_chip=run.rate,
         source=source,
         settled=settled,
-        complete=whole or not settled,
+        complete=not settled or (whole and not cut),
         preamble_ok=bits[: len(preamble)] == preamble if preamble and settled else None,
-        checksum_ok=settings.checksum_ok(bits) if whole else None,
+        checksum_ok=checksum_ok,
         alignment_confidence=alignment,
         snr_db=10 * math.log10(len(code) * code.var() / levels.chip_variance),
     )
@@ -64,7 +70,7 @@ def read_message(
 
 
 def _widened(run: Run, symbols: int, frames: int) -> tuple[Run, int]:
-    """Continue the clock either way, as far as the trace goes. Also say where the run now begins."""
+    """Continue the clock either way, within the trace. Also say where the run now begins."""
     chips = run.chip_starts.shape[1]
     period, (begin, end) = chips * run.rate, run.edges[[0, -1]]
     before = min(symbols, max(0, math.floor((begin + run.rate) / period)))
@@ -92,6 +98,7 @@ def _ends(
         agreement = against_dark[opening, preamble[: len(opening)]] - present[opening] + math.log(2)
         checked = bool(settings.checksum_ok(bits[start:stop])) * CHECKSUM_BITS[settings.checksum]
         framing = np.maximum(agreement, -SYMBOL_NATS / 2).sum() + checked * math.log(2)
+        framing += _WHOLE_BYTES_NATS * ((stop - start - settings.overhead_bits) % 8 == 0)
         return float(totals[stop] - totals[start] + framing)
 
     latest = min(first + _SLACK_SYMBOLS, len(wide) - 1)

@@ -18,7 +18,7 @@ class Source:
 
     x_px: float
     y_px: float
-    disparity_px: float | None = None  # None from a single camera
+    disparity_px: float | None = None  # None unless two views see it
     depth_mm: float | None = None  # None without geometry, too
     blur_px: float | None = None  # standard deviation of its spot or halo
     view_weights: NDArray[np.float64] | None = None  # [row, col]: signal over the best view's
@@ -42,7 +42,7 @@ class Message:
     frames_per_chip: float
     source: Source
     settled: bool = True  # False while it is still arriving, and may change
-    complete: bool = True  # False if it stops short of `message_bits`
+    complete: bool = True  # False if it stops short of `message_bits`, or may have been cut off
     preamble_ok: bool | None = None  # None where the link has none
     checksum_ok: bool | None = None
     alignment_confidence: float | None = None  # the chance that its first and last bits are these

@@ -11,6 +11,7 @@ from halocline.optics.receiver.search import energies, slow_basis, strongest
 SPOT_STRENGTH = 6.0  # Noise alone reaches about 4.5 in the best of all the cells.
 _CLUTTER_CELLS, _CLUTTER_MODES = 800, 12
 _FRAMES_PER_MODE = 8
+_FLICKER_OVER_NOISE = 4.0  # Below this, the overall brightness may be mostly a wide halo.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +30,9 @@ class Signature:
         clutter = strongest(left[channels.sharp] * ~follows, _CLUTTER_CELLS)
         clutter = clutter[~follows[clutter]]
         pool = rows[:, clutter] - slow.T @ projections[:-1, clutter]
-        flicker = _unit(rows[:, channels.coarse].sum(axis=1), slow)
-        modes = np.vstack([(pool @ clutter_modes(pool)).T, flicker])
+        modes, overall = (pool @ clutter_modes(pool)).T, rows[:, channels.coarse].sum(axis=1)
+        if overall.var() * len(rows) > _FLICKER_OVER_NOISE * left[channels.coarse].sum():
+            modes = np.vstack([modes, _unit(overall, slow)])
         unrelated = abs(modes @ coded) < 0.5
         # The rows past `slow` span the unrelated modes and, last, what is left of the waveform.
         basis, triangle = np.linalg.qr(np.vstack([slow, modes[unrelated], coded]).T)
@@ -47,7 +49,7 @@ class Signature:
             live = variance[cells][variance[cells] > 0][::7]
             quiet = max(float(np.median(live)) if len(live) else 0.0, floor)
             strength[group] = amplitude[group] / np.sqrt(np.maximum(excess[group], quiet))
-        # A spot has a dark ring, and auto-exposure dims the rest, but the lamp's own peak is higher.
+        # A spot has a dark ring, and auto-exposure dims the rest, but the lamp's peak is higher.
         return cls(strength, clutter, -strength.min() > max(strength.max(), SPOT_STRENGTH))
 
 

@@ -213,10 +213,10 @@ class Receiver:
         self._series_start += series.shape[1] - self._series.shape[1]
 
     def _describe(self, link: Link) -> Source:
-        intake, blob = self._intake, link.fit.location.spot or link.fit.location.halo
+        intake, blob = self._intake, link.fit.location.sharpest
         weights = np.zeros(self._shape[:2])
         weights[intake.block] = link.fit.view_weights
-        disparity_px = blob.disparity * intake.factor if link.fit.has_parallax else None
+        disparity_px = None if link.disparity is None else link.disparity * intake.factor
         depth_mm = self._settings.depth_mm
         if disparity_px is not None and self._rig.has_geometry:
             depth_mm = self._rig.depth_mm(disparity_px)

@@ -144,3 +144,11 @@ def test_noise_stays_well_below_the_gate():
 def test_bad_input_is_named(shape, options, cause):
     with pytest.raises(ValueError, match=cause):
         decode(np.zeros(shape, np.uint8), RIG, **options)
+
+
+@pytest.mark.parametrize(
+    ("kept", "complete"), [(slice(None), True), (slice(90), False), (slice(48, None), False)]
+)
+def test_a_message_cut_off_by_the_recording_is_marked(link, kept, complete):
+    (message,) = decode(link.record(link.exposures(20, link.bits(14), 9))[kept], RIG).messages
+    assert message.complete == complete
