@@ -138,7 +138,7 @@ class _Whole:
     def add(self, part: Part) -> None:
         self.gaps[part.stretch.start : part.stretch.stop] = part.gaps
         self._pieces += part.pieces
-        self._alphas += [alpha for alpha in part.alphas if np.isfinite(alpha)]
+        self._alphas += part.alphas
         self._score, self._done_steps = max(self._score, part.score), part.stretch.core[1]
         for patch, image in part.images:
             shown = self._probability[patch.rows, patch.columns]

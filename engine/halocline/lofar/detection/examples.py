@@ -4,8 +4,8 @@ All pass through the front end that serves real files. A mask is 1 on a line, 0 
 where nobody has said.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from scipy import fft
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.frames import Floats
 from halocline.lofar.detection.front_end import FrontEnd
+from halocline.lofar.detection.labels import LabelledRecording
 from halocline.lofar.detection.lofargrams import first_cell, lofargram
 from halocline.lofar.detection.settings import DetectionSettings
 from halocline.lofar.detection.tile import TILE_STEPS, Tile
@@ -34,14 +35,6 @@ _KNOT_TIMES_S = np.arange(TILE_STEPS * _KNOTS_PER_SECOND + 1) / _KNOTS_PER_SECON
 _LINES_SHARE, _PAPER_SHARE, _COMB_SHARE = 0.62, 0.42, 0.16
 _MOST_OWN_STRETCHES = 400  # of each recording
 _VOUCHED_CELLS = 4  # an accepted track says that the cells this near it hold no other line
-
-
-@dataclass(frozen=True)
-class LabelledRecording:
-    recording: SoundRecording
-    settings: DetectionSettings  # the channel, band and resolution that the labels were made at
-    tracks: Sequence[tuple[Floats, Floats]] = ()  # each one's times and frequencies
-    noise_s: Sequence[tuple[float, float]] = ()  # stretches without lines
 
 
 def simulated_example(seed: int, kind: str = "varied") -> Example:

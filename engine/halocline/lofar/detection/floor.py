@@ -6,6 +6,7 @@ ripple swallows such lines. So each part of it is only as detailed as the data s
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -47,9 +48,9 @@ def noise_floor(
         np.log(2)
     )
     gain = gain * _clipped_mean(heard / (gain * colour), counted, 1)[:, None]
-    colour = _smooth_colour(
-        colour * _clipped_mean(heard / (gain * colour), counted, 0), counted.sum(axis=0)
-    )
+    colour = colour * _clipped_mean(heard / (gain * colour), counted, 0)
+    guesses = [0.0] if tile.log_colour is None else [0.0, tile.log_colour[tile.heard]]
+    colour = _smooth_colour(colour, counted.sum(axis=0), guesses)
     # Past a filter's edge, little is left but what the window leaks from beside it.
     colour = np.maximum(colour, _LEAKAGE * maximum_filter1d(colour, 2 * _MEDIAN_CELLS))
     colour *= 1 + _SLOPE_MARGIN * np.square(np.gradient(np.log(colour)))
@@ -72,8 +73,9 @@ def _clipped_mean(ratios: Floats, counted: Floats, axis: int) -> Floats:
     return (total + 1e-2) / (counted.sum(axis=axis) + 1e-2)
 
 
-def _smooth_colour(spectrum: Floats, rows: Floats) -> Floats:
-    """A polynomial in the logarithm, of the lowest degree that fits, which ignores the lines."""
+def _smooth_colour(spectrum: Floats, rows: Floats, guesses: list[Any]) -> Floats:
+    """The simplest fit to the spectrum without its lines, from the best of some guesses at its
+    logarithm."""
     levels, cells = np.log(spectrum), np.arange(len(spectrum))
     enough = rows >= 0.3 * rows.max()
     levels = np.interp(cells, cells[enough], levels[enough])
@@ -82,14 +84,20 @@ def _smooth_colour(spectrum: Floats, rows: Floats) -> Floats:
     line = levels > local + 3 * spread
     line[1:-1] |= (line[:-2] | line[2:]) & (levels > local)[1:-1]
     levels = np.where(line, local, levels)
-    basis = _polynomials(len(levels))
-    terms = levels @ basis
-    gains = np.square(terms[1:] / spread) / _CORRELATED_CELLS - _TERM_PENALTY
-    count = 1 + np.argmax(np.cumsum(np.append(0, gains)))
-    smooth = basis[:, :count] @ terms[:count]
+    smooth, _ = min((_fitted(levels, guess, spread) for guess in guesses), key=lambda fit: fit[1])
     # What a polynomial cannot follow, such as a filter's edge, must not be left standing.
     excess = running_median(levels, 7, keep_ends=True) - smooth
     return np.exp(smooth + excess * _beyond_chance(abs(excess), 2.2 * spread)).astype(np.float32)
+
+
+def _fitted(levels: Floats, guess: Floats | float, spread: float) -> tuple[Floats, float]:
+    """The guess plus a polynomial of the degree that costs least, and that cost."""
+    basis, rest = _polynomials(len(levels)), levels - guess
+    terms = rest @ basis
+    misfits = (rest @ rest - np.cumsum(np.square(terms))) / (spread**2 * _CORRELATED_CELLS)
+    costs = misfits + _TERM_PENALTY * np.arange(len(terms))
+    count = 1 + np.argmin(costs)
+    return guess + basis[:, :count] @ terms[:count], float(costs.min())
 
 
 @lru_cache(maxsize=8)

@@ -10,7 +10,12 @@ from scipy import fft
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.frames import Complexes, Floats
 from halocline.lofar.detection.settings import METHODS, DetectionSettings
-from halocline.lofar.detection.suppression import SuppressedSound, centred, silent_stretches
+from halocline.lofar.detection.suppression import (
+    NoiseFit,
+    SuppressedSound,
+    centred,
+    silent_stretches,
+)
 from halocline.lofar.detection.tile import TILE_STEPS, Tile
 from halocline.progress import Progress, silent
 
@@ -120,14 +125,14 @@ class FrontEnd:
                 band = _baseband(spectra, origin * size, width, size) * (width / step)
                 out[:, own] = band.reshape(2, size, width)[:, 1 : 1 + own.stop - own.start]
         unit, rng = float(loudness.max()) or 1.0, np.random.default_rng(stretch.start)
-        made = []
+        made, fits = [], [fit for fit in suppressed.fits if np.isfinite(fit.alpha)]
         for band, out in zip(self.bands, outputs, strict=True):
             out /= unit
             dither = np.sqrt(_DITHER * out.shape[2] / max(step, 1000)) * loudness[:, None] / unit
             noise = rng.standard_normal((steps, 2 * out.shape[2]), np.float32)
             out[0] += (noise * dither.astype(np.float32)).view(np.complex64)
-            made.append([self._tile(band, samples.ravel(), present, unit) for samples in out])
-        return [pair[0] for pair in made], [pair[1] for pair in made], suppressed.alphas
+            made.append([self._tile(band, each.ravel(), present, unit, fits) for each in out])
+        return [pair[0] for pair in made], [pair[1] for pair in made], [fit.alpha for fit in fits]
 
     def _layout(self, band: Stretch) -> tuple[int, int]:
         """The origin and width of a band's tiles."""
@@ -135,10 +140,13 @@ class FrontEnd:
         width = 32 * fft.next_fast_len(max(3, ceil((cells + 2 * _MARGIN_CELLS) / 32)))
         return band.start - (width - cells) // 2, width
 
-    def _tile(self, band: Stretch, samples: Complexes, present: Floats, unit: float) -> Tile:
+    def _tile(
+        self, band: Stretch, samples: Complexes, present: Floats, unit: float, fits: list[NoiseFit]
+    ) -> Tile:
         origin, width = self._layout(band)
         low = max(_SKIRT_CELLS + 1, 1 - origin)
         high = min(width - _SKIRT_CELLS, self._top_cell + 1 - origin)
+        cycles = (origin + np.arange(width)) / self._step_samples
         return Tile(
             samples=samples,
             width=width,
@@ -146,6 +154,7 @@ class FrontEnd:
             heard=slice(low, high),
             searched=slice(max(band.start, _LOWEST_CELL) - origin, band.stop - origin),
             present=present,
+            log_colour=fits[len(fits) // 2].log_colour(cycles) if fits else None,
             unit=unit,
         )
 

@@ -115,6 +115,12 @@ class DetectionSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class DRNetSettings(Settings):
+    labels: tuple[str, ...] = setting(
+        (),
+        help="JSON exports of the Lofargram tab. It learns from their accepted tracks and marked "
+        "noise, in the recordings that they name.",
+        file="Exported lines (*.json)",
+    )
     width: int = setting(
         24, help="Channels in the first stage. The paper has 64.", low=4, high=128, advanced=True
     )

@@ -34,13 +34,23 @@ _HARMLESS_TONE_SHARE = 0.01  # of the power: such a tone's harmonics lie 90 dB u
 
 
 @dataclass(frozen=True)
+class NoiseFit:
+    alpha: float
+    predictor: Floats  # the filter that whitens the noise
+
+    def log_colour(self, cycles_per_sample: Floats) -> Floats:
+        response = np.polyval(self.predictor, np.exp(2j * np.pi * cycles_per_sample))
+        return -2 * np.log(np.abs(response))
+
+
+@dataclass(frozen=True)
 class _Noise:
     """What is left of a block after whitening and the removal of strong tones."""
 
     samples: Floats
     magnitudes: Floats  # in units of their running median
     fitted: Floats  # some of the magnitudes, none from a gap
-    whitening: Complexes | None  # the filter's response; None where the sound was white
+    predictor: Floats  # the filter that whitened it
 
 
 def suppress(samples: Floats, rate_hz: float, suppression: str) -> NDArray[np.float32]:
@@ -50,26 +60,25 @@ def suppress(samples: Floats, rate_hz: float, suppression: str) -> NDArray[np.fl
 
 def fit_alpha(samples: Floats, rate_hz: float) -> float:
     """The exponent of the stable law that fits the whitened noise: 2 is Gaussian; NaN if silent."""
-    return _suppress_and_fit(samples, rate_hz, "off")[1]
+    return _suppress_and_fit(samples, rate_hz, "off")[1].alpha
 
 
 def _suppress_and_fit(
     samples: Floats, rate_hz: float, suppression: str
-) -> tuple[NDArray[np.float32], float]:
+) -> tuple[NDArray[np.float32], NoiseFit]:
     if suppression not in SUPPRESSORS:
         raise ValueError(f"Suppression must be one of {', '.join(SUPPRESSORS)}.")
     sound, fit = np.asarray(samples, np.float32), SUPPRESSORS[suppression].fit
     noise = _isolate_noise(sound, rate_hz)
     if noise is None:
-        return sound, np.nan
+        return sound, NoiseFit(np.nan, np.ones(1))
     if fit is not None:
         weighting = fit(noise.fitted)
         weights = weighting(noise.magnitudes) / _weak_signal_gain(weighting, noise.fitted)
         change = noise.samples * (weights - 1)
-        if noise.whitening is not None:
-            change = _filtered(change, 1 / noise.whitening)
+        change = _filtered(change, noise.predictor, inverse=True)
         sound = np.add(sound, change, dtype=np.float32)
-    return sound, _alpha(noise.fitted)
+    return sound, NoiseFit(_alpha(noise.fitted), noise.predictor)
 
 
 def read_suppressed(
@@ -89,7 +98,7 @@ class SuppressedSound:
         self._margin = _tone_frame(recording.rate_hz)
         self._core = max(2**18, 16 * self._margin) - 2 * self._margin
         self._recent: dict[int, NDArray[np.float32]] = {}
-        self.alphas: list[float] = []  # of the blocks that have been read
+        self.fits: list[NoiseFit] = []  # of the blocks that have been read
 
     def read(self, start: int, stop: int) -> NDArray[np.float32]:
         out = np.full(stop - start, np.nan, np.float32)
@@ -107,8 +116,8 @@ class SuppressedSound:
             last = min(start + self._core + self._margin, recording.length)
             first = max(0, min(start - self._margin, last - self._core // 4))  # a short one borrows
             samples = recording.read(first, last, self._channel)
-            sound, alpha = _suppress_and_fit(samples, recording.rate_hz, self._suppression)
-            self.alphas.append(alpha)
+            sound, fit = _suppress_and_fit(samples, recording.rate_hz, self._suppression)
+            self.fits.append(fit)
             self._recent = {k: kept for k, kept in self._recent.items() if k == index - 1}
             self._recent[index] = sound[start - first :][: self._core]
         return self._recent[index]
@@ -129,10 +138,8 @@ def _isolate_noise(sound: Floats, rate_hz: float) -> _Noise | None:
     if np.count_nonzero(white) < _FEWEST_SAMPLES:
         return None
     valid &= ~silent_stretches(white)
-    predictor, whitening = _prediction_error_filter(white, _tone_frame(rate_hz) // 2), None
-    if len(predictor) > 1:
-        whitening = fft.rfft(predictor.astype(np.float32), _FILTER_FRAME)
-        white = _filtered(white, whitening) * valid
+    predictor = _prediction_error_filter(white, _tone_frame(rate_hz) // 2)
+    white = _filtered(white, predictor) * valid
     chunk = max(512, round(rate_hz / 8))
     clipped = white * ainp_weights(_magnitudes(white, valid, chunk, follow_bursts=True) / 2)
     rest = (white - _strong_tones(white, clipped, _tone_frame(rate_hz))) * valid
@@ -140,14 +147,17 @@ def _isolate_noise(sound: Floats, rate_hz: float) -> _Noise | None:
     fitted = magnitudes[valid][:: 1 + np.count_nonzero(valid) // _FITTED_SAMPLES]
     if len(fitted) < _FEWEST_SAMPLES:
         return None
-    return _Noise(rest, magnitudes, fitted, whitening)
+    return _Noise(rest, magnitudes, fitted, predictor)
 
 
-def _filtered(sound: Floats, response: Complexes) -> Floats:
+def _filtered(sound: Floats, taps: Floats, *, inverse: bool = False) -> Floats:
     """By overlap and add, since many short transforms are much faster than one long one."""
+    if len(taps) == 1:
+        return sound
+    response = fft.rfft(taps.astype(np.float32), _FILTER_FRAME)
     hop = _FILTER_FRAME - _RINGING_SAMPLES
     rows = np.pad(sound, (0, -len(sound) % hop)).reshape(-1, hop)
-    rows = fft.irfft(fft.rfft(rows, _FILTER_FRAME) * response)
+    rows = fft.irfft(fft.rfft(rows, _FILTER_FRAME) * (1 / response if inverse else response))
     rows[1:, :_RINGING_SAMPLES] += rows[:-1, hop:]
     return rows[:, :hop].ravel()[: len(sound)]
 

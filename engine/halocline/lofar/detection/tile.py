@@ -26,6 +26,7 @@ class Tile:
     heard: slice  # the cells that hold sound: not the filter's skirts, nor past 0 Hz or Nyquist
     searched: slice
     present: Floats  # [step]: the share that is not a gap
+    log_colour: Floats | None = None  # [cell]: a guess at the floor's shape, from the whole band
     unit: float = 1.0  # what a sample of 1 is in the recording; it keeps squares in range
 
     @property

@@ -34,6 +34,7 @@ _SNR_STEP, _SNR_RANGE = 1.5, (0.05, 4.0)  # in one frame
 _MOST_COMBS = 96
 _SURE_SCORE = 25.0  # past this, a comb is taken without asking whether another is likelier still
 _TOOTH_LOG_ODDS = 3.0  # that a comb's tooth really sounds
+_LONE_TOOTH_EVIDENCE = 12.0
 _SHORTEST_STEPS = 6.0  # anything shorter is a call or a clank, not a line
 _RESTING_STEPS, _RESTING_CELLS = 20, 0.3  # a line this still (RMS) for this long may be steady
 
@@ -98,12 +99,15 @@ def find_lines(tile: Tile) -> Findings:
             continue
         # The first comb says where lines are if there are any; later ones must earn their place.
         belief = float(expit(score)) if findings.clouds else 1.0
+        # A comb with gaps is a poor model, so it vouches for none of its teeth.
+        whole = min(tooth.evidence for tooth in teeth) > -2 * _TOOTH_LOG_ODDS
+        needed = 0 if whole else _LONE_TOOTH_EVIDENCE
         for tooth in teeth:
-            chance = belief * float(expit(tooth.evidence + _TOOTH_LOG_ODDS))
+            chance = belief * float(expit(tooth.evidence - needed + _TOOTH_LOG_ODDS))
             cloud = replace(tooth.cloud, probability=tooth.cloud.probability * chance)
             if _lasts(tooth.line, tile) or score < _SURE_SCORE:
                 findings.clouds.append(cloud)
-            if tooth.evidence > 0 and score > 0:
+            if tooth.evidence > needed and score > 0:
                 _keep(findings, tooth.line, tile)
                 rest = without(rest, tooth.line)[0]
         if score <= 0:

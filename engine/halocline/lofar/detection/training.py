@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from halocline.learning.task import Task
 from halocline.lofar.detection.drnet import line_log_odds
 from halocline.lofar.detection.examples import (
     Example,
-    LabelledRecording,
     own_examples,
     simulated_example,
 )
+from halocline.lofar.detection.labels import LabelledRecording, read_labels
 from halocline.lofar.detection.metrics import mean_iou
 from halocline.lofar.detection.network import DRNet
 from halocline.lofar.detection.settings import DRNetSettings
@@ -73,7 +74,7 @@ class DRNetTask(Task):
         self, settings: DRNetSettings | None = None, *, labelled: Sequence[LabelledRecording] = ()
     ) -> None:
         self.settings: DRNetSettings = settings or DRNetSettings()
-        self._labelled = labelled
+        labelled = self._labelled = [*labelled, *map(read_labels, map(Path, self.settings.labels))]
         self.learning_rate = 3e-4 if torch.cuda.is_available() else 3e-5  # as the batch is large
         self._fresh: Iterator[list[Tensor]] | None = None
         self._memory: list[Tensor] = []

@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
+import soundfile
 import torch
 
+from halocline.io import open_recording
 from halocline.learning.task import TrainingSettings
 from halocline.learning.trainer import train
+from halocline.lofar import Annotation, Report
 from halocline.lofar.detection import DetectionSettings, DRNetSettings, detect_recording
-from halocline.lofar.detection.examples import LabelledRecording, own_examples, simulated_example
+from halocline.lofar.detection.examples import own_examples, simulated_example
+from halocline.lofar.detection.labels import LabelledRecording, read_labels
 from halocline.lofar.detection.network import DRNet
 from halocline.lofar.detection.training import DRNetTask
 from halocline.lofar.simulator import SceneSettings, simulate
@@ -31,6 +35,23 @@ def test_a_users_labels_vouch_only_for_what_they_marked(labelled):
     assert (mask == 1).sum() == 64
     assert (mask == -1).mean() > 0.9
     assert picture[mask == 1].mean() > 10
+
+
+def test_labels_come_back_from_an_export_and_follow_a_moved_recording(labelled, tmp_path):
+    (folder := tmp_path / "before").mkdir()
+    soundfile.write(folder / "a.wav", labelled.recording.read(0, 64_000), 1000, "FLOAT")
+    box = {"start_s": 0, "end_s": 20, "low_hz": 0, "high_hz": 100}
+    path = {"times_s": np.array([1.0, 9.0]), "frequencies_hz": np.array([50.0, 51.0])}
+    marks = [Annotation(**box, **path, decision=word) for word in ("accepted", "rejected", "")]
+    marks.append(Annotation(**box, decision="noise"))
+    Report(recording=open_recording(folder / "a.wav"), annotations=marks).write_json(
+        folder / "a.json"
+    )
+    found = read_labels(folder.rename(tmp_path / "after") / "a.json")
+    assert (found.noise_s, found.recording.length) == ([(0, 20)], 64_000)
+    assert np.array(found.tracks).tolist() == [[[1, 9], [50, 51]]]
+    with pytest.raises(ValueError, match="export of lines"):
+        read_labels(tmp_path / "after" / "a.wav")
 
 
 def test_the_loss_weighs_each_task_by_its_uncertainty():
