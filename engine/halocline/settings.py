@@ -1,13 +1,13 @@
 """Settings are declared once; forms, options, file attributes and saved values derive from that."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Self, get_args, get_type_hints
+from typing import Any, Self, cast, get_args, get_type_hints
 
 # Longer suffixes come first, so that `_per_mm` is not read as `_mm`.
 _UNITS = {
@@ -153,7 +153,7 @@ class Settings:
 
 def specs(group: type[Settings]) -> tuple[Spec, ...]:
     """The settings of a group, in the order of their declaration."""
-    return _specs(group)
+    return _specs(cast(Hashable, group))
 
 
 def files_named(*groups: Settings) -> list[Path]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QColor, QDesktopServices, QImage, QTextDocument, QTextTable
+from PySide6.QtGui import QColor, QDesktopServices, QImage, QTextCursor, QTextDocument, QTextTable
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QListWidget, QTextBrowser, QWidget
 
 from halocline_app.widgets.theme import appearance
@@ -18,7 +18,10 @@ class _Page(QTextBrowser):
         if kind != QTextDocument.ResourceType.ImageResource.value:
             return super().loadResource(kind, name)
         image = QImage(manual_folder() / QUrl(name).path())
-        image.setDevicePixelRatio(max(1, image.width() / _PICTURE_WIDTH_PX))
+        ratio = self.devicePixelRatioF()
+        smoothly = Qt.TransformationMode.SmoothTransformation
+        image = image.scaledToWidth(round(_PICTURE_WIDTH_PX * ratio), smoothly)
+        image.setDevicePixelRatio(ratio)
         return image
 
 
@@ -54,6 +57,12 @@ class Manual(QDialog):
 
     def _render(self, row: int) -> None:
         self.page.setMarkdown(_text(self._pages[row]))
+        cursor = QTextCursor(self.page.document())
+        while cursor.movePosition(QTextCursor.MoveOperation.NextBlock):
+            if (heading := cursor.blockFormat()).headingLevel():
+                heading.setTopMargin(18)
+                heading.setBottomMargin(6)
+                cursor.setBlockFormat(heading)
         for table in self.page.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 look = table.format()

@@ -143,7 +143,7 @@ class ImagePane(Pane):
 
     def describe_point(self, x: float, y: float) -> str:
         pictures = filter(None, (self._detail.picture, self.picture))
-        value = next((v for p in pictures if (v := p.at(x, y)) is not None), np.nan)
+        value: Any = next((v for p in pictures if (v := p.at(x, y)) is not None), np.nan)
         place = super().describe_point(x, y)
         if np.ndim(value):
             return f"{place}   RGB {', '.join(map(str, value[:3]))}"

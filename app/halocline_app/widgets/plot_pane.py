@@ -108,7 +108,7 @@ class PlotPane(Pane):
 
 
 def _span(arrays: Sequence[ArrayLike], margin: float) -> Range | None:
-    values = np.concatenate([np.ravel(array) for array in arrays] or [[]]).astype(float)
+    values = np.concatenate([np.ravel(array) for array in arrays] or [np.empty(0)]).astype(float)
     values = values[np.isfinite(values)]
     if values.size == 0:
         return None

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from html import escape
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from halocline.charts import Chart
 from halocline.io.output import provenance, write_csv
@@ -16,6 +17,7 @@ from halocline_app.widgets.form import SettingsForm
 from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.saving import ask_save_path, write_png
 from halocline_app.widgets.task_dialog import TaskDialog
+from halocline_app.widgets.theme import appearance, series_colour
 from halocline_app.widgets.view_box import Axis
 
 
@@ -32,8 +34,12 @@ class SweepDialog(TaskDialog):
         self._export_job = tab.new_job("Exporting", banner=self.banner)
         self.controls.section("Sweep").add(SettingsForm(self.settings))
         self._sheet = QWidget()
-        self._grid = QGridLayout(self._sheet)
-        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid, self._legend = QGridLayout(), QLabel(wordWrap=True)
+        column = QVBoxLayout(self._sheet)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addLayout(self._grid, 1)
+        column.addWidget(self._legend)
+        appearance().changed.connect(self._show_legend)
         self._panes: list[PlotPane] = []
         self.results.addWidget(self._sheet, 1)
         self._export_buttons = [
@@ -72,29 +78,54 @@ class SweepDialog(TaskDialog):
             self._grid.addWidget(pane, *divmod(place, columns))
             pane.setVisible(place < max(1, len(charts)))
         for pane, chart in zip(self._panes, charts, strict=False):
-            _plot(pane, chart)
+            _plot(pane, chart, self._names)
+        self._show_legend()
+
+    @property
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys(curve.name for chart in self.charts for curve in chart.curves))
+
+    def _show_legend(self) -> None:
+        solid = len(appearance().theme.series)
+        entries = (
+            f'<b style="color: {series_colour(index)}">{"━━" if index < solid else "╍╍"}</b>&nbsp;'
+            + escape(name).replace(" ", "&nbsp;")
+            for index, name in enumerate(self._names)
+        )
+        self._legend.setText(" &nbsp;&nbsp; ".join(entries))
 
 
-def _plot(pane: PlotPane, chart: Chart) -> None:
+def _plot(pane: PlotPane, chart: Chart, names: Sequence[str]) -> None:
+    """A curve's place in `names` is its colour, so that one legend serves every chart."""
+
     def scaled(values: Sequence[float]) -> np.ndarray:
         array = np.asarray(values, float)
         return np.log10(np.where(array > 0, array, np.nan)) if chart.log_y else array
 
     pane.title.setText(chart.title)
-    pane.plot.getAxis("left").logMode = chart.log_y
-    text = (lambda value, _: f"{10**value:.3g}") if chart.log_y else None
-    pane.set_axes(Axis(chart.x_label), Axis(chart.y_label, text=text))
+    log_axis = Axis(chart.y_label, text=lambda value, _: f"{10**value:.3g}", ticks=_log_ticks)
+    pane.set_axes(Axis(chart.x_label), log_axis if chart.log_y else Axis(chart.y_label))
     pane.layers.clear()
     pane.fit()
-    pane.show_traces(
-        [Trace(c.x, scaled(c.y), c.name, markers=len(c.x) <= 30) for c in chart.curves]
-    )
-    for index, curve in enumerate(chart.curves):
-        if curve.interval is not None:
-            bars = zip(curve.x, *map(scaled, curve.interval), strict=True)
-            pane.layers.lines(
-                curve.name, [((x, x), (low, high)) for x, low, high in bars], index, width=1
+    traces = []
+    for curve in chart.curves:
+        colour = names.index(curve.name)
+        dashed = colour >= len(appearance().theme.series)
+        traces.append(
+            Trace(
+                curve.x, scaled(curve.y), colour=colour, dashed=dashed, markers=len(curve.x) <= 30
             )
+        )
+        if curve.interval is not None:
+            ends = zip(curve.x, *map(scaled, curve.interval), strict=True)
+            pane.layers.lines(curve.name, [((x, x), span) for x, *span in ends], colour, width=1)
+    pane.show_traces(traces)
+
+
+def _log_ticks(low: float, high: float, length_px: float) -> list[tuple[float, list[float]]]:
+    steps = (1,) if high - low > 2.5 else (1, 2, 5) if high - low > 0.7 else range(1, 10)
+    decades = range(math.floor(max(low, -99)), math.ceil(min(high, 99)))
+    return [(1.0, [decade + math.log10(step) for decade in decades for step in steps])]
 
 
 def _rows(charts: Sequence[Chart]) -> Iterator[tuple[object, ...]]:

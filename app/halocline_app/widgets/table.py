@@ -144,7 +144,9 @@ class Table(QTableView):
             self.resizeColumnsToContents()
 
     def selected_rows(self) -> list[Any]:
-        runs = (range(run.top(), run.bottom() + 1) for run in self.selectionModel().selection())
+        selection = self.selectionModel().selection()
+        blocks = map(selection.at, range(selection.count()))
+        runs = (range(block.top(), block.bottom() + 1) for block in blocks)
         return [self.rows[place] for place in sorted(set().union(*runs))]
 
     def select_rows(self, rows: Sequence[Any]) -> None:

@@ -52,8 +52,6 @@ class AxisItem(pg.AxisItem):
     def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
         if self.axis.text is not None:
             return [self.axis.text(value, spacing) for value in values]
-        if self.logMode:
-            return [f"{10**value:.3g}" for value in values]
         return [f"{round(value / spacing) * spacing + 0.0:.10g}" for value in values]
 
 

@@ -14,7 +14,8 @@ class Optimiser:
     def __init__(self, model: nn.Module, device: torch.device) -> None:
         self.rate = torch.zeros((), device=device)  # a tensor, so that a replayed step follows it
         self._parameters = [p for p in model.parameters() if p.requires_grad]
-        by_shape, others = defaultdict(list), []
+        by_shape: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
+        others: list[nn.Parameter] = []
         for p in self._parameters:
             is_kernel = p.ndim > 1 and min(p.shape[:2]) >= _SMALLEST_KERNEL_SIDE
             (by_shape[p.shape] if is_kernel else others).append(p)

@@ -110,6 +110,6 @@ def undecided(
             other_hz = np.interp(line.times_s, other.times_s, other.frequencies_hz)
             during = (line.times_s >= other.start_s) & (line.times_s <= other.end_s)
             followed |= during & (np.abs(other_hz - line.frequencies_hz) <= tolerance_hz)
-        return np.count_nonzero(followed) >= 0.9 * len(followed)
+        return bool(np.count_nonzero(followed) >= 0.9 * len(followed))
 
     return [each for each in detected if not (lines and (each.identity in judged or known(each)))]

@@ -91,9 +91,9 @@ def read_curve(path: Path) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     if len(table) < 2:
         raise ValueError(f"{path.name} needs two or more rows of frequency and sensitivity.")
     points_hz, points_db = table.numbers(_FREQUENCY.name), table.numbers(_SENSITIVITY.name)
-    for row in np.flatnonzero(points_hz < 0):
+    for row in np.flatnonzero(points_hz < 0).tolist():
         raise table.fault(row, "a frequency is negative. Put frequency first, then sensitivity.")
-    for row in np.flatnonzero(np.abs(points_db - np.median(points_db)) > 100):
+    for row in np.flatnonzero(np.abs(points_db - np.median(points_db)) > 100).tolist():
         raise table.fault(row, f"{points_db[row]:g} dB is far from the other rows. Check its sign.")
     order = np.argsort(points_hz, kind="stable")
     conflicting = (np.diff(points_hz[order]) == 0) & (np.diff(points_db[order]) != 0)

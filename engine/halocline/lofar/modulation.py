@@ -181,7 +181,7 @@ def _peaks(
     return rates_hz[1:-1][found] + shift * (rates_hz[1] - rates_hz[0]), middle
 
 
-def _blades(teeth_db: NDArray[np.floating]) -> int | None:
+def _blades(teeth_db: NDArray[np.number]) -> int | None:
     blades = max(_BLADES, key=lambda count: teeth_db[count])
     neighbours_db = max(teeth_db[blades - 1], teeth_db[blades + 1])
     return blades if teeth_db[blades] > neighbours_db + _BLADE_MARGIN_DB else None
