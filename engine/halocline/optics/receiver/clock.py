@@ -159,7 +159,7 @@ def follow(
     """Return the first message in a trace whose levels are known, and whether it is over."""
     step = rate / _TRACK_STEPS
     lost_steps = max(1, round(1 / step))
-    times = step * np.arange(-_TRACK_STEPS // 2, math.ceil((len(trace) - rate / 2) / step))
+    times = step * np.arange(-_TRACK_STEPS / 2, (len(trace) - rate / 2) / step, dtype=np.float64)
     chips = chip_means(levels.normalised(trace), times, rate)
     weights, offsets = levels.tempered_likelihood(code)
     whole, broken, early = clock_loops.likelihood_scores(

@@ -124,7 +124,9 @@ def view_ahead(traces: Reals) -> tuple[tuple[int, int], int, int] | None:
         if count < _FEWEST_FRAMES:
             continue
         scale = np.linalg.norm(seen[since:]) * np.linalg.norm(others[since:]) + 1e-30
-        correlations = np.clip(products[[0, lead], since:].sum(axis=1) / scale, 0, 0.95)
+        correlations = products[[0, lead], since:].sum(axis=1) / scale
+        # The dark ring of a saturated spot is in step too, though upside down.
+        correlations = np.clip([abs(correlations[0]), correlations[1]], 0, 0.95)
         steady, moved = -count / 2 * np.log1p(-(correlations**2))
         if moved - steady > best:
             best, found = moved - steady, ((row, col), lead, since)

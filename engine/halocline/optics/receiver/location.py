@@ -79,7 +79,7 @@ def _spot(views: Floats, channels: Channels, likely_disparity: float) -> Blob | 
     places = peak + disparities[:, None] * (offsets[anchor] - offsets)[:, None]  # [view, disparity]
     seen = np.array(
         [
-            cv2.remap(view, place[None].astype(np.float32), None, cv2.INTER_LINEAR)[0]  # type: ignore[call-overload]
+            cv2.remap(view, place[None].astype(np.float32), None, cv2.INTER_LINEAR)[0]
             for view, place in zip(flat, places, strict=True)
         ]
     )

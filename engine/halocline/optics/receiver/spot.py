@@ -48,8 +48,8 @@ def track_spot(rows: Floats, spot: Blob, signature: Signature, channels: Channel
     block = np.arange(len(rows)) * -(-len(rows) // _BLOCK_FRAMES) // len(rows)
 
     def cleaned(quiet: slice | Indices) -> tuple[Floats, Floats]:
-        leak = np.linalg.pinv(design[quiet]) @ patches[quiet]
-        return leak, (patches - design @ leak).reshape(-1, *cells.shape)
+        leak = np.asarray(np.linalg.pinv(design[quiet]) @ patches[quiet], np.float32)
+        return leak, np.asarray(patches - design @ leak, np.float32).reshape(-1, *cells.shape)
 
     def blobs(views: Floats) -> Floats:
         return down[:, None] @ views @ across.swapaxes(1, 2)[None]

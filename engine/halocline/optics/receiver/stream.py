@@ -241,7 +241,7 @@ class Receiver:
         reach = max(self._shape[2:4])  # No two views overlap past this.
         low, high = np.clip([low, high], -reach, reach) / intake.factor
         rows, cols = (
-            (np.arange(count) - (count - 1) / 2)[side]
+            np.linspace((1 - count) / 2, (count - 1) / 2, count, dtype=np.float64)[side]
             for count, side in zip(self._shape[:2], intake.block, strict=True)
         )
         return Channels(rows, cols, intake.size, (float(low), float(high)))

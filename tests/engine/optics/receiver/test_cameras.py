@@ -5,6 +5,7 @@ import pytest
 
 from halocline.optics import Rig, decode
 from halocline.optics.receiver.binning import bin_views
+from halocline.optics.receiver.intake import view_ahead
 
 RIG = Rig(focal_length_mm=20, pixel_pitch_um=200, camera_pitch_mm=80)
 
@@ -109,3 +110,9 @@ def test_a_flash_that_lights_the_whole_picture(link, bits):
 @pytest.mark.parametrize("value", [0, 255, np.nan])
 def test_frames_with_nothing_in_them_are_no_signal(length, value):
     assert not decode(np.full((length, 3, 3, 12, 16), value), RIG).present
+
+
+def test_an_upside_down_view_is_not_taken_to_run_ahead(link):
+    traces = np.tile(link.exposures([1] * 20)[:, None, None], (1, 3, 3))
+    traces[:, 0, 2] *= -1  # as in the ring of a saturated spot
+    assert view_ahead(traces) is None
