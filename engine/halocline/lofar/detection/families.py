@@ -30,7 +30,7 @@ def with_families(tracks: Sequence[Track], cell_hz: float) -> tuple[Track, ...]:
         shared_s = np.minimum(ends_s, ends_s[anchor]) - np.maximum(starts_s, starts_s[anchor])
         shorter_s = np.minimum(ends_s - starts_s, ends_s[anchor] - starts_s[anchor])
         others = np.flatnonzero(free & (shared_s >= 0.5 * shorter_s))
-        ratios, doubt_hz = np.array([_ratio(tracks[anchor], tracks[k]) for k in others]).T
+        ratios, doubt_hz = np.array([_ratio(tracks[anchor], tracks[int(k)]) for k in others]).T
         numbers = _best_comb(tracks[anchor].frequency_hz / cell_hz, ratios, doubt_hz / cell_hz)
         if not numbers.any():
             continue

@@ -80,24 +80,26 @@ def _smooth_colour(spectrum: Floats, rows: Floats, guesses: list[Any]) -> Floats
     enough = rows >= 0.3 * rows.max()
     levels = np.interp(cells, cells[enough], levels[enough])
     spread = 1.05 / np.sqrt(max(rows.max(), 1))
+    fits = [(guess, *_fitted(levels - guess, spread)) for guess in guesses]
+    guess, smooth, _ = min(fits, key=lambda fit: fit[2])
+    return np.exp(guess + smooth).astype(np.float32)
+
+
+def _fitted(levels: Floats, spread: float) -> tuple[Floats, float]:
+    """The polynomial of the degree that costs least, and that cost."""
     local = running_median(levels, _MEDIAN_CELLS, keep_ends=True)
     line = levels > local + 3 * spread
     line[1:-1] |= (line[:-2] | line[2:]) & (levels > local)[1:-1]
     levels = np.where(line, local, levels)
-    smooth, _ = min((_fitted(levels, guess, spread) for guess in guesses), key=lambda fit: fit[1])
+    basis = _polynomials(len(levels))
+    terms = levels @ basis
+    misfits = (levels @ levels - np.cumsum(np.square(terms))) / (spread**2 * _CORRELATED_CELLS)
+    costs = misfits + _TERM_PENALTY * (np.arange(len(terms)) + line.sum() / _CORRELATED_CELLS)
+    count = 1 + np.argmin(costs)
+    smooth = basis[:, :count] @ terms[:count]
     # What a polynomial cannot follow, such as a filter's edge, must not be left standing.
     excess = running_median(levels, 7, keep_ends=True) - smooth
-    return np.exp(smooth + excess * _beyond_chance(abs(excess), 2.2 * spread)).astype(np.float32)
-
-
-def _fitted(levels: Floats, guess: Floats | float, spread: float) -> tuple[Floats, float]:
-    """The guess plus a polynomial of the degree that costs least, and that cost."""
-    basis, rest = _polynomials(len(levels)), levels - guess
-    terms = rest @ basis
-    misfits = (rest @ rest - np.cumsum(np.square(terms))) / (spread**2 * _CORRELATED_CELLS)
-    costs = misfits + _TERM_PENALTY * np.arange(len(terms))
-    count = 1 + np.argmin(costs)
-    return guess + basis[:, :count] @ terms[:count], float(costs.min())
+    return smooth + excess * _beyond_chance(abs(excess), 2.2 * spread), float(costs.min())
 
 
 @lru_cache(maxsize=8)
