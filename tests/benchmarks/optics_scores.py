@@ -12,7 +12,9 @@ def main(trials):
         print("| --- " * (len(levels) + 1) + "|")
         for curve in chart.curves:
             cells = [
-                f"{value:.{digits}f}" + f" ({low:.{digits}f}–{high:.{digits}f})" * (high > low)
+                f"{value:.{digits}f}"
+                + f" ({low:.{digits}f}–{high:.{digits}f})"
+                * (round(high, digits) > round(low, digits))
                 for value, low, high in zip(curve.y, *curve.interval, strict=True)
             ]
             print(f"| {curve.name} | {' | '.join(cells)} |")

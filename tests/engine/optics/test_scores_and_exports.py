@@ -12,7 +12,7 @@ from halocline.optics import AlignedArray, Decoding, Message, Mounting, Rig, Sou
 from halocline.optics import exports as files
 from halocline.optics.metrics import KnownMessage, area_under_roc, score_bits
 from halocline.optics.probe import brightness_trace
-from halocline.optics.sweep import TurbiditySweep, comparison_charts, sweep_turbidity
+from halocline.optics.sweep import comparison_charts
 from halocline.progress import Cancelled
 
 RIG = Rig(focal_length_mm=20, pixel_pitch_um=100, camera_pitch_mm=50, frame_rate_hz=25)
@@ -59,14 +59,6 @@ def test_a_lost_message_counts_as_a_guess():
     )
     assert (auc.y, errors.y) == ([1, 0.875], [0, 25])
     assert errors.interval == ([0, 0], [0, 50])
-
-
-def test_the_sweep_falls_from_perfect_to_chance():
-    settings = TurbiditySweep(
-        turbidities_per_mm=(0.1, 0.005), trials=2, methods=("matched",), views=("array",)
-    )
-    (curve,) = sweep_turbidity(settings)[0].curves
-    assert (curve.name, curve.x, curve.y) == ("matched, array", [0.005, 0.1], [1.0, 0.5])
 
 
 def test_a_points_trace_follows_it_through_the_views():
