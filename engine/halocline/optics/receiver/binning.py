@@ -7,20 +7,11 @@ from numba import njit
 from numpy.typing import NDArray
 
 
-def bin_views(views: NDArray[Any], factor: int) -> NDArray[np.float32]:
-    """Average views [row, col, y, x(, RGB)] over `factor` x `factor` pixels and over colour.
-
-    Pixels past the last whole block are left out.
-    """
-    rows, cols, height, width = views.shape[:4]
-    out = np.empty((rows, cols, height // factor, width // factor), np.float32)
-    for row, col in np.ndindex(rows, cols):
-        bin_view(views[row, col], factor, out[row, col])
-    return out
-
-
 def bin_view(view: NDArray[Any], factor: int, out: NDArray[np.float32]) -> None:
-    """Fill `out` [y // factor, x // factor] with the block means of one view [y, x(, RGB)]."""
+    """Fill `out` [y // factor, x // factor] with the block means of one view [y, x(, RGB)].
+
+    Colours are averaged too. Pixels past the last whole block are left out.
+    """
     if view.dtype.kind not in "buif":
         raise ValueError(f"Frames must hold real numbers, not {view.dtype}.")
     whole = view.dtype in (np.uint8, np.uint16)

@@ -261,21 +261,6 @@ def decode_recording(
     return replace(decoding, messages=(*messages, *receiver.take_settled()))
 
 
-def find_source(
-    frames: LazyArray,
-    rig: Rig,
-    settings: DecodeSettings,
-    cameras: NDArray[np.bool_],
-    progress: Progress,
-) -> Source | None:
-    """Return the source of the first message, reading no further than its end."""
-    receiver = Receiver(frames.shape[1:], rig, settings, cameras)
-    for block in _blocks(frames, progress):
-        if settled := receiver.push(block):
-            return settled[0].source
-    return receiver.finish().source
-
-
 def _blocks(frames: LazyArray, progress: Progress) -> Iterator[NDArray[Any]]:
     frame_bytes = math.prod(frames.shape[1:]) * frames.dtype.itemsize
     count, step = frames.shape[0], min(max(_BLOCK_BYTES // frame_bytes, 1), _LEARN_EVERY)

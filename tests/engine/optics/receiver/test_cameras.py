@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from halocline.optics import Rig, decode
-from halocline.optics.receiver.binning import bin_views
+from halocline.optics.receiver.binning import bin_view
 from halocline.optics.receiver.intake import view_ahead
 
 RIG = Rig(focal_length_mm=20, pixel_pitch_um=200, camera_pitch_mm=80)
@@ -25,9 +25,9 @@ def faults(found):
 
 
 def test_binning_is_the_block_mean_over_pixels_and_colours():
-    views = np.random.default_rng(0).integers(0, 1 << 16, (2, 1, 11, 14, 3), np.uint16)
-    expected = views[:, :, :9, :12].reshape(2, 1, 3, 3, 4, 3, 3).mean(axis=(3, 5, 6))
-    assert bin_views(views, 3) == pytest.approx(expected, rel=1e-6)
+    view = np.random.default_rng(0).integers(0, 1 << 16, (11, 14, 3), np.uint16)
+    bin_view(view, 3, binned := np.empty((3, 4), np.float32))
+    assert binned == pytest.approx(view[:9, :12].reshape(3, 3, 4, 9).mean(axis=(1, 3)), rel=1e-6)
 
 
 @pytest.mark.parametrize("form", ["rgb", "bgr", "12-bit", "16-bit", "float"])
