@@ -122,14 +122,18 @@ def message_table(model: OpticsModel) -> Table:
     table.chosen.connect(model.jump_to)
     table.clicked.connect(lambda cell: model.jump_to(table.rows[cell.row()]))
 
+    def fit_columns() -> None:
+        table.resizeColumnsToContents()
+        table.setColumnWidth(1, min(table.columnWidth(1), WIDEST_TEXT_PX))
+        table.setColumnWidth(len(columns) - 1, 0)  # It then stretches over what is left.
+
     def render() -> None:
         if set(table.rows) != set(model.messages):
             table.show_rows(model.messages)
-            table.resizeColumnsToContents()
-            table.setColumnWidth(1, min(table.columnWidth(1), WIDEST_TEXT_PX))
-            table.setColumnWidth(len(columns) - 1, 0)  # It then stretches over what is left.
+            fit_columns()
 
     model.reception.decoding.listen(render)
+    fit_columns()
     return table
 
 
