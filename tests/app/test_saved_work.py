@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from halocline_app.project import load_project
+from halocline.io.output import plain
+from halocline_app.domains import DOMAINS
+from halocline_app.project import PROJECT_VERSION, load_project
 from halocline_app.shell.recovery import abandoned_work
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -38,6 +41,15 @@ def annotated(window, settle, write_tone, tmp_path):
     return window
 
 
+def holds(new, old):
+    """Whether `new` has all of `old`. A later release may add entries."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def labels(window):
     return [mark.label for mark in window.workspace.tab.model.notebook.annotations.value]
 
@@ -57,6 +69,24 @@ def test_a_project_brings_back_recording_settings_view_and_work(
     assert later.workspace.tab.display.main.view_range() == ((5, 15), (40, 60))
     assert labels(later) == ["=pump"]
     assert later.documents.may_discard()  # nothing changed, so it asks nothing
+
+
+@pytest.mark.parametrize("version", range(1, PROJECT_VERSION + 1))
+def test_a_project_of_every_format_opens_whole(version, window, settle, write_tone, tmp_path):
+    sample = Path(shutil.copy(SAMPLES / f"format-{version}.halocline", tmp_path))
+    write_tone(tmp_path / "a.wav")
+    window.documents.open_paths([sample])
+    for name in DOMAINS:
+        window.workspace.show_tab(name)
+        settle(window)
+        assert window.workspace.tab.banner.errors == []
+    stored, live = load_project(sample), window.workspace.snapshot()
+    for name, tab in stored.tabs.items():
+        assert holds(plain(live.tabs[name].settings), tab.settings)
+        assert holds(plain(live.tabs[name].position), tab.position)
+    assert len(stored.work) == 2
+    for before, after in zip(stored.work, live.work, strict=True):
+        assert holds(plain(after.content), before.content)
 
 
 def test_work_stays_with_its_recording_when_another_is_opened(

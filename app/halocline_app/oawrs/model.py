@@ -212,7 +212,7 @@ class OawrsModel:
     def _formed(self, cbf: Picture) -> None:
         before = self.cbf.value
         self.cbf.set(cbf)
-        if self.cursor.value is None or before is None or before.beams.active != cbf.beams.active:
+        if self.cursor.value is None or (before and before.beams.active != cbf.beams.active):
             self.cursor.set(cbf.point_of_interest)
         self._deconvolve()
         self._measure()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 from halocline.io.output import atomic_path
@@ -54,7 +54,7 @@ def save_network(model: nn.Module, card: ModelCard, path: Path) -> None:
         for name, value in model.state_dict().items()
     }
     with atomic_path(path) as scratch:
-        save_file(weights, scratch, card.metadata())
+        scratch.write_bytes(save(weights, card.metadata()))
 
 
 def infer_blocks(work: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:

@@ -8,7 +8,7 @@ from statistics import fmean
 from time import perf_counter
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from halocline.io.output import atomic_path
@@ -153,7 +153,7 @@ class _Run:
     def save(self, path: Path) -> None:
         tensors = {name: value.contiguous().cpu() for name, value in self._tensors().items()}
         with atomic_path(path) as scratch:
-            save_file(tensors, scratch, self.current_card().metadata())
+            scratch.write_bytes(save(tensors, self.current_card().metadata()))
 
     def restore(self, path: Path) -> None:
         if not path.exists():
