@@ -21,9 +21,10 @@ from halocline.lofar.detection.ridges import Ridges, levelled
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import Cloud, Finder, Findings, Line, Tile
 
-# Scores are log likelihood ratios against noise. `tests/benchmarks/calibrate_lines.py` fits this;
-# the slope is set higher than it fits, since a likelihood ratio's tail tends to a slope of one.
-_NOISE_LAW = NoiseLaw((-0.84, -0.5, 0.22, 0.8, 1.5), 0.8)
+# Scores are log likelihood ratios against noise. `tests/benchmarks/calibrate_lines.py` fits this
+# law. Its rare end is set by coloured noise, which scores a little higher than white, and its slope
+# by such a ratio's tail, which tends to one.
+_NOISE_LAW = NoiseLaw((-0.83, -0.47, 0.28, 1.05, 1.9), 0.9)
 
 # Frame lengths in steps. A frame of n steps suits a wander of n^-1.5 / 3 cells per root step.
 _FRAMES = (0.375, 0.5, 0.625, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)
