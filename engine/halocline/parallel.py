@@ -1,10 +1,16 @@
 """Blocks of work on a thread pool, in order and with bounded memory."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import lru_cache
+from threading import RLock
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
@@ -32,13 +38,46 @@ def map_blocks(
         yield from map(work, blocks)
         return
     pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="block")
-    try:
-        for block in blocks:
-            pending.append(pool.submit(work, block))
-            if len(pending) > workers:
+    with _SINGLE_THREADED_BLAS:
+        pool = ThreadPoolExecutor(workers, thread_name_prefix="block")
+        try:
+            for block in blocks:
+                pending.append(pool.submit(work, block))
+                if len(pending) > workers:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class _SingleThreadedBlas:
+    """While blocks fill the cores, BLAS's own threads only spin against them.
+
+    The limit is the whole process's, so the first pool sets it and the last one lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._pools = RLock(), 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._pools == 0:
+                self._limit.enter_context(_blas(len(sys.modules)).limit(limits=1))
+            self._pools += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._pools -= 1
+            if self._pools == 0:
+                self._limit.close()
+
+
+_SINGLE_THREADED_BLAS = _SingleThreadedBlas()
+
+
+@lru_cache(maxsize=1)
+def _blas(_modules_loaded: int) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, and only an import can bring another."""
+    return ThreadpoolController().select(user_api="blas")

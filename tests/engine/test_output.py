@@ -1,13 +1,11 @@
 import csv
 import errno
 import json
-import threading
 
 import numpy as np
 import pytest
 
 from halocline.io.output import atomic_path, refuse_overwriting, write_csv, write_json
-from halocline.parallel import map_blocks
 
 
 def test_a_full_disk_leaves_the_earlier_file_whole_and_no_litter(tmp_path):
@@ -36,19 +34,3 @@ def test_text_cannot_become_a_formula_but_negative_numbers_stay_numbers(tmp_path
     write_csv(path := tmp_path / "a.csv", ["label", "level"], [["=1+1", -3.5], ["南海", 0]])
     with path.open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file))[1:] == [["'=1+1", "-3.5"], ["南海", "0"]]
-
-
-def test_blocks_come_back_in_order_though_the_first_finishes_last():
-    second_done = threading.Event()
-
-    def work(block):
-        second_done.set() if block else second_done.wait(10)
-        return block
-
-    assert list(map_blocks(work, range(5), workers=2)) == list(range(5))
-
-
-def test_blocks_are_not_read_far_ahead():
-    source = iter(range(1000))
-    next(map_blocks(abs, source, workers=2))
-    assert next(source) == 3

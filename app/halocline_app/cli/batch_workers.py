@@ -7,6 +7,8 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 
+from threadpoolctl import threadpool_limits
+
 from halocline.parallel import usable_cores
 from halocline.progress import silent
 from halocline_app.cli.batch_ledger import Outcome, Task
@@ -84,7 +86,5 @@ def _died(task: Task) -> Outcome:
 
 
 def _limit_threads(threads: int) -> None:
-    from threadpoolctl import threadpool_limits
-
     os.environ["HALOCLINE_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(threads)
     threadpool_limits(threads)

@@ -23,6 +23,7 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 def listed(values: Mapping[str, Any]) -> str:
     return ", ".join(
-        f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
+        f"{name} {value:.6g}" if isinstance(value, float) else f"{name} {value}"
         for name, value in values.items()
+        if value not in ("", None)
     )
