@@ -128,11 +128,11 @@ class Display(QWidget):
         self.spectrum.turn(sideways)
         for pane in self.panes:
             pane.set_geometry(transposed=sideways)
-            pane.plot.getAxis("left").setWidth(None if sideways else _LEFT_AXIS_PX)
+            pane.axis_items["left"].setWidth(None if sideways else _LEFT_AXIS_PX)
         self.show_view(view)
         if fitted:
             self.main.fit()
-        self.spectrum.plot.getAxis("left").setWidth(None if sideways else _LEFT_AXIS_PX)
+        self.spectrum.axis_items["left"].setWidth(None if sideways else _LEFT_AXIS_PX)
         self._split.setOrientation(
             Qt.Orientation.Horizontal if sideways else Qt.Orientation.Vertical
         )

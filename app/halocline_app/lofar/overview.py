@@ -30,7 +30,7 @@ class Overview(ImagePane):
         for label in self.findChildren(QLabel):
             label.hide()
         self.bar.hide()
-        self.plot.hideAxis("left")
+        self.axis_items["left"].hide()
         self.view.setMouseEnabled(False, False)
         self.window_item = pg.LinearRegionItem(
             brush=qcolour(SELECTION, 0.12),

@@ -33,8 +33,8 @@ class SpectrumPane(PlotPane):
     def turn(self, sideways: bool) -> None:
         self.set_transposed(sideways)
         # The lofargram's frequency axis serves both.
-        self.plot.showAxis("left", not sideways)
-        self.plot.showAxis("bottom", sideways)
+        self.axis_items["left"].set_shown(not sideways)
+        self.axis_items["bottom"].set_shown(sideways)
 
     def show_view(self, view: View) -> None:
         model, selection = self._model, self._model.selection.value

@@ -36,11 +36,11 @@ class Series(QSplitter):
         self._seconds_per_frame, self._drawn_at_s = 1.0, 0.0
         self.trace = TimePlot("Source's trace", Axis(""), Axis("Level"))
         self.score = TimePlot("Code score", Axis("Time", "s"), Axis("Score"))
-        self.trace.plot.hideAxis("bottom")
+        self.trace.axis_items["bottom"].hide()
         self._heads = []
         for pane in (self.trace, self.score):
             self.addWidget(pane)
-            pane.plot.getAxis("left").setWidth(52)
+            pane.axis_items["left"].setWidth(52)
             pane.view.setMouseEnabled(y=False)
             pane.follow(model.aligning)
             pane.clicked.connect(self._seek)

@@ -8,20 +8,20 @@ from halocline_app.widgets.raster import Raster
 from halocline_app.widgets.resampling import Picture
 from halocline_app.widgets.view_box import AxisItem, ViewBox
 
-_PLOT_ROW, _FIRST_FREE_COLUMN = 2, 3  # in a PlotItem's own grid
+_PLOT_ROW, _FIRST_FREE_COLUMN = 0, 2
 _WIDTHS_PX = (8, 11)  # the gap and the ramp
 
 
 class ColourBar:
-    def __init__(self, scale: ColourScale, plot: pg.PlotItem) -> None:
-        self.view, self.axis = ViewBox(), AxisItem("right")
-        self._scale, self._grid, self._ramp = scale, plot.layout, Raster(peak=False)
+    def __init__(self, scale: ColourScale, sheet: pg.GraphicsLayout) -> None:
+        self.view = ViewBox()
+        self.axis = AxisItem("right", self.view)
+        self._scale, self._grid, self._ramp = scale, sheet.layout, Raster(peak=False)
         self.view.setMouseEnabled(x=False)
         self.view.setToolTip("Drag to shift the levels, scroll to stretch, double-click to reset")
         self.view.addItem(self._ramp, ignoreBounds=True)
-        self.axis.linkToView(self.view)
-        self._grid.addItem(self.view, _PLOT_ROW, _FIRST_FREE_COLUMN + 1)
-        self._grid.addItem(self.axis, _PLOT_ROW, _FIRST_FREE_COLUMN + 2)
+        sheet.addItem(self.view, _PLOT_ROW, _FIRST_FREE_COLUMN + 1)
+        sheet.addItem(self.axis, _PLOT_ROW, _FIRST_FREE_COLUMN + 2)
         self.view.sigRangeChangedManually.connect(self._moved)
         self.view.double_clicked.connect(scale.set_automatic)
         self._fit_columns(True)

@@ -51,7 +51,7 @@ class ImagePane(Pane):
         for raster in (self._image, self._detail):
             self.view.addItem(raster, ignoreBounds=True)
 
-        self.bar = ColourBar(self.scale, self.plot)
+        self.bar = ColourBar(self.scale, self.canvas.ci)
         self.bar.view.menu_wanted.connect(self._show_menu)
 
         self._message = plain_label(role="muted", wrap=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QGuiApplication
 
 from halocline_app.widgets.theme import series_colour
 
@@ -16,7 +16,8 @@ Colour = str | int  # "#rrggbb", "#aarrggbb", or the number of one of the theme'
 
 def pen(colour: Colour, width: float = 1, *, dashed: bool = False) -> Any:
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    return pg.mkPen(qcolour(colour), width=width, style=style)
+    ratio = QGuiApplication.primaryScreen().devicePixelRatio()  # these pens count device pixels
+    return pg.mkPen(qcolour(colour), width=width * ratio, style=style)
 
 
 def qcolour(colour: Colour, opacity: float = 1) -> QColor:

@@ -42,13 +42,17 @@ class Pane(QFrame):
         self._moving = False
 
         self.view = ViewBox()
-        sides = {side: AxisItem(side) for side in ("left", "bottom")}
-        self.plot = pg.PlotItem(viewBox=self.view, axisItems=sides, enableMenu=False)
-        self.plot.hideButtons()
+        self.axis_items = {side: AxisItem(side, self.view) for side in ("left", "bottom")}
         self.view.disableAutoRange()
         self.canvas = pg.GraphicsLayoutWidget()
-        self.canvas.ci.setContentsMargins(2, 6, 6, 2)
-        self.canvas.addItem(self.plot)
+        self.canvas.ci.setContentsMargins(3, 7, 7, 3)
+        self.canvas.ci.setSpacing(0)
+        # Not a PlotItem: each of those builds a hidden menu of some eighty widgets.
+        self.canvas.addItem(self.view, 0, 1)
+        self.canvas.addItem(self.axis_items["left"], 0, 0)
+        self.canvas.addItem(self.axis_items["bottom"], 1, 1)
+        self.canvas.ci.layout.setColumnStretchFactor(1, 100)
+        self.canvas.ci.layout.setRowStretchFactor(0, 100)
         self.canvas.setAcceptDrops(False)  # dropped files are the window's
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.layers = Layers(self.view)
@@ -88,7 +92,7 @@ class Pane(QFrame):
     def set_axes(self, x: Axis, y: Axis) -> None:
         self.x_axis, self.y_axis = x, y
         for side, axis in zip(("bottom", "left"), self.layers.oriented(x, y), strict=True):
-            self.plot.getAxis(side).show_axis(axis)
+            self.axis_items[side].show_axis(axis)
         self.canvas.setBackground(appearance().theme.canvas)
 
     def set_drawing(self, drawing: bool) -> None:

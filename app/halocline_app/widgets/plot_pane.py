@@ -15,6 +15,7 @@ from halocline_app.widgets.theme import appearance
 from halocline_app.widgets.view_box import Axis
 
 _MARGIN = 0.06
+_GRID_ALPHA = 38
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,8 @@ class PlotPane(Pane):
         self._looks: list[tuple[Any, ...]] = []
         self._legend = pg.LegendItem(offset=(-6, 4), verSpacing=-6)
         self._legend.setParentItem(self.view)
-        self.plot.showGrid(x=True, y=True, alpha=0.15)
+        for axis in self.axis_items.values():
+            axis.setGrid(_GRID_ALPHA)
         self.set_transposed(transposed)
 
     def set_transposed(self, transposed: bool) -> None:

@@ -27,9 +27,9 @@ class Axis:
 
 
 class AxisItem(pg.AxisItem):
-    def __init__(self, side: str) -> None:
+    def __init__(self, side: str, view: pg.ViewBox) -> None:
         self.axis = Axis("")
-        super().__init__(side, maxTickLength=4)
+        super().__init__(side, linkView=view, maxTickLength=4)
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=1, maxTextLevel=0, tickTextOffset=3)
         self.setTickDensity(1.4)
@@ -37,6 +37,10 @@ class AxisItem(pg.AxisItem):
         font.setPointSizeF(0.92 * font.pointSizeF())
         self.setTickFont(font)
         self.label.setFont(font)
+
+    def set_shown(self, shown: bool) -> None:
+        """Unlike `setVisible`, this also gives up or takes back the axis's room."""
+        (self.show if shown else self.hide)()
 
     def show_axis(self, axis: Axis) -> None:
         self.axis, theme = axis, appearance().theme
