@@ -58,6 +58,12 @@ def test_a_file_that_was_already_in_the_folder_is_left_alone(survey, tmp_path):
     assert (folder / "a.json").read_text() == "the user's own"
 
 
+def test_a_summary_that_no_batch_wrote_is_never_replaced(survey, tmp_path):
+    (tmp_path / "summary.csv").write_text("the user's own")
+    assert main(["batch", "lines", str(survey[0]), "-o", str(tmp_path)]) == 2
+    assert (tmp_path / "summary.csv").read_text() == "the user's own"
+
+
 def test_a_local_worker_that_dies_fails_only_its_own_file(tmp_path):
     class Fatal:
         def __reduce__(self):  # unpickling it ends the worker

@@ -1,6 +1,9 @@
 import subprocess
 import sys
+from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
@@ -48,6 +51,19 @@ def test_an_export_never_replaces_the_recording(window, settle, write_tone, tmp_
     tab.export("Picture", tmp_path / "a.png")
     settle(window)
     assert "halocline_version" in QImage(tmp_path / "a.png").text("halocline")
+
+
+def test_a_screenshot_shows_the_results_and_never_replaces_a_view(tmp_path):
+    for number in range(9):
+        noise = np.random.default_rng(number).integers(0, 255, (48, 64), np.uint8)
+        cv2.imwrite(str(tmp_path / f"view{number}.png"), noise)
+    original = (view := tmp_path / "view4.png").read_bytes()
+    command = [Path(sys.executable).with_name("halocline"), tmp_path, "--screenshot"]
+    refused = subprocess.run([*command, view], capture_output=True, text=True)
+    assert (refused.returncode, view.read_bytes()) == (2, original)
+    assert "never overwritten" in refused.stderr
+    subprocess.run([*command, shot := tmp_path / "shot.png"], check=True)
+    assert "disparity_px" in QImage(shot).text("halocline")
 
 
 def test_the_manual_opens_on_the_current_tabs_page(window):

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from halocline.io.output import plain, provenance, refuse_overwriting, write_csv, write_json
+from halocline.io.output import plain, provenance, write_csv, write_json
 from halocline.settings import files_named
 from halocline_app.cli.recipe import Recipe
 
@@ -34,9 +34,12 @@ class Ledger:
         self._folder = folder.resolve()
         self._records_folder = self._folder / ".batch"
         self._records_folder.mkdir(parents=True, exist_ok=True)
-        refuse_overwriting(self._folder / SUMMARY, [*inputs, *files_named(*recipe.settings)])
         stored = (json.loads(path.read_bytes()) for path in self._records_folder.glob("[!.]*.json"))
         self._records = {record["output"]: record for record in stored}
+        if not self._records and (self._folder / SUMMARY).exists():
+            raise ValueError(
+                f"{folder} has a {SUMMARY} that no batch wrote. Choose another folder."
+            )
         mappings = [(source.options, source.overrides) for source in (recipe.typed, recipe.saved)]
         stamp = [provenance(*recipe.settings), mappings, _stamps(files_named(*recipe.settings))]
         suffix = recipe.domain.job.suffix

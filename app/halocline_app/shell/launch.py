@@ -95,6 +95,7 @@ def _save_when_done(window: Window, path: Path) -> None:
     if failures := failures + window.banner.errors + tab.banner.errors:
         kind = RuntimeError if failures[0].details else ValueError
         raise kind(failures[0].details or failures[0].message)
+    refuse_overwriting(path, tab.input_paths())
     write_png(window.grab().toImage(), path, provenance(*(v.value for v in tab.settings.values())))
 
 

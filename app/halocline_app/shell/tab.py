@@ -197,7 +197,7 @@ class Tab(QWidget):
         target = path or ask_save_path(self, f"Export {title.lower()}", export.file_filter, stem)
         if target is None:
             return
-        inputs = self._input_paths()
+        inputs = self.input_paths()
 
         def run(progress: Progress) -> None:
             refuse_overwriting(target, inputs)
@@ -205,7 +205,8 @@ class Tab(QWidget):
 
         job.submit(run, lambda _: self.said.emit(f"Exported {target}"))
 
-    def _input_paths(self) -> list[Path]:
+    def input_paths(self) -> list[Path]:
+        """The files that nothing may overwrite."""
         named = files_named(*(value.value for value in self.settings.values()))
         return [*(self.recording.paths if self.recording else ()), *named]
 

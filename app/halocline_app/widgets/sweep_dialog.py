@@ -15,7 +15,7 @@ from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
 from halocline_app.widgets.form import SettingsForm
 from halocline_app.widgets.plot_pane import PlotPane, Trace
-from halocline_app.widgets.saving import ask_save_path, write_png
+from halocline_app.widgets.saving import write_png
 from halocline_app.widgets.task_dialog import TaskDialog
 from halocline_app.widgets.theme import appearance, series_colour
 from halocline_app.widgets.view_box import Axis
@@ -56,13 +56,13 @@ class SweepDialog(TaskDialog):
         )
 
     def export_table(self, path: Path | None = None) -> None:
-        if target := path or ask_save_path(self, "Export table", "Table (*.csv)", "sweep"):
+        if target := self.output_path("Export table", "Table (*.csv)", "sweep", path):
             header = ("chart", "curve", "x_label", "x", "y_label", "y", "y_low", "y_high")
             rows = list(_rows(self.charts))
             self._export_job.submit(lambda _: write_csv(target, header, rows), lambda _: None)
 
     def export_picture(self, path: Path | None = None) -> None:
-        if target := path or ask_save_path(self, "Export picture", "PNG image (*.png)", "sweep"):
+        if target := self.output_path("Export picture", "PNG image (*.png)", "sweep", path):
             image, record = self._sheet.grab().toImage(), provenance(self._made_with)
             self._export_job.submit(lambda _: write_png(image, target, record), lambda _: None)
 

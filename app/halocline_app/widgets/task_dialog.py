@@ -1,13 +1,17 @@
 """A dialog that runs one long task: settings on the left, results on the right."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout
 
+from halocline.io.output import refuse_overwriting
+from halocline_app.failures import explain
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.banner import Banner
 from halocline_app.widgets.control_panel import ControlPanel
+from halocline_app.widgets.saving import ask_save_path
 
 
 class TaskDialog(QDialog):
@@ -18,6 +22,7 @@ class TaskDialog(QDialog):
         self.setWindowTitle(title)
         self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
         self.resize(1100, 640)
+        self._tab = tab
         self.banner = Banner()
         self.job = tab.new_job(activity, banner=self.banner)
         self.controls = ControlPanel()
@@ -48,6 +53,20 @@ class TaskDialog(QDialog):
         button.clicked.connect(lambda: action())
         self._footer.addWidget(button)
         return button
+
+    def output_path(
+        self, title: str, file_filter: str, stem: str, given: Path | None
+    ) -> Path | None:
+        """Ask where to save, unless `given`. None if the user declines or picks an input."""
+        if (path := given or ask_save_path(self, title, file_filter, stem)) is None:
+            return None
+        try:
+            refuse_overwriting(path, self._tab.input_paths())
+        except ValueError as error:
+            self.banner.set_error(self, explain(error))
+            return None
+        self.banner.set_error(self, None)
+        return path
 
     def _render_state(self) -> None:
         state = self.job.state.value

@@ -14,7 +14,6 @@ from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
 from halocline_app.widgets.form import SettingsForm
 from halocline_app.widgets.plot_pane import PlotPane, Trace
-from halocline_app.widgets.saving import ask_save_path
 from halocline_app.widgets.task_dialog import TaskDialog
 from halocline_app.widgets.view_box import Axis
 
@@ -70,9 +69,7 @@ class TrainingDialog(TaskDialog):
         except ValueError as error:
             self.banner.set_error(self.job, explain(error))
             return
-        output = path or ask_save_path(
-            self, "Save weights", "Weights (*.safetensors)", self._network
-        )
+        output = self.output_path("Save weights", "Weights (*.safetensors)", self._network, path)
         if output is None:
             return
         run = self.run.value
