@@ -32,8 +32,8 @@ _STRIPPED = (
     "pymseed/**/*.so",
 )
 _MORE_DEBIAN_PACKAGES = (
-    "libfreetype6", "libportaudio2", "libstdc++6", "libx11-xcb1", "libxcb-image0", "libxcb-randr0",
-    "libxcb-render-util0", "libxcb-sync1", "libxcb-xfixes0", "libzstd1", "zlib1g",
+    "libfreetype6", "libportaudio2", "libstdc++6", "libuuid1", "libx11-xcb1", "libxcb-image0",
+    "libxcb-randr0", "libxcb-render-util0", "libxcb-sync1", "libxcb-xfixes0", "libzstd1", "zlib1g",
 )  # fmt: skip
 
 

@@ -37,9 +37,7 @@ class Ledger:
         stored = (json.loads(path.read_bytes()) for path in self._records_folder.glob("[!.]*.json"))
         self._records = {record["output"]: record for record in stored}
         if not self._records and (self._folder / SUMMARY).exists():
-            raise ValueError(
-                f"{folder} has a {SUMMARY} that no batch wrote. Choose another folder."
-            )
+            raise ValueError(f"{folder} has a {SUMMARY} that no batch wrote. Choose another.")
         mappings = [(source.options, source.overrides) for source in (recipe.typed, recipe.saved)]
         stamp = [provenance(*recipe.settings), mappings, _stamps(files_named(*recipe.settings))]
         suffix = recipe.domain.job.suffix

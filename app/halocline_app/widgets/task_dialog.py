@@ -57,7 +57,7 @@ class TaskDialog(QDialog):
     def output_path(
         self, title: str, file_filter: str, stem: str, given: Path | None
     ) -> Path | None:
-        """Ask where to save, unless `given`. None if the user declines or picks an input."""
+        """Asks, unless `given`. None if the user declines or picks an input."""
         if (path := given or ask_save_path(self, title, file_filter, stem)) is None:
             return None
         try:
