@@ -15,10 +15,11 @@ _END_COST = 5.0
 _WEAK_SNR, _WEAK_MOVE_COSTS = 1.6, (0.25 + 0.25 * _MOVES**2) * (_MOVES > 0)
 _LOUD_SNR, _LOUD_MOVE_COSTS = 150.0, 0.8 * _MOVES
 _HOP_ROWS, _HOP_CELLS = 3, 3
+_CLEAR_RATIO = 6.0
 _MOST_LINES = 48
 _SURE_EVIDENCE = 3.0  # in one row; more grows only as its logarithm, so a click is not a line
 # `tests/benchmarks/calibrate_lines.py` fits this.
-_NOISE_LAW = NoiseLaw((2.5, 5.5, 10.2, 13.6, 16.8), 2.9)
+_NOISE_LAW = NoiseLaw((2.5, 5.5, 10.6, 15.0, 18.8), 2.9)
 
 
 def prepare(_weights: str | None) -> tuple[Finder, NoiseLaw]:
@@ -75,6 +76,9 @@ def _best_line(
     if total > 0:
         total *= float(gains[part].sum() / gains.sum())
     rows, points = rows[part], first_point + states[part]
+    # Strong lines lift the floor around them, so their best ratio may lie beside their peak.
+    uphill = np.argmax(power[rows[:, None], points[:, None] + np.arange(-1, 2)], axis=1) - 1
+    points = points + uphill * (np.median(ratios[rows, points]) > _CLEAR_RATIO)
     left, peak, right = (np.log(power[rows, points + side] + 1e-30) for side in (-1, 0, 1))
     vertex = 0.5 * (right - left) / np.maximum(2 * peak - left - right, 1e-3)
     # Rows where the line fades, or a gap begins, say little about its frequency.
