@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 from harness import CASES
 
-_ENOUGH_S = 3.0
+_ENOUGH_S = 1.5
 _MOST_TURNS = 7
 
 

@@ -1,8 +1,7 @@
 """Refocusing beside OpenCV, and the Optics tab at the paper's full resolution."""
 
-import time
-
 import numpy as np
+from bench_window import new_window, settle
 from harness import Race, benchmark
 
 DISPARITY_SHARE = 0.171  # of the width: a source about 1.3 m from the paper's rig
@@ -84,27 +83,9 @@ def _full_size_file(folder):
 
 
 def _open_window(path):
-    from PySide6.QtWidgets import QApplication
-
-    from halocline_app.shell.launch import style
-    from halocline_app.shell.window import Window
-
-    application = QApplication.instance() or QApplication([])
-    style(application, "dark")
-    window = Window("optics")
-    window.resize(1366, 768)
-    window.show()
-    window.documents.open_paths([path])
-    _wait(lambda: not window.workspace.busy)
+    (window := new_window()).documents.open_paths([path])
+    settle(window)
     return window
-
-
-def _wait(condition):
-    from PySide6.QtCore import QCoreApplication
-
-    while QCoreApplication.processEvents() or not condition():
-        time.sleep(0.001)
-    QCoreApplication.processEvents()  # draws the result
 
 
 @benchmark("Read, refocus, decode and draw every frame, 9 x 1600 x 1200", route="window")
@@ -114,19 +95,20 @@ def playback(folder):
     model, count = tab.model, tab.transport.count
 
     def play():
-        model.index.set(0)
-        model.reception.start(model.array.value, model.decode.value, None)
-        model.playing.set(True)
+        shown = set()
 
         def advance():  # as playback does when it is behind, but skipping nothing
-            model.index.set(min(model.player.shown.value.request.index + 1, count - 1))
+            shown.add(model.player.shown.value.request.index)
+            model.index.set(min(set(range(count)) - shown, default=count - 1))
 
-        _wait(lambda: not model.player.job.busy)
+        model.reception.start(model.array.value, model.decode.value, None)
         stop = model.player.shown.listen(advance)
-        advance()
-        _wait(lambda: not window.workspace.busy)
+        model.playing.set(True)
+        settle(window)
         stop()
+        assert len(shown) == count
         model.playing.set(False)
+        settle(window)
         return tab.readout.text.text()
 
     return Race(play, remark=lambda seconds, text: f"{count / seconds:.0f} a second, read {text!r}")
@@ -139,6 +121,6 @@ def depth_slider(folder):
     def slide():
         for step in range(600, 1000, 20):
             window.workspace.tab.pictures.depth_bar.slider.setValue(step)
-            _wait(lambda: not window.workspace.busy)
+            settle(window)
 
     return Race(slide, remark=lambda seconds, _: f"{50 * seconds:.0f} ms a move")

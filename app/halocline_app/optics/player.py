@@ -13,7 +13,7 @@ from halocline_app.shell.jobs import Job
 from halocline_app.shell.value import Value
 
 Levels = tuple[float, float]
-MOSAIC_EVERY_S = 0.03  # In faster playback, only the refocused picture shows every frame.
+MOSAIC_EVERY_S = 0.04  # In faster playback, only the refocused picture shows every frame.
 LEVEL_SAMPLES = 20_000
 
 

@@ -17,7 +17,8 @@ def bin_view(view: NDArray[Any], factor: int, out: NDArray[np.float32]) -> None:
     whole = view.dtype in (np.uint8, np.uint16)
     lines = np.ascontiguousarray(view, None if whole else np.float32).reshape(len(view), -1)
     lines.flags.writeable = False  # One compiled version then serves both kinds of array.
-    sums = np.empty(lines.shape[1], np.uint32 if whole else np.float32)
+    narrow = view.dtype == np.uint8 and factor <= 256  # Narrow sums add twice as many at a time.
+    sums = np.empty(lines.shape[1], np.uint16 if narrow else np.uint32 if whole else np.float32)
     _block_means(lines, factor, factor * lines.shape[1] // view.shape[1], sums, out)
 
 
