@@ -126,7 +126,7 @@ def test_random_use_raises_nothing_never_hangs_and_does_not_grow(
         settle(window)
         gc.collect()
         qtbot.waitUntil(lambda: threading.active_count() < 16, timeout=60_000)
-        panes = sum(isinstance(each, Pane) for each in gc.get_objects())
+        panes = sum(issubclass(type(each), Pane) for each in gc.get_objects())
         return len(QApplication.allWidgets()), panes, psutil.Process().memory_info().rss
 
     widgets, panes, resident = footprint_after(ACTIONS // 2)

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from halocline.io import ImportOptions
@@ -121,10 +121,10 @@ class Documents(QObject):
     def offer_recovery(self) -> None:
         if (abandoned := abandoned_work()) is None:
             return
-        box = self._question("Halocline closed with unsaved work. Bring it back?")
-        box.setStandardButtons(_Button.Yes | _Button.Discard | _Button.Cancel)
-        box.button(_Button.Cancel).setText("Ask next time")
-        answer = box.exec()
+        question = "Halocline closed with unsaved work. Bring it back?"
+        answer = self._ask(
+            question, _Button.Yes | _Button.Discard | _Button.Cancel, "Ask next time"
+        )
         if answer == _Button.Discard:
             abandoned.discard()
         elif answer == _Button.Yes and (project := self._read(abandoned.path)) is not None:
@@ -140,9 +140,8 @@ class Documents(QObject):
         self._protect()
         if not self.unsaved:
             return True
-        box = self._question("Save your work before closing it?")
-        box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)
-        answer = box.exec()
+        buttons = _Button.Save | _Button.Discard | _Button.Cancel
+        answer = self._ask("Save your work before closing it?", buttons)
         return self.save() if answer == _Button.Save else answer == _Button.Discard
 
     def close(self) -> None:
@@ -152,14 +151,16 @@ class Documents(QObject):
     def _no_export_running(self) -> bool:
         if not any(slot.tab.exporting for slot in self._workspace.slots.values()):
             return True
-        box = self._question("An export is still being written. Abandon it?")
-        box.setStandardButtons(_Button.Yes | _Button.No)
-        return box.exec() == _Button.Yes
+        question = "An export is still being written. Abandon it?"
+        return self._ask(question, _Button.Yes | _Button.No) == _Button.Yes
 
-    def _question(self, text: str) -> QMessageBox:
-        box = QMessageBox(QMessageBox.Icon.Question, "Halocline", text, parent=self._window)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        return box
+    def _ask(self, text: str, buttons: _Button, cancel_text: str = "") -> int:
+        box = QMessageBox(QMessageBox.Icon.Question, "Halocline", text, buttons, self._window)
+        if cancel_text:
+            box.button(_Button.Cancel).setText(cancel_text)
+        answer = box.exec()
+        box.deleteLater()
+        return answer
 
     def _read(self, path: Path) -> Project | None:
         try:
