@@ -61,7 +61,8 @@ def test_a_screenshot_shows_the_results_and_never_replaces_a_view(tmp_path):
     command = [Path(sys.executable).with_name("halocline"), tmp_path, "--screenshot"]
     refused = subprocess.run([*command, view], capture_output=True, text=True)
     assert (refused.returncode, view.read_bytes()) == (2, original)
-    assert "never overwritten" in refused.stderr
+    (line,) = refused.stderr.splitlines()
+    assert "never overwritten" in line
     subprocess.run([*command, shot := tmp_path / "shot.png"], check=True)
     assert "disparity_px" in QImage(shot).text("halocline")
 

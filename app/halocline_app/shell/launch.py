@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtCore import QEventLoop, QSize, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -21,6 +21,7 @@ from halocline_app.widgets.saving import write_png
 from halocline_app.widgets.theme import COLOUR_MAPS, THEMES, appearance
 from halocline_resources import ROOT
 
+_LEAST_SCREENSHOT = QSize(1366, 768)
 _SETTLE_MS = 50
 _QUIET_TURNS = 8  # a tab may start its next job from a short timer
 
@@ -57,6 +58,8 @@ def run_window(
     application = start_application(theme)
     window = Window(tab)
     window.workspace.asks_for_mappings = screenshot is None
+    if screenshot is not None:  # with no display, Qt makes up a screen of 800 x 800
+        window.resize(window.size().expandedTo(_LEAST_SCREENSHOT))
     window.show()
 
     def begin() -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
 from types import TracebackType
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, qInstallMessageHandler
 
 from halocline import __version__
 from halocline_app.failures import Failure, explain
@@ -23,6 +23,7 @@ def start_log() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], format=line)
     logging.getLogger("halocline_app").setLevel(logging.INFO)
     logging.captureWarnings(True)
+    qInstallMessageHandler(lambda _kind, _place, text: _log.warning("Qt: %s", text))
     faulthandler.enable((home_folder() / "crashes.log").open("a"))
     _log.info("Halocline %s started on %s", __version__, sys.platform)
 
