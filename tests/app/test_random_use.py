@@ -1,7 +1,9 @@
 """A restless user: seeded actions, most of them in the middle of a job."""
 
+import ctypes
 import gc
 import os
+import platform
 import random
 import threading
 
@@ -16,7 +18,7 @@ from halocline_app.domains import DOMAINS
 from halocline_app.widgets.pane import Pane
 
 ACTIONS = 2000 if os.environ.get("CI") else 200  # the full run takes minutes
-ALLOWED_GROWTH_BYTES = 250e6  # the allocator's slack; a leak of each closed tab would be far more
+ALLOWED_GROWTH_BYTES = 250e6  # libraries' caches; leaking each opened recording would be more
 SMALL_SCENES = {"oawrs": [], "lofar": ["--duration-s", "32"], "optics": []}
 
 
@@ -127,6 +129,8 @@ def test_random_use_raises_nothing_never_hangs_and_does_not_grow(
         gc.collect()
         qtbot.waitUntil(lambda: threading.active_count() < 16, timeout=60_000)
         panes = sum(issubclass(type(each), Pane) for each in gc.get_objects())
+        if platform.libc_ver()[0] == "glibc":  # it keeps freed memory, by the hundred megabytes
+            ctypes.CDLL(None).malloc_trim(0)
         return len(QApplication.allWidgets()), panes, psutil.Process().memory_info().rss
 
     widgets, panes, resident = footprint_after(ACTIONS // 2)
