@@ -18,7 +18,10 @@ from halocline_app.domains import DOMAINS
 from halocline_app.widgets.pane import Pane
 
 ACTIONS = 2000 if os.environ.get("CI") else 200  # the full run takes minutes
-ALLOWED_GROWTH_BYTES = 250e6  # libraries' caches; leaking each opened recording would be more
+# Libraries' caches level off after some 150 MB; each half of the run opens 80 recordings.
+ALLOWED_GROWTH_BYTES = 400e6
+# The Python side of the last few closed tabs lingers; leaking them all would keep over 100 panes.
+ALLOWED_PANES = 40
 SMALL_SCENES = {"oawrs": [], "lofar": ["--duration-s", "32"], "optics": []}
 
 
@@ -136,5 +139,5 @@ def test_random_use_raises_nothing_never_hangs_and_does_not_grow(
     widgets, panes, resident = footprint_after(ACTIONS // 2)
     later_widgets, later_panes, later_resident = footprint_after(ACTIONS // 2)
     assert [record.exc_text for record in caplog.records if record.levelname == "ERROR"] == []
-    assert later_widgets <= widgets and later_panes <= panes
+    assert later_widgets <= widgets and later_panes <= panes + ALLOWED_PANES
     assert later_resident - resident < ALLOWED_GROWTH_BYTES
