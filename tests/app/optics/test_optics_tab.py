@@ -147,7 +147,7 @@ def test_a_growing_file_is_followed_to_the_end_of_its_message(
     np.save(rest := path.with_suffix(".npy"), frames[10:])
     subprocess.run([sys.executable, "-c", RECORDER, path, rest], check=True)
     qtbot.waitUntil(lambda: tab.readout.text.text() == "Hi", timeout=60_000)
-    assert tab.transport.count == len(frames)
+    qtbot.waitUntil(lambda: tab.transport.count == len(frames), timeout=60_000)
     tab.follow.trigger()
     settle(window)
     assert [message.settled for message in tab.model.messages] == [True]
