@@ -55,6 +55,12 @@ def attributes(*settings: Settings) -> dict[str, Any]:
     return {name: value for name, value in flat.items() if value is not None}
 
 
+def provenance_columns(*settings: Settings) -> dict[str, Any]:
+    """`provenance` as three cells of a table's row, with the settings as JSON text."""
+    record = provenance(*settings)
+    return record | {"settings": json.dumps(plain(record["settings"]), ensure_ascii=False)}
+
+
 def plain(value: Any) -> Any:
     """`value` in JSON's own types. JSON has no NaN or infinity, so those become None."""
     if hasattr(value, "tolist"):
@@ -79,9 +85,17 @@ def as_text(cell: Any) -> Any:
     return f"'{cell}" if runs else cell
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def write_csv(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    *,
+    settings: Sequence[Settings] = (),
+) -> None:
+    """With `settings`, every row ends in `provenance_columns`: a comment would break readers."""
+    record = provenance_columns(*settings) if settings else {}
     # The byte-order mark makes Excel read UTF-8.
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(header)
-        writer.writerows([as_text(cell) for cell in plain(row)] for row in rows)
+        writer.writerow([*header, *record])
+        writer.writerows([*map(as_text, plain(row)), *record.values()] for row in rows)

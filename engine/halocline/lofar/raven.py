@@ -1,7 +1,7 @@
 """Raven selection tables, in and out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any, get_args
@@ -17,6 +17,11 @@ _BEGIN, _END, _LOW, _HIGH = "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "
 _PATH, _FILE, _OFFSET = "Begin Path", "Begin File", "File Offset (s)"
 _LABEL, _DECISION = "Annotation", "Decision"
 _WRITTEN = (_SELECTION, _VIEW, _CHANNEL, _BEGIN, _END, _LOW, _HIGH, _PATH, _OFFSET)
+_PROVENANCE = {
+    "format_version": "Halocline Format",
+    "halocline_version": "Halocline Version",
+    "settings": "Halocline Settings",
+}
 _COLUMNS = [
     Column(_BEGIN),
     Column(_END),
@@ -26,6 +31,8 @@ _COLUMNS = [
         Column(name, required=False)
         for name in (_SELECTION, _VIEW, _CHANNEL, _PATH, _FILE, _OFFSET, _LABEL, _DECISION)
     ),
+    # They describe the table, so they are no notes for the next export to repeat.
+    *(Column(title, required=False) for title in _PROVENANCE.values()),
 ]
 _OTHER_LABELS = ("label", "species", "common name", "class", "type", "tags", "comment", "notes")
 
@@ -40,22 +47,24 @@ def write_raven(
     path: Path,
     annotations: Sequence[Annotation],
     recording: SoundRecording,
-    measures: Sequence[dict[str, Any]] | None = None,
+    measures: Sequence[dict[str, Any]],
+    provenance: Mapping[str, Any],
 ) -> None:
-    """Write a selection table, with each annotation's `measures` and notes as free columns."""
+    """Write a selection table. Notes, `measures` and the `provenance` become free columns."""
+    made_by = {title: provenance[name] for name, title in _PROVENANCE.items()}
     clock = FileClock(recording)
     free = [
         {**each.notes, **measured, _DECISION: each.decision, _LABEL: each.label}
-        for each, measured in zip(annotations, measures or [{}] * len(annotations), strict=True)
+        for each, measured in zip(annotations, measures, strict=True)
     ]
     names = list(dict.fromkeys(name for columns in free for name in columns))
-    rows: list[Sequence[Any]] = [[*_WRITTEN, *names]]
+    rows: list[Sequence[Any]] = [[*_WRITTEN, *names, *made_by]]
     for number, (each, columns) in enumerate(zip(annotations, free, strict=True), 1):
         file, offset_s = clock.locate(each.start_s)
         times_s = (file.joined_s + offset_s, clock.joined_s(each.end_s))
         source = str(file.path.absolute()) if file.path else ""
         selection = [number, "Spectrogram 1", each.channel + 1, *times_s, each.low_hz, each.high_hz]
-        rows.append([*selection, source, offset_s, *(columns.get(name) for name in names)])
+        rows.append([*selection, source, offset_s, *map(columns.get, names), *made_by.values()])
     with atomic_path(path) as scratch:
         text = "".join("\t".join(map(_cell, row)) + "\n" for row in rows)
         scratch.write_text(text, encoding="utf-8")

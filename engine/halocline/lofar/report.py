@@ -6,7 +6,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from halocline.io.output import provenance, refuse_overwriting, write_csv, write_json
+from halocline.io.output import (
+    provenance,
+    provenance_columns,
+    refuse_overwriting,
+    write_csv,
+    write_json,
+)
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.annotations import Annotation
 from halocline.lofar.audacity import write_audacity
@@ -104,7 +110,7 @@ class Report:
             [*(record[name] for name in _CSV_COLUMNS), *map(record["notes"].get, notes)]
             for record in self.records()
         ]
-        write_csv(path, [*_CSV_COLUMNS, *notes], rows)
+        write_csv(path, [*_CSV_COLUMNS, *notes], rows, settings=(self.settings, self.calibration))
 
     def write_raven(self, path: Path) -> None:
         self._protect(path)
@@ -123,7 +129,8 @@ class Report:
             else {}
             for each, record in zip(self.annotations, self.records(), strict=True)
         ]
-        write_raven(path, self.annotations, self.recording, measures)
+        record = provenance_columns(self.settings, self.calibration)
+        write_raven(path, self.annotations, self.recording, measures, record)
 
     def write_audacity(self, path: Path) -> None:
         self._protect(path)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from halocline import __version__
 from halocline.io.recordings import Segment, SoundRecording
 from halocline.lofar import Annotation, Calibration, Report, read_audacity, read_raven
 from halocline.lofar.annotations import undecided
@@ -114,6 +115,19 @@ def test_json_and_csv_hold_calibrated_levels_and_text(tmp_path, recording):
     assert content["annotations"][0]["decision"] == "rejected"
     first, _ = rows_of(tmp_path / "out.csv", ",")
     assert (first["label"], first["level_unit"]) == ("'=1+1", "dB re 1 µPa")
+
+
+def test_tables_say_what_made_them_and_an_import_does_not_keep_that(tmp_path, recording):
+    calibration = Calibration(sensitivity_db=-170)
+    report = Report(recording=recording, annotations=[line(0, 2, 9)], calibration=calibration)
+    report.write_csv(tmp_path / "out.csv")
+    report.write_raven(tmp_path / "out.txt")
+    for (row,) in (rows_of(tmp_path / "out.csv", ","), rows_of(tmp_path / "out.txt", "\t")):
+        *_, format_version, version, settings = row.values()
+        assert (format_version, version) == ("1", __version__)
+        assert json.loads(settings)["sensitivity_db"] == -170
+    (back,) = read_raven(tmp_path / "out.txt", recording).annotations
+    assert not [name for name in back.notes if "Halocline" in name]
 
 
 @pytest.mark.parametrize("kind", ["json", "csv", "raven", "audacity"])
