@@ -8,7 +8,6 @@ drawn, notched out in turn, and the bank is asked again.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit, i0e
 
@@ -17,6 +16,7 @@ from halocline.lofar.detection.frames import Floats
 from halocline.lofar.detection.hmm import path_cloud
 from halocline.lofar.detection.loud import take_loud_lines
 from halocline.lofar.detection.paths import without
+from halocline.lofar.detection.refinement import SNR_RANGE, refined
 from halocline.lofar.detection.ridges import Ridges, levelled
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import Cloud, Finder, Findings, Line, Tile
@@ -26,18 +26,15 @@ from halocline.lofar.detection.tile import Cloud, Finder, Findings, Line, Tile
 # by such a ratio's tail, which tends to one.
 _NOISE_LAW = NoiseLaw((-0.83, -0.47, 0.28, 1.05, 1.9), 0.9)
 
-# Frame lengths in steps. A frame of n steps suits a wander of n^-1.5 / 3 cells per root step.
-_FRAMES = (0.375, 0.5, 0.625, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+# By the length of a frame in steps, which sets the wander.
 _FRAME_PRIORS = {0.5: 0.3, 0.75: 0.12, 1: 0.08, 2: 0.1, 4: 0.1, 8: 0.1, 16: 0.1, 32: 0.1}
 _TEETH_PRIORS = {1: 0.5, 2: 0.2, 3: 0.12, 4: 0.09, 5: 0.09}
-_SNR_STEP, _SNR_RANGE = 1.5, (0.05, 4.0)  # in one frame
 
 _MOST_COMBS = 96
 _SURE_SCORE = 25.0  # past this, a comb is taken without asking whether another is likelier still
 _TOOTH_LOG_ODDS = 3.0  # that a comb's tooth really sounds
 _LONE_TOOTH_EVIDENCE = 12.0
 _SHORTEST_STEPS = 6.0  # anything shorter is a call or a clank, not a line
-_RESTING_STEPS, _RESTING_CELLS = 20, 0.3  # a line this still (RMS) for this long may be steady
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,7 @@ def find_lines(tile: Tile) -> Findings:
         findings.score = max(findings.score, min(score, 0))
         if findings.clouds and score < 0:
             break
-        comb = _refined(bank.spectra, best)
+        comb = refined(bank.spectra, best)
         teeth = _teeth(comb, tile, min(score, comb.evidence + 2))
         lines = [tooth.line for tooth in teeth]
         if score > 0 and ridges.carry(lines):
@@ -137,60 +134,10 @@ def _priors(tile: Tile) -> dict[Hypothesis, float]:
             low, high = top_range(tile, teeth)
             if (frames >= 2 or not priors) and low < high:
                 snr = (0.24 + 2.5 / frames**0.5) / teeth**0.62 + 5 / frames / teeth
-                guess = Hypothesis(frame_steps, teeth, min(snr, _SNR_RANGE[1]))
+                guess = Hypothesis(frame_steps, teeth, min(snr, SNR_RANGE[1]))
                 priors[guess] = frame_prior * teeth_prior
     total = sum(priors.values())
     return {guess: float(np.log(prior / total)) for guess, prior in priors.items()}
-
-
-def _refined(spectra: Spectra, start: Hypothesis) -> Comb:
-    """The comb with the SNR and wander that explain it best.
-
-    Among several steady lines, a path that strays from one to the next gathers the most evidence.
-    So a path that rests for long at one frequency is held to it.
-    """
-    comb = _climb(spectra, start, top_range(spectra.tile, start.teeth))
-    frame_steps, posterior = comb.hypothesis.frame_steps, comb.posterior
-    path = posterior.top_cells[posterior.path][posterior.alive > 0.5]
-    frames = round(_RESTING_STEPS / frame_steps)
-    if frame_steps < 2 and len(path) > frames and np.ptp(path) > 3:
-        stretches = sliding_window_view(path, frames)
-        rest = stretches[np.argmin(stretches.std(axis=1))]
-        if rest.std() < _RESTING_CELLS:
-            held = _climb(spectra, comb.hypothesis, (rest.mean() - 1.25, rest.mean() + 1.25))
-            if held.hypothesis.frame_steps >= 2 * frame_steps and held.evidence > _SURE_SCORE / 2:
-                return held
-    return comb
-
-
-def _climb(spectra: Spectra, start: Hypothesis, within: tuple[float, float]) -> Comb:
-    best = Comb(spectra, start, within)
-    if best.evidence < 2:  # too faint to say more about
-        return best
-    for change in (_louder, _steadier, _louder):
-        for direction in (1, -1):
-            before = best
-            while trial := change(best.hypothesis, direction):
-                comb = Comb(spectra, trial, within)
-                if trial.frame_steps > spectra.tile.steps or comb.evidence < best.evidence + 0.2:
-                    break
-                best = comb
-            if best is not before:
-                break
-    return best
-
-
-def _louder(hypothesis: Hypothesis, direction: int) -> Hypothesis | None:
-    snr = hypothesis.snr * _SNR_STEP**direction
-    return replace(hypothesis, snr=snr) if _SNR_RANGE[0] < snr < _SNR_RANGE[1] else None
-
-
-def _steadier(hypothesis: Hypothesis, direction: int) -> Hypothesis | None:
-    index = _FRAMES.index(hypothesis.frame_steps) + direction
-    if not 0 <= index < len(_FRAMES):
-        return None
-    snr = min(hypothesis.snr * _FRAMES[index] / hypothesis.frame_steps, _SNR_RANGE[1])
-    return Hypothesis(_FRAMES[index], hypothesis.teeth, snr)
 
 
 def _teeth(comb: Comb, tile: Tile, score: float) -> list[_Tooth]:

@@ -98,6 +98,14 @@ def test_births_deaths_and_drift_are_found(peak):
     assert track.drift_hz_per_s == pytest.approx(0.4, abs=0.03)
 
 
+def test_a_line_that_ends_is_not_joined_to_another_that_begins():
+    sound = tone(50, 0.25) * (TIMES_S < 30) + tone(58, 0.25) * (TIMES_S > 35) + noise()
+    first, second = found(sound)
+    assert first.frequencies_hz == pytest.approx(50, abs=0.5)
+    assert second.frequencies_hz == pytest.approx(58, abs=0.5)
+    assert (first.end_s, second.start_s) == pytest.approx((30, 35), abs=3)
+
+
 def test_harmonics_form_a_family_and_a_stranger_stays_out():
     lines = sum(tone(11.3 * number, 0.6) for number in (3, 4, 6, 9)) + tone(83.1, 0.6)
     tracks = sorted(found(lines + noise()), key=lambda track: track.frequency_hz)
