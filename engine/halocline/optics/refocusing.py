@@ -1,16 +1,20 @@
 """Synthetic-aperture refocusing: shift every view by its share of a disparity, and combine."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from halocline.parallel import map_blocks, usable_cores
 
 REFOCUS_METHODS = {
     "mean": "Has the least noise.",
     "median": "Drops what only a few views see, such as a leaf.",
 }
 MAX_GRID_SIDE = 32
+_SAMPLES_A_THREAD = 4_000_000  # Any fewer take less time than starting the thread does.
 
 
 def cameras_in_use(cameras: NDArray[np.bool_] | None, grid: tuple[int, ...]) -> NDArray[np.bool_]:
@@ -59,5 +63,12 @@ def refocus(
     loop = refocus_loops.mean_of_views if method == "mean" else refocus_loops.median_of_views
     reach_px = 2.0 * max(views.shape[2:4])  # Any larger shift is as far out of frame.
     disparity_px = min(max(float(disparity_px), -reach_px), reach_px)
-    loop(lines, mask, disparity_px, math.prod(views.shape[4:]), out)
+    channels, workers = math.prod(views.shape[4:]), max(lines.size // _SAMPLES_A_THREAD, 1)
+    workers = min(workers, usable_cores())
+
+    def fill(band: tuple[int, int]) -> None:
+        loop(lines, mask, disparity_px, channels, out, *band)
+
+    bands = pairwise(len(out) * part // workers for part in range(workers + 1))
+    list(map_blocks(fill, bands, workers=workers))
     return out.reshape(views.shape[2:])

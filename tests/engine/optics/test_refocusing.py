@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from halocline.optics import Rig, focus_curve, refocus
+from halocline.optics import Rig, focus_curve, refocus, refocusing
 
 PAPER = {"focal_length_mm": 20, "pixel_pitch_um": 4.5, "camera_pitch_mm": 80}
 
@@ -50,6 +50,21 @@ def test_colours_are_refocused_apart_and_keep_sixteen_bits():
     for channel in range(3):
         expected = np.nanmean(shifted_views(views[..., channel], 2.25), axis=0)
         np.testing.assert_allclose(refocus(views, 2.25)[..., channel], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("method", "combine"), [("mean", np.nanmean), ("median", np.nanmedian)])
+def test_threads_share_a_wide_picture_without_a_seam(method, combine, monkeypatch):
+    monkeypatch.setenv("HALOCLINE_THREADS", "3")
+    monkeypatch.setattr(refocusing, "_SAMPLES_A_THREAD", 1000)
+    views = np.random.default_rng(2).integers(0, 256, (2, 4, 20, 1100), np.uint8)
+    expected = combine(shifted_views(views, 3.3), axis=0)
+    np.testing.assert_allclose(refocus(views, 3.3, method=method), expected, atol=1e-3)
+
+
+def test_a_value_that_is_not_a_number_spoils_only_the_pixels_that_it_falls_on():
+    views = np.ones((3, 3, 20, 20), np.float32)
+    views[0, 0, 5, 5] = np.nan
+    assert np.argwhere(np.isnan(refocus(views, 2.5))).tolist() == [[2, 2], [2, 3], [3, 2], [3, 3]]
 
 
 def test_the_callers_array_stays_writable():
