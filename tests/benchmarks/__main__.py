@@ -56,14 +56,15 @@ def run_case(title, folder):
     race = CASES[title](folder)
     with peak_memory(of_children=title.endswith("[command]")) as peak:
         seconds, result = fastest(race.ours)
-    notes = [race.remark(seconds, result)]
+    notes = [race.remark(seconds, result), race.accuracy(result)]
     for name, work in race.peers.items():
         try:
-            theirs, _ = fastest(work)
+            theirs, result = fastest(work)
         except ImportError:
             notes.append(f"{name}: not installed")
         else:
-            notes.append(f"{name} {theirs:.3g} s: {theirs / seconds:.1f}×")
+            lead = f"{name} {theirs:.3g} s: {theirs / seconds:.1f}×"
+            notes.append(", ".join(filter(None, (lead, race.accuracy(result)))))
     print(f"| {title} | {seconds:.3g} | {peak[0] / 1e6:.0f} | {'; '.join(filter(None, notes))} |")
 
 

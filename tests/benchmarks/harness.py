@@ -18,6 +18,8 @@ class Race:
     peers: dict[str, Callable[[], object]] = field(default_factory=dict)
     # Says what the seconds mean, such as "412 times real time". It may read the last result.
     remark: Callable[[float, object], str] = lambda seconds, result: ""
+    # Says how good a result is, ours and each peer's alike, where they do not give the same one.
+    accuracy: Callable[[object], str] = lambda result: ""
 
 
 def benchmark(title, *, route="API"):
