@@ -15,10 +15,10 @@ from halocline.lofar.detection.network import LINE_SHARE, DRNet
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import Cloud, Finder, Findings, Line, Tile
 
-_TRACED_CHANCE = 0.12  # a path gains where a line is likelier than this
+_TRACED_CHANCE = 0.3  # a path gains where a line is likelier than this
 _MOVE_COSTS = np.array([0, 0.5, 2, 5, 10], np.float32)
 _END_COST, _LEAST_GAIN = 1.0, 20.0
-_EVIDENCE_RANGE = (-2.5, 3.0)
+_EVIDENCE_RANGE = (-6.0, 3.0)
 _MOST_LINES = 48
 
 

@@ -85,16 +85,17 @@ class Search:
         front, findings = self.front, self._find(tile)
         steps = np.arange(tile.steps) + 0.5
         # A tile answers for its core alone, so overlaps and joins add no false alarms.
+        # The smaller that is, the fewer it is allowed, and the rarer a finding must be.
         core = ~part.gaps & _within(part.stretch.start + steps, part.stretch.core)
         cells = core.sum() * (band.core[1] - band.core[0]) / front.time_step_s / front.resolution_hz
         log_area = float(np.log(np.clip(cells / TILE_STEPS**2, *_AREAS)))
         part.tile_scores.append(findings.score)
         # Only a line that is shown may lift the score past the threshold.
-        if (score := self._law.rarity(findings.score) - log_area) <= self.threshold:
+        if (score := self._law.rarity(findings.score) + log_area) <= self.threshold:
             part.score = max(part.score, score)
         for line in findings.lines:
-            score = self._law.rarity(line.score) - log_area
-            if score > min(self.threshold, -np.log(_FOLLOWED_RATE) - log_area):
+            score = self._law.rarity(line.score) + log_area
+            if score > min(self.threshold, log_area - np.log(_FOLLOWED_RATE)):
                 pieces = self._pieces(replace(line, score=score), core, tile, recorded)
                 part.pieces += [replace(p, start=p.start + part.stretch.start) for p in pieces]
                 part.score = max(part.score, score if pieces else -np.inf)

@@ -64,6 +64,14 @@ def test_false_alarms_come_at_about_the_rate_asked(method):
     assert all(d.present == bool(d.tracks) for d in alarms)
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("duration_s", "band_hz"), [(6, (0, 127)), (64, (40, 55))])
+def test_a_small_search_has_its_share_of_the_false_alarms(method, duration_s, band_hz):
+    settings = {"method": method, "band_hz": band_hz, "false_alarm": 0.1}
+    alarms = [found(noise(duration_s * RATE_HZ, seed), **settings) for seed in range(12)]
+    assert sum(map(bool, alarms)) <= 1  # a sixteenth of a tile or less, so 0.08 are expected
+
+
 def test_level_and_snr_match_their_closed_forms():
     (track,) = found(tone(60.3, 2) + noise())
     assert track.frequency_hz == pytest.approx(60.3, abs=0.03)
