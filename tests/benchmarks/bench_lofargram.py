@@ -55,6 +55,11 @@ def hour_wide(folder):
     return race(folder, 60, band_hz=(0, RATE_HZ / 2), normalise=False)
 
 
+@benchmark("Lofargram, 1 h at 48 kHz, the whole band normalised (the peer only transforms)")
+def hour_wide_normalised(folder):
+    return race(folder, 60, band_hz=(0, RATE_HZ / 2))
+
+
 @benchmark("Lofargram, 1 h at 48 kHz: from opening to the first picture", route="window")
 def first_picture(folder):
     from PySide6.QtWidgets import QApplication

@@ -14,6 +14,7 @@ from halocline.parallel import map_blocks
 from halocline.progress import Progress, silent
 
 MOST_CELLS = 2**23
+_BLOCK_BYTES = 2**24
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -98,6 +99,10 @@ def draw(
     peaks = np.full(shape, np.nan, np.float32)
     sums = np.zeros((math.ceil(len(rows) / slab), len(bins)), np.float32)
     counts = np.zeros(len(sums), np.int64)
+
+    # Once glibc has freed an array this large, it keeps a block's memory for the next block. Until
+    # then it hands that back each time, and fetching it again takes longer than the transforms.
+    np.empty(_BLOCK_BYTES, np.uint8)
 
     def reduced(block: range) -> tuple[range, NDArray[Any], NDArray[Any], NDArray[Any]]:
         first, density = block.start - rows.start, lofargram.density(block)
