@@ -88,6 +88,7 @@ class Appearance(QObject):
         assert isinstance(application, QApplication)
         sheet = Template((ROOT / "theme.qss").read_text(encoding="utf-8"))
         icons = (ROOT / "icons").as_posix()
+        application.setStyleSheet("")  # replacing a sheet restyles a widget once for each ancestor
         application.setPalette(_palette(self.theme))
         application.setStyleSheet(sheet.substitute(asdict(self.theme), icons=icons, name=name))
         self.changed.emit()

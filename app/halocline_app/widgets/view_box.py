@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication
 
-from halocline_app.widgets.theme import appearance
+from halocline_app.widgets.theme import Theme, appearance
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Axis:
 class AxisItem(pg.AxisItem):
     def __init__(self, side: str, view: pg.ViewBox) -> None:
         self.axis = Axis("")
+        self._theme: Theme | None = None
         super().__init__(side, linkView=view, maxTickLength=4)
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=1, maxTextLevel=0, tickTextOffset=3)
@@ -43,10 +44,14 @@ class AxisItem(pg.AxisItem):
         (self.show if shown else self.hide)()
 
     def show_axis(self, axis: Axis) -> None:
-        self.axis, theme = axis, appearance().theme
-        self.setPen(theme.border)
-        self.setTickPen(theme.muted)
-        self.setTextPen(theme.muted)
+        theme = appearance().theme
+        if (axis, theme) == (self.axis, self._theme):  # each call below lays the label out again
+            return
+        if theme != self._theme:
+            self.setPen(theme.border)
+            self.setTickPen(theme.muted)
+            self.setTextPen(theme.muted)
+        self.axis, self._theme = axis, theme
         self.setLabel(escape(axis.title), color=theme.muted)
         self.showLabel(bool(axis.title))
 
