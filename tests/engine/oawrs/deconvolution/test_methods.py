@@ -74,6 +74,23 @@ def test_the_papers_scenes_reach_its_gains(sea, name):
     assert dc.gain_over_cbf(found, image, fields) > 0.85 * published[name]  # of eight scenes
 
 
+@pytest.mark.parametrize("name", dc.PRESETS)
+@pytest.mark.parametrize(("method", "gain"), [("richardson-lucy", 1.5), ("am-dcv", 4)])
+def test_the_iterative_methods_beat_cbf_and_dig_no_holes(sea, name, method, gain):
+    fields = np.array([dc.preset_field(name, sea.sines, offset_deg=d) for d in (-1.3, 0.2, 1.1)])
+    image = sea.expected_image(fields)
+    found = dc.deconvolve(image, elements=32, looks=math.inf, method=method)
+    assert dc.gain_over_cbf(found, image, fields) > gain
+    assert found.min() > 0.95
+
+
+@pytest.mark.parametrize("method", SHARPENING)
+def test_a_strong_point_comes_out_higher_than_its_beam(sea, method):
+    snapshots = sea.record(sea.point(20, 40), rows=4)
+    found = dc.deconvolve_snapshots(snapshots, cells=640, method=method)
+    assert (found.max(1) > sea.beamform(snapshots).max(1)).all()
+
+
 @pytest.mark.parametrize(
     "bearing_deg", [np.arange(-90, 91.0), np.arange(60, -20, -0.3)], ids=["whole", "falling sector"]
 )
