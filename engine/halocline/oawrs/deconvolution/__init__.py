@@ -2,7 +2,6 @@
 
 from halocline.oawrs.deconvolution.grids import even_sines
 from halocline.oawrs.deconvolution.guards import (
-    MARK_HELP,
     Mark,
     find_live_channels,
     marks,
@@ -20,7 +19,6 @@ from halocline.oawrs.deconvolution.training_settings import (
 )
 
 __all__ = [
-    "MARK_HELP",
     "METHODS",
     "PRESETS",
     "TAPERS",

@@ -23,16 +23,9 @@ _FROM_ELEMENTS_DB, _FROM_IMAGE_DB = 50.0, 45.0
 
 
 class Mark(IntFlag):
-    ALIASED = 1
+    ALIASED = 1  # at this spacing, the bearing repeats one nearer to broadside
     BEYOND_ENDFIRE = 2
-    MASKED = 4
-
-
-MARK_HELP = {
-    Mark.ALIASED: "Aliased: at this spacing, these bearings repeat those nearer to broadside.",
-    Mark.BEYOND_ENDFIRE: "Beyond end-fire: no sound arrives from here.",
-    Mark.MASKED: "Too far below a strong target at the same range: echoes may be lost or invented.",
-}
+    MASKED = 4  # so far below a strong target at the same range that echoes may be lost or invented
 
 
 def unambiguous_sine(spacing_wavelengths: float) -> float:
@@ -111,10 +104,13 @@ def with_filled_sector(
     image = beams.mean(1) / np.sum(hann**2)
     floor = np.quantile(image[:, size <= edge], 0.35, axis=1)
     there = np.quantile(image[:, size >= (edge + 0.5) / 2], 0.35, axis=1)
-    lacking = np.sqrt(np.maximum(floor - there, 0) / 2)[:, None, None] * (size > edge)
+    lacking = np.sqrt(np.maximum(floor - there, 0) / 2)[:, None, None]
+    unseen = np.flatnonzero(size > edge)
     generators = map(np.random.default_rng, np.asarray(seeds))  # a row's noise is its own
-    waves = np.array([rng.standard_normal((*beams.shape[1:], 2)) for rng in generators]) @ [1, 1j]
-    return snapshots + np.fft.ifft(waves * lacking, norm="ortho")[..., :elements]
+    shape = (snapshots.shape[1], 2 * len(unseen))
+    waves = np.array([rng.standard_normal(shape) for rng in generators]).view(complex)
+    steering = np.exp(1j * np.pi / elements * np.outer(unseen, range(elements)))
+    return snapshots + waves * lacking @ (steering / np.sqrt(2 * elements))
 
 
 def with_measured_levels(estimate: Floats, rows: Rows) -> Floats:

@@ -63,12 +63,18 @@ def _fading(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
 
 
 def _smoothed(values: np.ndarray, reach: int) -> np.ndarray:
-    from scipy.ndimage import correlate1d
-
-    return correlate1d(values, np.full(2 * reach + 1, 1 / (2 * reach + 1)), mode="wrap")
+    return _running(np.add, values, reach) / (2 * reach + 1)
 
 
 def _highest(values: np.ndarray, reach: int) -> np.ndarray:
-    from scipy.ndimage import maximum_filter1d
+    return _running(np.maximum, values, reach)
 
-    return maximum_filter1d(values, 2 * reach + 1, mode="wrap")
+
+def _running(combine: np.ufunc, values: np.ndarray, reach: int) -> np.ndarray:
+    """Over `reach` cells on either side, round the circle. SciPy's filters are slow to load."""
+    cells = values.shape[-1]
+    wrapped = values.take(np.arange(-reach, cells + reach), axis=-1, mode="wrap")
+    combined = wrapped[..., :cells].copy()
+    for shift in range(1, 2 * reach + 1):
+        combine(combined, wrapped[..., shift : shift + cells], out=combined)
+    return combined
