@@ -1,13 +1,17 @@
 """The dock: a form for each group of settings, showing only what applies to the open recording."""
 
+from functools import partial
 from typing import Any
 
-from halocline.io.recordings import ArrayRecording
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QWidget
+
+from halocline.io.recordings import ArrayRecording, BeamformedImage
 from halocline.oawrs import METHODS
 from halocline.oawrs.beamformed import PLACE
+from halocline.settings import specs
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
-from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, Picture
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
@@ -42,75 +46,100 @@ _LAYOUT: tuple[tuple[str, bool, dict[str, tuple[str, ...] | None]], ...] = (
 
 
 class Controls:
-    def __init__(self, tab: Tab, model: OawrsModel) -> None:
-        self._tab, self._model = tab, model
+    """Sixty fields would stall the window, so a section gets its forms when it is first seen.
+
+    `footer` ends the first section.
+    """
+
+    def __init__(self, tab: Tab, model: OawrsModel, footer: QWidget) -> None:
+        self._tab, self._model, self._footer = tab, model, footer
         values: dict[str, Value[Any]] = {**model.groups, "view": model.view, "setup": model.setup}
-        self._forms: list[tuple[str, SettingsForm]] = []
-        placed = {"ping"}
-        for section, expanded, groups in _LAYOUT:
-            tab.controls.section(section, expanded=expanded)
-            for group, only in groups.items():
-                form = tab.add_settings(section, values[group], only=only, without=tuple(placed))
-                placed.update(form.editors)
-                self._forms.append((section, form))
+        self._fields: dict[str, list[tuple[Value[Any], set[str]]]] = {}
+        self._forms: dict[str, list[SettingsForm]] = {}
         self._summary = plain_label(role="muted", wrap=True)
-        tab.controls.section("Image").add(self._summary)
-        for value in (model.source, model.groups["echo"], model.setup, model.groups["method"]):
+        placed = {"ping"}
+        for title, expanded, groups in _LAYOUT:
+            section = tab.controls.section(title, expanded=expanded)
+            for group, only in groups.items():
+                tab.keep(settings := values[group])
+                names = set(only or (spec.name for spec in specs(type(settings.value)))) - placed
+                placed |= names
+                self._fields.setdefault(title, []).append((settings, names))
+            if groups:
+                section.heading.toggled.connect(partial(self._build, title))
+            if groups and expanded:
+                QTimer.singleShot(0, tab, partial(self._build, title))
+        for value in (model.source, model.groups["echo"], model.setup):
+            value.listen(self._hide_unused)
+        for value in (model.groups["method"], model.view):
             value.listen(self._hide_unused)
         for value in (model.cbf, model.groups["method"]):
             value.listen(self._refuse)
+        model.cbf.listen(self._summarise)
         self._hide_unused()
 
     def form_of(self, name: str) -> SettingsForm:
-        return next(form for _, form in self._forms if name in form.editors)
+        title = next(t for t, forms in self._fields.items() if any(name in n for _, n in forms))
+        self._build(title)
+        return next(form for form in self._forms[title] if name in form.editors)
 
-    def show_summary(self, cbf: Picture | None) -> None:
+    def _build(self, title: str, *_: object) -> None:
+        if title in self._forms:
+            return
+        self._forms[title] = [
+            self._tab.add_settings(title, settings, only=names)
+            for settings, names in self._fields[title]
+        ]
+        if title == _LAYOUT[0][0]:
+            self._tab.controls.section(title).add(self._summary, self._footer)
+        self._hide_unused()
+        self._refuse()
+
+    def _summarise(self) -> None:
         facts = []
-        if cbf is not None:
-            beams = cbf.beams
-            facts.append(f"Rows of {RowUnit.of(beams).length(beams.row_step)}")
-            facts += [
-                f", {beams.looks:.{1 if beams.looks < 10 else 0}f} independent looks."
-                if beams.looks
-                else "."
-            ]
-            facts += [f" {notice}" for notice in beams.notices]
-        self._summary.setText("".join(facts))
+        if (cbf := self._model.cbf.value) is not None:
+            beams, looks = cbf.beams, cbf.beams.looks
+            counted = f", {looks:.{1 if looks < 10 else 0}f} independent looks" if looks else ""
+            facts = [f"Rows of {RowUnit.of(beams).length(beams.row_step)}{counted}."]
+            facts += beams.notices
+        self._summary.setText(" ".join(facts))
 
     def _hide_unused(self) -> None:
-        model, source = self._model, self._model.source.value
-        recipe, method = model.recipe, METHODS[model.recipe.method.method]
-        hidden = (
-            {"iterations"} if method.is_network else set() if recipe.method.weights else {"weights"}
-        )
-        if source is None or isinstance(source, ArrayRecording):
-            hidden |= {*recipe.pattern.values()}
-        else:
-            unused = (recipe.pings, recipe.channels, recipe.echo, recipe.beam, model.setup.value)
-            hidden |= {name for group in unused for name in group.values()} - {*PLACE}
-            hidden.add("third")
-        if isinstance(source, ArrayRecording):
-            hidden |= {*source.navigation}
-            hidden |= {"pings_averaged"} if source.samples.shape[0] == 1 else set()
-        if model.active:
-            hidden |= {*recipe.passive.values()}
-            hidden |= {"sweep", "pulse_taper"} if recipe.echo.replica else set()
-        else:
-            hidden |= {*recipe.echo.values(), *recipe.map.values(), "rings"} - {"replica"}
-            hidden |= {"spreading_db", "absorption_db_per_km"}
-        used = set()
-        for section, form in self._forms:
-            form.set_hidden(hidden)
-            form.setVisible(applies := not hidden >= form.editors.keys())
-            used |= {section} if applies else set()
-        for section in {section for section, _ in self._forms}:
-            self._tab.controls.section(section).setVisible(section in used)
+        hidden = _unused(self._model)
+        for title, fields in self._fields.items():
+            applies = [not names <= hidden for _, names in fields]
+            self._tab.controls.section(title).setVisible(any(applies))
+            for form, shown in zip(self._forms.get(title, ()), applies, strict=False):
+                form.set_hidden(hidden)
+                form.setVisible(shown)
 
     def _refuse(self) -> None:
-        for name in METHODS:
-            reason = self._model.refusal(name)
-            self.form_of("method").refuse("method", name, reason)
-            if name != "cbf":
-                self.form_of("compare").refuse("compare", name, reason)
-        for name in (TRUTH, WHOLE_ARRAY):
-            self.form_of("third").refuse("third", name, self._model.refusal(name))
+        for form in (form for forms in self._forms.values() for form in forms):
+            for name in form.editors.keys() & {"method", "compare", "third"}:
+                for choice in form.editors[name].spec.choices.keys() - {"none"}:
+                    form.refuse(name, choice, self._model.refusal(choice))
+
+
+def _unused(model: OawrsModel) -> set[str]:
+    """The settings that have no effect on this recording, as it is imaged just now."""
+    source, recipe, hidden = model.source.value, model.recipe, set()
+    if all(METHODS[name].is_network for name in (recipe.method.method, *model.view.value.compare)):
+        hidden.add("iterations")
+    if not (METHODS[recipe.method.method].is_network or recipe.method.weights):
+        hidden.add("weights")
+    if isinstance(source, BeamformedImage):
+        of_elements = (recipe.pings, recipe.channels, recipe.echo, recipe.beam, model.setup.value)
+        hidden |= {name for group in of_elements for name in group.values()} - {*PLACE}
+        hidden.add("third")
+    else:
+        hidden |= {*recipe.pattern.values()}
+    if isinstance(source, ArrayRecording):
+        hidden |= {*source.navigation}
+        if source.samples.shape[0] == 1:
+            hidden.add("pings_averaged")
+    if not model.active:
+        hidden |= {*recipe.echo.values(), *recipe.map.values(), "rings"} - {"replica"}
+        return hidden | {"spreading_db", "absorption_db_per_km"}
+    if recipe.echo.replica:
+        hidden |= {"sweep", "pulse_taper"}
+    return hidden | {*recipe.passive.values()}

@@ -16,11 +16,12 @@ from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.theme import GUIDE, series_colour
 from halocline_app.widgets.view_box import Axis
 
-_COLOURS = {
-    name: index for index, name in enumerate(dict.fromkeys(["cbf", *METHODS, WHOLE_ARRAY, TRUTH]))
-}
+# The three of the paper's comparison get the theme's first colours, which differ the most.
+_ORDER = dict.fromkeys(["cbf", "unrolled", WHOLE_ARRAY, *METHODS, TRUTH])
+_COLOURS = {name: index for index, name in enumerate(_ORDER)}
 _BEAMS_SHOWN, _ROWS_SHOWN = 8, 30  # on either side of the cursor
 _DEEPEST_DB = 60
+_SCORE_COLUMNS = (4, 5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class CutsView:
         )
         for pane in (self.bearing, self.rows):
             pane.follow(model.beam_job)
-        for value in (model.cbf, model.deconvolved, model.companions):
+        for value in (model.source, model.cbf, model.deconvolved, model.companions):
             value.listen(self._render)
         model.cursor.listen(self._moved)
 
@@ -69,16 +70,26 @@ class CutsView:
         self.bearing.fitted = self.rows.fitted = True
         self._render()
 
+    def _show_rows(self, rows: list[MethodRow]) -> None:
+        names = {row.picture.name for row in self.table.rows}
+        self.table.show_rows(rows)
+        for column in _SCORE_COLUMNS:
+            self.table.setColumnHidden(column, all(row.nmse is None for row in rows))
+        if names != {row.picture.name for row in rows}:
+            self.table.resizeColumnsToContents()
+
     def _render(self) -> None:
         shown, cursor = self._model.shown(), self._model.cursor.value
         if not shown or cursor is None:
             for pane in (self.bearing, self.rows):
                 pane.show_traces([])
                 pane.layers.clear()
-            self.table.show_rows([])
+            self.bearing.title.setText("Bearing cut")
+            self.rows.title.setText("Range cut" if self._model.active else "Time cut")
+            self._show_rows([])
             return
         beams, (bearing_deg, row) = shown[0].beams, cursor
-        cbf_nmse = next((p.score.nmse * p.score.gain for p in shown if p.score), None)
+        cbf_nmse = next((p.score.cbf_nmse for p in shown if p.score), None)
         rows = []
         for picture in shown:
             nmse, gain = (picture.score.nmse, picture.score.gain) if picture.score else (None, None)
@@ -86,12 +97,7 @@ class CutsView:
             rows.append(
                 MethodRow(picture, measuring.cuts(beams, picture.polar, *cursor), nmse, gain)
             )
-        resize = len(rows) != len(self.table.rows)
-        self.table.show_rows(rows)
-        for column in (4, 5):
-            self.table.setColumnHidden(column, cbf_nmse is None)
-        if resize:
-            self.table.resizeColumnsToContents()
+        self._show_rows(rows)
 
         axis = row_axis(shown[0])
         if self.rows.x_axis.title != axis.title:

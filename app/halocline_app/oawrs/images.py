@@ -1,28 +1,24 @@
-"""The linked pictures, and all that is drawn over them."""
+"""The linked pictures and their read-outs."""
 
 from functools import partial
 from itertools import combinations
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from halocline.oawrs import deconvolution, measuring
+from halocline.oawrs import deconvolution, measuring, scoring
 from halocline.oawrs.geometry import SIDES
-from halocline_app.oawrs import guides
 from halocline_app.oawrs.close_ups import CloseUps
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
-from halocline_app.oawrs.pictures import TRUTH, Picture
-from halocline_app.oawrs.shapes import Shape
+from halocline_app.oawrs.overlays import Overlays
+from halocline_app.oawrs.pictures import Picture
 from halocline_app.shell.jobs import NewJob
-from halocline_app.widgets import theme
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane
 from halocline_app.widgets.view_box import Axis
 
 BEARING = Axis("Bearing", "°")
-_RING = "#58e8eef4"
 _DOUBT, _DOUBT_OPACITY = "#808890", 0.6
 
 
@@ -42,6 +38,7 @@ class ImagesView(QWidget):
             for title in ("CBF", "Deconvolved", "")
         ]
         self.cbf, self.deconvolved, self.third = self.panes
+        self.overlays = Overlays(model, self.panes)
         self._shown: dict[ImagePane, Picture | None] = {}
         self._close_ups = CloseUps(self.cbf, new_job("Redrawing the map"))
         self._frame: tuple[object, ...] = ()
@@ -59,13 +56,7 @@ class ImagesView(QWidget):
             value.listen(self._render)
         for job in (model.beam_job, model.method_job):
             job.state.listen(self._explain_blanks)
-        model.cursor.listen(self._draw_cursor)
-        model.shapes.listen(self._draw_shapes)
         self._render()
-
-    def preview(self, shape: Shape | None) -> None:
-        """The shape being drawn."""
-        self._draw("preview", [shape] if shape else [], named=False)
 
     def _third_picture(self) -> Picture | None:
         name = self._model.view.value.third
@@ -87,10 +78,7 @@ class ImagesView(QWidget):
         if reframed:
             self.cbf.fit()
         self._explain_blanks()
-        self._draw_guides()
-        self._draw_truth()
-        self._draw_cursor()
-        self._draw_shapes()
+        self.overlays.redraw()
 
     def _show(self, pane: ImagePane, picture: Picture | None, frame_like: Picture | None) -> None:
         on_map = self._model.on_map
@@ -98,6 +86,7 @@ class ImagesView(QWidget):
             rows = row_axis(frame_like)
             compass = Axis("East", rows.unit, rows.text), Axis("North", rows.unit, rows.text)
             pane.clear()
+            pane.whole = scoring.frame_m(frame_like.source) if on_map else None
             pane.set_axes(*(compass if on_map else (BEARING, rows)))
             pane.set_geometry(square=on_map)
         if picture is None or (on_map and picture.map is None):
@@ -126,92 +115,6 @@ class ImagesView(QWidget):
             if pane.picture is None:
                 failure = job.state.value.failure
                 pane.clear(f"{job.title}…" if job.busy else failure.message if failure else "")
-
-    def _drawn(self) -> list[ImagePane]:
-        return [pane for pane in self.panes if pane.picture is not None]
-
-    def _draw_guides(self) -> None:
-        cbf, on_map = self._model.cbf.value, self._model.on_map
-        for pane in self.panes:
-            pane.layers.remove("rings", "ring labels", "axis", "tow", "array", "source", "aliased")
-        if cbf is None:
-            return
-        beams, side, pose = cbf.beams, cbf.recipe.map.side, cbf.beams.frames[0].pose
-        limits: list[guides.Line] = []
-        if beams.bearing_deg[-1] > beams.unambiguous_deg:
-            rows = np.linspace(beams.row_edges[0], beams.row_edges[-1], 64)
-            limits = [(np.full(64, sign * beams.unambiguous_deg), rows) for sign in (-1, 1)]
-        rings, unit = guides.rings(pose, beams, side) if on_map else [], RowUnit.of(beams)
-        labels = []
-        for distance_m, arcs in rings[1::2] if len(rings) > 3 else rings:
-            east_m, north_m = arcs[0]
-            end = np.flatnonzero(~np.isnan(east_m))[-1]
-            labels.append((east_m[end], north_m[end], f"{distance_m / unit.size:g} {unit.name}"))
-        poses = [frame.pose for frame in beams.frames]
-        tow = np.transpose([(p.east_m, p.north_m) for p in poses])
-        sources = np.transpose([(p.source_east_m, p.source_north_m) for p in poses])
-        for pane in self._drawn():
-            drawn = guides.onto_map(pose, limits, side) if on_map else limits
-            pane.layers.lines("aliased", drawn, theme.DETECTION, dashed=True)
-            if not (on_map and self._model.view.value.rings):
-                continue
-            pane.layers.lines("rings", [arc for _, arcs in rings for arc in arcs], _RING, width=1)
-            pane.layers.labels("ring labels", labels, "#dde4ec", anchor=(0.5, 0.5))
-            axis = guides.axis_line(pose, 0.16 * beams.row_edges[-1])
-            pane.layers.lines("axis", [axis], "#ffffff", width=2)
-            pane.layers.lines("tow", [tuple(tow)], "#ffffff", width=1, dashed=True)
-            pane.layers.custom("array", partial(_arrow, axis[0][1], axis[1][1], pose.axis_deg))
-            pane.layers.points(
-                "source", sources[0], sources[1], theme.DETECTION, symbol="star", size=13
-            )
-
-    def _draw_truth(self) -> None:
-        model, cbf = self._model, self._model.cbf.value
-        for pane in self.panes:
-            pane.layers.remove("truth", "targets")
-        if cbf is None or not model.view.value.truth:
-            return
-        truth, pose = cbf.source.truth, cbf.beams.frames[0].pose
-        lines = [line for p in model.shown() if p.name == TRUTH for line in p.outlines]
-        x, y = truth.get("target_east_m", np.empty(0)), truth.get("target_north_m", np.empty(0))
-        if not cbf.beams.active:
-            lines = [(track, truth["track_time_s"]) for track in truth.get("track_bearing_deg", [])]
-        elif model.on_map:
-            lines = guides.onto_map(pose, lines, cbf.recipe.map.side)
-        else:
-            y, x, _ = pose.to_polar(x, y)
-        for pane in self._drawn():
-            pane.layers.lines("truth", lines, theme.TRUTH, width=1, dashed=not cbf.beams.active)
-            pane.layers.points("targets", x, y, theme.TRUTH, size=14)
-
-    def _draw_cursor(self) -> None:
-        cbf, cursor = self._model.cbf.value, self._model.cursor.value
-        if cbf is None or cursor is None:
-            return
-        places = [(np.array(cursor[:1]), np.array(cursor[1:]))]
-        if self._model.on_map:
-            places = guides.onto_map(cbf.beams.frames[0].pose, places, cbf.recipe.map.side)
-        x, y = np.concatenate(places, axis=1)
-        for pane in self._drawn():
-            pane.layers.points("cursor", x, y, theme.SELECTION, symbol="s", size=17)
-
-    def _draw_shapes(self) -> None:
-        self._draw("shapes", list(self._model.shapes.value), named=True)
-
-    def _draw(self, layer: str, shapes: list[Shape], *, named: bool) -> None:
-        if (cbf := self._model.cbf.value) is None:
-            return
-        pose, side, on_map = cbf.beams.frames[0].pose, cbf.recipe.map.side, self._model.on_map
-        outlines = [guides.outline(shape, pose, side, on_map=on_map) for shape in shapes]
-        labels = []
-        for shape, ((x, y), *_) in zip(shapes, outlines, strict=True):
-            if named and np.isfinite(y).any():
-                labels.append((x[np.nanargmax(y)], np.nanmax(y), shape.name))
-        for pane in self._drawn():
-            pane.layers.lines(
-                layer, [line for lines in outlines for line in lines], theme.SELECTION
-            )
-            pane.layers.labels(f"{layer} labels", labels, theme.SELECTION)
 
     def _polar(self, cbf: Picture, x: float, y: float) -> tuple[float, float]:
         if not self._model.on_map:
@@ -245,17 +148,3 @@ class ImagesView(QWidget):
             flags = int(picture.doubt.flags[measuring.cell_at(beams, bearing_deg, row)])
             parts += [str(mark.name).lower() for mark in deconvolution.Mark if flags & mark]
         return "   ".join(parts)
-
-
-def _arrow(east_m: float, north_m: float, compass_deg: float) -> list[pg.ArrowItem]:
-    """Points from the first element towards the last."""
-    return [
-        pg.ArrowItem(
-            pos=(east_m, north_m),
-            angle=compass_deg + 90,
-            headLen=11,
-            tipAngle=45,
-            pen=None,
-            brush="w",
-        )
-    ]

@@ -8,6 +8,7 @@ from typing import Any
 from halocline.io.recordings import ArrayRecording, ArraySetup, BeamformedImage, SoundRecording
 from halocline.oawrs import METHODS, Recipe, extract_beam, scoring
 from halocline.oawrs.beamformed import PLACE, pattern_of, place_of
+from halocline.oawrs.deconvolution import PRESETS
 from halocline.oawrs.imaging import Source, is_active
 from halocline.oawrs.measuring import Point
 from halocline.oawrs.scenes import PAPER_SCENES, PAPER_SUBAPERTURE
@@ -53,8 +54,9 @@ class ImageViewSettings(Settings):
 
 class OawrsModel:
     def __init__(self, new_job: NewJob) -> None:
+        defaults = Recipe()
         self.groups: dict[str, Value[Any]] = {
-            group.name: Value(getattr(Recipe(), group.name)) for group in fields(Recipe)
+            group.name: Value(getattr(defaults, group.name)) for group in fields(Recipe)
         }
         self.setup = Value(ArraySetup(sample_rate_hz=1, element_spacing_m=1, sound_speed_mps=1))
         self.view = Value(ImageViewSettings())
@@ -136,8 +138,7 @@ class OawrsModel:
         if cbf is None:
             return None
         if name == TRUTH:
-            known = scoring.has_truth(cbf.source) and cbf.beams.active
-            return None if known else "Only simulated echoes have a true image."
+            return None if scoring.has_truth(cbf.source, cbf.beams) else scoring.NO_TRUTH
         if name == WHOLE_ARRAY:
             parted = isinstance(cbf.source, ArrayRecording) and cbf.recipe.beam.subaperture_elements
             return (
@@ -295,7 +296,8 @@ def _starting_view(source: Source) -> str:
     else:
         setup = source.setup
         spacing = setup.element_spacing_m * (setup.centre_frequency_hz or 0) / setup.sound_speed_mps
-    return "polar" if spacing > _WIDEST_MAPPED_WAVELENGTHS or _from_paper(source) else "map"
+    same_at_all_ranges = (source.simulation or {}).get("scene") in PRESETS
+    return "polar" if spacing > _WIDEST_MAPPED_WAVELENGTHS or same_at_all_ranges else "map"
 
 
 def _from_paper(source: Source) -> bool:

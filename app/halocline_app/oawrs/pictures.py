@@ -152,7 +152,7 @@ def _point_of_interest(cbf: Picture) -> measuring.Point:
 
 def deconvolved(cbf: Picture, recipe: Recipe, reporter: Reporter, *, fill_in: bool) -> Picture:
     """With `fill_in`, unfinished pictures are published as often as they cost little."""
-    method, due_s = recipe.method, time.monotonic() + _LEAST_REDRAW_S
+    method, due_s = _in_effect(recipe.method), time.monotonic() + _LEAST_REDRAW_S
 
     def publish(images: list[Image]) -> None:
         nonlocal due_s
@@ -180,10 +180,11 @@ def companions(
         step(0)
         images = _companion(cbf, recipe, name, step)
         picture = _picture(source, recipe, cbf.formed, name, images, charted=name == shown)
-        if name == TRUTH:
-            yield replace(picture, outlines=_outlines(beams, images[0]))
-        else:
-            yield _scored(picture)
+        if name != TRUTH:
+            picture = _scored(picture)
+        elif beams.active:
+            picture = replace(picture, outlines=_outlines(beams, images[0]))
+        yield picture
 
 
 def _companion(cbf: Picture, recipe: Recipe, name: str, progress: Progress) -> list[Image]:
@@ -195,8 +196,13 @@ def _companion(cbf: Picture, recipe: Recipe, name: str, progress: Progress) -> l
         return formed.remembered(
             name, lambda: scoring.whole_array_cbf(source, recipe, formed.beams, progress)
         )
-    method = MethodSettings(method=name, iterations=recipe.method.iterations)
+    method = _in_effect(MethodSettings(method=name, iterations=recipe.method.iterations))
     return formed.remembered(method, lambda: deconvolve_beams(formed.beams, method, progress))
+
+
+def _in_effect(method: MethodSettings) -> MethodSettings:
+    """A network ignores the iterations, so changing them must not run it again."""
+    return replace(method, iterations=None) if METHODS[method.method].is_network else method
 
 
 def _picture(
@@ -226,7 +232,7 @@ def _picture(
 
 def _scored(picture: Picture) -> Picture:
     source, beams = picture.source, picture.beams
-    if not (isinstance(source, ArrayRecording) and scoring.has_truth(source) and beams.active):
+    if not (isinstance(source, ArrayRecording) and scoring.has_truth(source, beams)):
         return picture
     truth = _companion(picture, picture.recipe, TRUTH, silent)
     return replace(picture, score=scoring.score(source, beams, picture.images, truth))

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QPushButton, QSplitter, QTabWidget, QVBoxLayout, Q
 from halocline import oawrs
 from halocline.io.output import write_csv
 from halocline.io.recordings import ArrayRecording, BeamformedImage, Recording
-from halocline.oawrs.export import checked_origin_deg
+from halocline.oawrs.export import checked_origin_deg, recorded_settings
 from halocline.oawrs.imaging import present
 from halocline.progress import Progress
 from halocline_app.oawrs import dialogs
@@ -40,14 +40,13 @@ class OawrsTab(Tab):
         )
         self.transport = TransportBar(model.ping, noun="Ping", ready=lambda: not self.busy)
         self.transport.playing.listen(self._playing_changed)
-        self.set_body(self._body())
-        self.forms = Controls(self, model)
+        self._lay_out()
+        self.listen_button = QPushButton(self, visible=False)
+        self.listen_button.clicked.connect(self._send_beam)
+        self.forms = Controls(self, model, self.listen_button)
         self._add_toolbar()
 
         self._listen = self.add_tool("Send this beam to the lofargram", self._send_beam, "Ctrl+B")
-        self.listen_button = QPushButton()
-        self.listen_button.clicked.connect(self._send_beam)
-        self.controls.section("Image").add(self.listen_button)
         self._compare = self.add_tool(
             "Compare 32 deconvolved elements with the whole array", model.compare_as_in_paper
         )
@@ -81,26 +80,24 @@ class OawrsTab(Tab):
             bearing_deg, row = position["cursor"]
             self.model.cursor.set((float(bearing_deg), float(row)))
 
-    def _body(self) -> QWidget:
-        self.tables.addTab(self.cuts.table, "Methods")
-        self.tables.addTab(self.shape_tools.table, "Measurements")
-        self.tables.setDocumentMode(True)
-        below = QSplitter()
-        for widget in (self.cuts.bearing, self.cuts.rows, self.tables):
-            below.addWidget(widget)
-        below.setSizes([3400, 2700, 4300])
-        rows = QSplitter(Qt.Orientation.Vertical)
-        rows.addWidget(self.images)
-        rows.addWidget(below)
-        rows.setSizes([7200, 2800])
-        rows.setCollapsible(0, False)
-        body = QWidget()
+    def _lay_out(self) -> None:
+        """From the outside in: Qt restyles all that a widget holds whenever its parent changes."""
+        self.set_body(body := QWidget())
         layout = QVBoxLayout(body)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
-        layout.addWidget(rows, 1)
+        layout.addWidget(rows := QSplitter(Qt.Orientation.Vertical), 1)
         layout.addWidget(self.transport)
-        return body
+        rows.addWidget(self.images)
+        rows.addWidget(below := QSplitter())
+        rows.setSizes([7200, 2800])
+        rows.setCollapsible(0, False)
+        for widget in (self.cuts.bearing, self.cuts.rows, self.tables):
+            below.addWidget(widget)
+        below.setSizes([3400, 2700, 4300])
+        self.tables.setDocumentMode(True)
+        self.tables.addTab(self.cuts.table, "Methods")
+        self.tables.addTab(self.shape_tools.table, "Measurements")
 
     def _add_toolbar(self) -> None:
         views = QActionGroup(self)
@@ -122,7 +119,7 @@ class OawrsTab(Tab):
 
     def _render(self) -> None:
         model = self.model
-        source, cbf, cursor = model.source.value, model.cbf.value, model.cursor.value
+        source, cursor = model.source.value, model.cursor.value
         shape = source.samples.shape if isinstance(source, ArrayRecording) else (1, 0, 0)
         self.view_actions["map"].setEnabled(model.active)
         self.view_actions["map" if model.on_map else "polar"].setChecked(True)
@@ -136,7 +133,6 @@ class OawrsTab(Tab):
         self.listen_button.setVisible(not model.active and cursor is not None)
         if cursor is not None:
             self.listen_button.setText(f"Send the {cursor[0]:+.1f}° beam to the lofargram")
-        self.forms.show_summary(cbf)
 
     def _playing_changed(self) -> None:
         self.model.fill_in = not self.transport.playing.value
@@ -160,6 +156,10 @@ class OawrsTab(Tab):
         (cbf, after), shapes = self.model.finished(), self.model.shapes.value
         if not shapes:
             raise ValueError("There are no measurements yet. Draw a ruler, a box or a lasso.")
-        return lambda path, progress: write_csv(
-            path, *spreadsheet(read_shapes(shapes, cbf, after, progress), cbf)
-        )
+        settings = recorded_settings(cbf.source, after.recipe if after else cbf.recipe)
+
+        def run(path: Path, progress: Progress) -> None:
+            table = spreadsheet(read_shapes(shapes, cbf, after, progress), cbf)
+            write_csv(path, *table, settings=settings)
+
+        return run

@@ -85,7 +85,7 @@ class ShapeTools:
         points = {"Ruler": (start, end), "Box": guides.box(start, end), "Lasso": lasso}[tool.text()]
         name = next_name(shapes, "Ruler" if len(points) == 2 else "Region")
         shape = Shape(name=name, points=points, on_map=self._model.on_map)
-        self._images.preview(None if finished else shape)
+        self._images.overlays.preview(None if finished else shape)
         if finished:
             self._path = []
             tool.setChecked(False)
@@ -110,4 +110,5 @@ class ShapeTools:
         unit = RowUnit.of(cbf.beams)
         if math.isnan(span.length_m):
             return f"{span.bearing_change_deg:+.1f}° in {unit.length(span.row_change)}"
-        return f"{unit.length(span.length_m)} towards {span.compass_deg:05.1f}°T"
+        assumed = " if on the right" * (not row.shape.on_map and cbf.recipe.map.side == "both")
+        return f"{unit.length(span.length_m)} towards {span.compass_deg:05.1f}°T{assumed}"

@@ -1,7 +1,6 @@
 """One ping of echoes: matched filter, focused beams, and rows averaged over range."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -25,15 +24,15 @@ from halocline.oawrs.beams import (
     stacked,
 )
 from halocline.oawrs.channels import Aperture
-from halocline.oawrs.geometry import Floats, Pose
+from halocline.oawrs.focusing import echo_distance_m, runs, zone_keys
+from halocline.oawrs.geometry import Floats
 from halocline.oawrs.looks import Looks, completed
 from halocline.oawrs.navigation import pose_at
-from halocline.oawrs.settings import BeamSettings, Recipe
+from halocline.oawrs.settings import Recipe
 from halocline.oawrs.steering import FILTER_TAIL
 from halocline.parallel import map_blocks
 from halocline.progress import Progress, portion
 
-_ZONE_PHASE_RAD = np.pi / 8  # change of wavefront curvature, at the array's ends, within one focus
 _BEAM_SAMPLES_AT_ONCE = 1 << 21
 
 
@@ -74,12 +73,16 @@ def image_ping(
     former = Beamformer(aperture, band, recipe.beam, bearing_deg)
     pose, whole = pose_at(recording, ping), completed(signals, aperture)
 
+    def focus_m(zone: slice, sines: Floats) -> Floats | float:
+        if not recipe.beam.near_field:
+            return math.inf
+        return recipe.beam.focus_m or echo_distance_m(pose, range_m[zone], sines, aperture.length_m)
+
     def form(zone: slice) -> tuple[Image, Looks]:
         part = range((margin + zone.start) * per_row, (margin + zone.stop) * per_row, per_row)
-        focus = _Focus(recipe.beam, pose, range_m[zone], aperture)
         return (
-            former.image(signals, part, focus.distance_m(former.sines)),
-            former.looks(whole, part, focus.distance_m(former.virtual.sines)),
+            former.image(signals, part, focus_m(zone, former.sines)),
+            former.looks(whole, part, focus_m(zone, former.virtual.sines)),
         )
 
     most_rows = max(1, _BEAM_SAMPLES_AT_ONCE // (per_row * len(bearing_deg)))
@@ -92,22 +95,19 @@ def image_ping(
         progress(0.4 + 0.6 * zone.stop / len(rows))
     cbf, looks = np.concatenate([image for image, _ in formed]), stacked([s for _, s in formed])
 
+    echo_samples = max(row_samples, round(band.length_s * setup.sample_rate_hz))
     starts = (margin + np.arange(len(rows))) * row_samples
-    stops = starts + max(row_samples, round(band.length_s * setup.sample_rate_hz))
-    missing = np.flatnonzero(~recorded)
-    share = 1 - (np.searchsorted(missing, stops) - np.searchsorted(missing, starts)) / (
-        stops - starts
-    )
+    stops, missing = starts + echo_samples, np.flatnonzero(~recorded)
+    heard = echo_samples - (np.searchsorted(missing, stops) - np.searchsorted(missing, starts))
     # An echo cut short by the end of the ping is still worth seeing; one lost in a gap is unknown.
-    could_be = np.minimum(stops, recording.samples.shape[1] - start) - starts
-    lost = share * (stops - starts) < could_be / 2
+    lost = heard < (np.minimum(stops, recording.samples.shape[1] - start) - starts) / 2
     cbf[lost], looks.snapshots[lost] = np.nan, 0
     return Beams(
         active=True,
         rows=range_m,
         row_step=row_s * setup.sound_speed_mps / 2,
         bearing_deg=bearing_deg,
-        frames=(Frame(pose=pose, cbf=cbf, looks=(looks,), recorded=share),),
+        frames=(Frame(pose=pose, cbf=cbf, looks=(looks,), recorded=heard / echo_samples),),
         taper=recipe.beam.taper,
         elements=former.elements,
         spacing_wavelengths=spacing_wavelengths,
@@ -119,44 +119,6 @@ def image_ping(
         noise_width_hz=band.noise_width_hz,
         echo_rows=band.echo_width_s / row_s,
     )
-
-
-def zone_keys(range_m: Floats, pose: Pose, length_m: float, wavelength_m: float) -> Floats:
-    """A number for each range, which stays the same for as long as one focus will do."""
-    nearest_m = np.maximum(range_m - pose.baseline_m / 2, length_m / 4)
-    phase_rad = np.pi * (length_m / 2) ** 2 / (wavelength_m * nearest_m)
-    return np.where(2 * range_m > pose.baseline_m, np.floor(phase_rad / _ZONE_PHASE_RAD), -1.0)
-
-
-def runs(keys: Floats, longest: int) -> Iterator[slice]:
-    """Stretches of equal keys, none longer than `longest`."""
-    starts = [0, *(np.flatnonzero(np.diff(keys)) + 1).tolist()]
-    for start, stop in zip(starts, [*starts[1:], len(keys)], strict=True):
-        step = math.ceil((stop - start) / math.ceil((stop - start) / longest))
-        yield from (slice(low, min(low + step, stop)) for low in range(start, stop, step))
-
-
-def echo_distance_m(pose: Pose, range_m: Floats, sines: Floats, least_m: float) -> Floats:
-    """One focus for each bearing, halfway in curvature between both sides and the ranges' ends."""
-    bearing_deg = np.degrees(np.arcsin(np.clip(sines, -1, 1)))
-    distances_m = [pose.distance_m(range_m[[0, -1], None], bearing_deg, side) for side in (-1, 1)]
-    nearness = np.nan_to_num(1 / np.maximum(distances_m, least_m)).mean(axis=(0, 1))
-    return np.asarray(1 / np.maximum(nearness, 1e-30))
-
-
-class _Focus:
-    def __init__(
-        self, settings: BeamSettings, pose: Pose, range_m: Floats, aperture: Aperture
-    ) -> None:
-        self._settings, self._pose, self._range_m = settings, pose, range_m
-        self._least_m = aperture.length_m / 4
-
-    def distance_m(self, sines: Floats) -> Floats | float:
-        if not self._settings.near_field:
-            return math.inf
-        return self._settings.focus_m or echo_distance_m(
-            self._pose, self._range_m, sines, self._least_m
-        )
 
 
 def _check_fits(recording: ArrayRecording, band: Band) -> None:

@@ -18,9 +18,7 @@ Signals = NDArray[np.complex64]
 MOST_VALUES_AT_ONCE = 1 << 29
 _OVERSAMPLING = 1.24  # leaves the steering filters room to roll off
 _CHANNELS_AT_ONCE = 16
-_FILL_VALUES_FROM = np.float32(
-    1e15
-)  # netCDF marks a missing value with 1e37; no sample is so large
+_FILL_VALUES_FROM = np.float32(1e15)  # no sample is so large, but netCDF marks a gap with 1e37
 _VALUES_READ_AT_ONCE = 1 << 18
 
 

@@ -66,6 +66,7 @@ class Beams:
     missing_elements: tuple[int, ...] = ()  # places that are dead, left out or without a channel
     noise_gain: float = 1.0  # a beam's power over an element's, for noise that no two share
     noise_width_hz: float | None = None
+    band_hz: tuple[float, float] | None = None  # of passive beams
     echo_rows: float | None = None  # a compressed echo's energy over its peak, in rows
     focus_m: float = math.inf  # of passive beams
     origin_deg: tuple[float, float] | None = None

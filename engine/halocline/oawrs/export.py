@@ -12,7 +12,8 @@ from halocline.io.output import atomic_path, attributes, provenance, refuse_over
 from halocline.io.recordings import ArrayRecording
 from halocline.oawrs import deconvolution, sharpening
 from halocline.oawrs.beams import Beams
-from halocline.oawrs.imaging import Result
+from halocline.oawrs.imaging import Result, Source
+from halocline.oawrs.settings import Recipe
 from halocline.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,8 +31,9 @@ def write_hdf5(path: Path, result: Result) -> None:
 
     path, beams = Path(path), result.beams
     _refuse_inputs(path, result)
+    settings = recorded_settings(result.source, result.recipe)
     with atomic_path(path) as scratch, h5py.File(scratch, "w") as file:
-        file.attrs.update(attributes(*_settings(result)) | _facts(result))
+        file.attrs.update(attributes(*settings) | _facts(result))
         polar = file.create_group("polar")
         axes = {
             "range_m" if beams.active else "time_s": beams.rows,
@@ -103,7 +105,7 @@ def write_geotiff(path: Path, result: Result) -> None:
             photometric="minisblack",
             planarconfig="separate" if len(bands) > 1 else None,
             compression="zlib",
-            description=json.dumps(provenance(*_settings(result))),
+            description=json.dumps(provenance(*recorded_settings(result.source, result.recipe))),
             metadata=None,
             extratags=[(*tag, True) for tag in tags],
         )
@@ -114,8 +116,8 @@ def _refuse_inputs(path: Path, result: Result) -> None:
     refuse_overwriting(path, [*result.source.paths, *(Path(name) for name in chosen if name)])
 
 
-def _settings(result: Result) -> list[Settings]:
-    source, recipe = result.source, result.recipe
+def recorded_settings(source: Source, recipe: Recipe) -> list[Settings]:
+    """The groups that bear on this source's images."""
     if not isinstance(source, ArrayRecording):
         return [recipe.pattern, recipe.method, recipe.level, recipe.map]
     return [source.setup, *(group for group in recipe.groups if group is not recipe.pattern)]

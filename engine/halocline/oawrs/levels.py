@@ -43,8 +43,8 @@ class Levels:
         row_gain = np.power(10, gain_db / 10).astype(np.float32)
         return cls(row_gain=row_gain, offset_db=offset_db, unit=unit)
 
-    def gained(self, image: Image, rows: slice = slice(None)) -> Image:
-        return image * self.row_gain[rows, None]
+    def gained(self, image: Image) -> Image:
+        return image * self.row_gain[:, None]
 
     def db(self, intensity: NDArray[np.floating]) -> Image:
         """Decibels of gained intensity. Silence has no level, and so is NaN like a gap."""

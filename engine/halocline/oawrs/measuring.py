@@ -45,9 +45,8 @@ class RegionLevel:
 
 def cell_at(beams: Beams, bearing_deg: float, row: float) -> tuple[int, int]:
     """The nearest row and column."""
-    return int(np.abs(beams.rows - row).argmin()), int(
-        np.abs(beams.bearing_deg - bearing_deg).argmin()
-    )
+    column = np.abs(beams.bearing_deg - bearing_deg).argmin()
+    return int(np.abs(beams.rows - row).argmin()), int(column)
 
 
 def snapped(beams: Beams, bearing_deg: float, row: float) -> Point:

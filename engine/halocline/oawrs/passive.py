@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from halocline.io.recordings import ArrayRecording
-from halocline.oawrs.bands import Band, listening_bands
+from halocline.oawrs.bands import listening_bands
 from halocline.oawrs.baseband import (
     Baseband,
     fast_size,
@@ -20,11 +20,12 @@ from halocline.oawrs.baseband import (
 )
 from halocline.oawrs.beams import Beamformer, Beams, Frame, bearing_grid, refuse_huge, stacked
 from halocline.oawrs.channels import Aperture
+from halocline.oawrs.focusing import loudest_distance_m
 from halocline.oawrs.geometry import Floats, Pose
 from halocline.oawrs.looks import completed
 from halocline.oawrs.navigation import pose_at
 from halocline.oawrs.settings import PassiveSettings, Recipe
-from halocline.oawrs.steering import FILTER_TAIL, advance_and_sum, arrival_delays_s
+from halocline.oawrs.steering import FILTER_TAIL
 from halocline.parallel import map_blocks
 from halocline.progress import Progress
 
@@ -32,7 +33,6 @@ _VALUES_AT_ONCE = 1 << 22
 _SAMPLES_AT_ONCE = 1 << 16
 _AUTOMATIC_ROWS = 120
 _PROBES = 4
-_FOCUS_GAIN = 10**0.1  # what a focus must add to the loudest beam before it is believed
 
 
 def round_up_nicely(value: float) -> float:
@@ -155,7 +155,9 @@ def listen(
     focus_m = math.inf
     if recipe.beam.near_field:
         loudest = probes[int(powers.sum(axis=1).argmax())]
-        focus_m = recipe.beam.focus_m or _best_focus_m(loudest, aperture, listener.bands, progress)
+        focus_m = recipe.beam.focus_m or loudest_distance_m(
+            loudest.signals, loudest.spans, aperture, progress
+        )
     del probes
     formers = [Beamformer(aperture, band, recipe.beam, bearing_deg) for band in listener.bands]
     pose = pose_at(recording, ping)
@@ -193,6 +195,7 @@ def listen(
         dead_channels=aperture.dead_channels,
         missing_elements=aperture.missing,
         noise_gain=formers[0].noise_gain,
+        band_hz=listener.band_hz,
         focus_m=focus_m,
         notices=tuple(notices),
     )
@@ -223,48 +226,3 @@ def _whole(frames: Sequence[Frame]) -> Frame:
         band.snapshots[...] *= np.sqrt(np.nan_to_num(make_up))[..., None]
     cbf = np.concatenate([frame.cbf for frame in frames]) * make_up
     return Frame(pose=frames[0].pose, cbf=cbf, looks=looks, recorded=recorded)
-
-
-def _best_focus_m(
-    block: _Block, aperture: Aperture, bands: Sequence[Band], progress: Progress
-) -> float:
-    """The distance at which the loudest moment gives a clearly higher beam, or infinity."""
-    sines = np.linspace(-1, 1, 4 * aperture.elements)
-    weights = aperture.gain[:, None]
-    windows = []
-    for signals, span in zip(block.signals, block.spans, strict=True):
-        power = (np.abs(signals.samples[span.start : span.stop]) ** 2).sum(axis=1)
-        size = min(len(power), 192)
-        start = span.start + int(np.convolve(power, np.ones(size), "valid").argmax())
-        windows.append((start, start + size))
-
-    def peak(nearness: float) -> float:
-        progress(0.1)
-        distance_m = 1 / nearness if nearness else math.inf
-        delays_s = arrival_delays_s(
-            aperture.position_m, sines, aperture.sound_speed_mps, distance_m
-        )
-        total = np.zeros(len(sines))
-        for signals, window in zip(block.signals, windows, strict=True):
-            total += (np.abs(advance_and_sum(signals, delays_s, weights, *window)) ** 2).mean(
-                axis=0
-            )
-        return float(total.max())
-
-    # Start from a quarter turn of curvature at the array's ends, and stop at half its length.
-    wavelength_m = aperture.sound_speed_mps / bands[-1].centre_hz
-    tried = {0.0: peak(0.0)}
-    nearness = 2 * wavelength_m / aperture.length_m**2
-    while nearness <= 2 / aperture.length_m:
-        tried[nearness] = peak(nearness)
-        if tried[nearness] < 0.7 * max(tried.values()):
-            break
-        nearness *= 1.6
-    best = max(tried, key=tried.__getitem__)
-    chance = 3 / math.sqrt(sum(stop - start for start, stop in windows))
-    if tried[best] <= tried[0.0] * (_FOCUS_GAIN + chance):
-        return math.inf
-    for step in (1.6**0.5, 1.6**0.25, 1.6**0.125, 1.6**0.0625):
-        tried |= {near: peak(near) for near in (best / step, best * step)}
-        best = max(tried, key=tried.__getitem__)
-    return 1 / best

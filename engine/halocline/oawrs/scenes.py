@@ -91,19 +91,21 @@ def seabed(settings: SceneSettings, reach_m: float, rng: np.random.Generator) ->
         sines = (np.arange(8000) + 0.5) / 4000 - 1
         profile = deconvolution.preset_field(settings.scene, sines, snr_db=settings.snr_db)
         return {"bearing_strength": profile, "spreading_db": np.array(0.0)}
+    framed = {}
     if settings.scene == "square":
         across = np.linspace(-0.75, 0.75, _RASTER)
         inside = np.maximum(np.abs(across), np.abs(across)[:, None]) < 0.5
         # It fills one side of two, so twice the strength gives the stated contrast.
         strength = 1 + 2 * peak * inside * 10 ** (0.25 * _fractal(rng, 2.0, 4) - 0.3)
         east_m, north_m = (centre + across * _SQUARE_SIDE_M for centre in _SQUARE_CENTRE_M)
+        framed["frame_m"] = np.array([east_m[[0, -1]], north_m[[0, -1]]])
     else:
         across = np.linspace(-1, 1, _RASTER)
         east_m = north_m = across * reach_m
         strength = np.ones((_RASTER, _RASTER))
         if settings.scene == "sea":
             strength = _sea(across.astype(np.float32), 2 * peak, rng)
-    return {
+    return framed | {
         "strength": strength.astype(np.float32),
         "east_m": east_m,
         "north_m": north_m,

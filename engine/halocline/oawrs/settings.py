@@ -28,13 +28,16 @@ class BeamSettings(Settings):
     subaperture_overlap: float = setting(
         0.5,
         help="Share of its elements that a sub-aperture has in common with the next.",
-        label="Overlap",
+        label="Sub-aperture overlap",
         low=0.0,
         high=0.9,
         advanced=True,
     )
     near_field: bool = setting(
-        True, help="Allow for the curved wavefronts of near targets.", advanced=True
+        True,
+        help="Allow for the curved wavefronts of near targets.",
+        label="Focus in the near field",
+        advanced=True,
     )
     focus_m: float | None = setting(
         None,
@@ -50,6 +53,7 @@ class BeamSettings(Settings):
         False,
         help="With elements over half a wavelength apart, also show the bearings that only repeat "
         "the unambiguous ones.",
+        label="Show aliased bearings",
         advanced=True,
     )
 
@@ -74,9 +78,13 @@ class ChannelSettings(Settings):
     )
     left_out: str = setting("", help="Channels to give no weight, such as '3, 40-42'.")
     find_dead: bool = setting(
-        True, help="Leave out channels with under a tenth of the median power in the band."
+        True,
+        help="Leave out channels with under a tenth of the median power in the band.",
+        label="Leave out dead channels",
     )
-    equalise: bool = setting(False, help="Scale each channel to the median power in the band.")
+    equalise: bool = setting(
+        False, help="Scale each channel to the median power in the band.", label="Equalise gains"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

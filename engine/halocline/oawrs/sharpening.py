@@ -14,11 +14,8 @@ from halocline.oawrs.settings import MethodSettings
 from halocline.progress import Progress, portion, silent
 
 Rows = NDArray[np.intp]
-_RECORDED_SHARES = (
-    1.0,
-    0.45,
-    0.0,
-)  # the looks believed of rows recorded whole, in part, and hardly
+# The share of its looks that is believed of a row recorded whole, in part, and hardly at all.
+_RECORDED_SHARES = (1.0, 0.45, 0.0)
 _SHARE_LIMITS = (0.75, 0.35)
 
 
@@ -52,18 +49,16 @@ def deconvolve_beams(
     progress: Progress = silent,
     *,
     on_partial: Callable[[list[Image]], None] = lambda images: None,
-    rows: slice = slice(None),
 ) -> list[Image]:
-    """One image for each frame, NaN outside `rows`. `on_partial` sees them as they fill in."""
+    """One image for each frame. `on_partial` sees them as they fill in."""
     if reason := refusal(beams, settings):
         raise ValueError(reason)
     if settings.method == "cbf":
         return beams.cbf
     images = [np.full_like(cbf, np.nan) for cbf in beams.cbf]
-    chosen = np.arange(len(beams.rows))[rows]
-    done, total = 0, len(chosen) * len(images)
+    done, total = 0, len(beams.rows) * len(images)
     for frame, image in zip(beams.frames, images, strict=True):
-        for group, share in _by_share(frame, chosen):
+        for group, share in _by_share(frame):
 
             def fill(part: slice, block: Floats, image: Image = image, group: Rows = group) -> None:
                 image[group[part]] = block
@@ -93,13 +88,12 @@ def _from_image(beams: Beams, settings: MethodSettings) -> bool:
     return bands == 0 or (one_pattern and not reads_elements)
 
 
-def _by_share(frame: Frame, rows: Rows) -> Iterator[tuple[Rows, float]]:
+def _by_share(frame: Frame) -> Iterator[tuple[Rows, float]]:
     """Part of a sweep is a narrower band and so fewer looks. Told more, methods invent peaks."""
-    recorded = np.broadcast_to(frame.recorded, len(frame.cbf))[rows]
-    kind = np.digitize(recorded, _SHARE_LIMITS)
+    kind = np.digitize(np.broadcast_to(frame.recorded, len(frame.cbf)), _SHARE_LIMITS)
     for index, share in enumerate(_RECORDED_SHARES):
         if (kind == index).any():
-            yield rows[kind == index], share
+            yield np.flatnonzero(kind == index), share
 
 
 def _deconvolve(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from halocline.io.recordings import ArraySetup
 from halocline.oawrs.scenes import SceneSettings
 from halocline.oawrs.steering import arrival_delays_s, phasors
+from halocline.parallel import map_blocks
 from halocline.progress import Progress
 
 _AMBIENT_RMS = 0.01
@@ -21,6 +22,7 @@ _SHIPS = (
     (52, 53, -9, 11.9),
 )
 _HARMONICS = range(3, 9)
+_LINE_PEAK = 0.25  # of the broadband noise's RMS
 
 
 def ship_noise(
@@ -30,7 +32,7 @@ def ship_noise(
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[NDArray[np.float32], dict[str, NDArray[Any]]]:
-    """Samples [time, element], and each ship's track."""
+    """Samples [time, element], and the truth: each ship's track and spectrum."""
     rate_hz, elements = setup.sample_rate_hz, settings.elements
     frames = length // _HOP + 2
     padded = (frames + 1) * _HOP
@@ -49,20 +51,34 @@ def ship_noise(
     for sound, shaft in zip(radiated, shaft_hz, strict=True):
         for harmonic in _HARMONICS:
             cycles = harmonic * shaft * np.arange(padded) / rate_hz + rng.random()
-            sound += 0.25 * phasors(cycles).real
+            sound += _LINE_PEAK * phasors(cycles).real
     radiated = (radiated * rms[:, None]).astype(np.float32)
 
     position_m = (np.arange(elements) - (elements - 1) / 2) * setup.element_spacing_m
     window = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
     samples = rng.standard_normal((padded, elements), np.float32)
     samples *= np.float32(_AMBIENT_RMS)
-    for frame in range(frames):
+
+    def heard_in(frame: int) -> NDArray[np.floating]:
         span = slice(frame * _HOP, (frame + 2) * _HOP)
         spectra = np.fft.rfft(radiated[:, span] * window, norm="ortho")[:, : len(frequency_hz)]
         sines = np.sin(np.radians(bearing_deg[:, frame]))
         delays_s = arrival_delays_s(position_m, sines, setup.sound_speed_mps)
-        heard = (phasors(-delays_s[..., None] * frequency_hz) * spectra).sum(axis=1)
-        samples[span] += np.fft.irfft(heard, 2 * _HOP, norm="ortho").T
+        cycles = -delays_s[..., None].astype(np.float32) * frequency_hz.astype(np.float32)
+        heard = np.einsum("esf,sf->ef", phasors(cycles), spectra)
+        return np.fft.irfft(heard, 2 * _HOP, norm="ortho").T
+
+    for frame, heard in enumerate(map_blocks(heard_in, range(frames))):
+        samples[frame * _HOP : (frame + 2) * _HOP] += heard
         progress((frame + 1) / frames)
-    tracks = {"track_time_s": time_s, "track_bearing_deg": bearing_deg, "shaft_hz": shaft_hz}
-    return samples[_HOP : _HOP + length], tracks
+    truth = {
+        "track_time_s": time_s,
+        "track_bearing_deg": bearing_deg,
+        "shaft_hz": shaft_hz,
+        "ship_per_hz": rms**2 / (rate_hz / 2),
+        "ship_highest_hz": np.array(frequency_hz[-1]),
+        "line_hz": np.outer(shaft_hz, _HARMONICS),
+        "line_mean_square": (_LINE_PEAK * rms) ** 2 / 2,
+        "noise_per_hz": np.array(_AMBIENT_RMS**2 / (rate_hz / 2)),
+    }
+    return samples[_HOP : _HOP + length], truth

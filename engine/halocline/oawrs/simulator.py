@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.io.recordings import ArrayRecording, ArraySetup
-from halocline.oawrs.active import echo_distance_m, runs, zone_keys
 from halocline.oawrs.bands import Band, matched_band
 from halocline.oawrs.baseband import Baseband, Signals, fast_size, samples_per_row
+from halocline.oawrs.focusing import echo_distance_m, runs, zone_keys
 from halocline.oawrs.geometry import Floats, Pose, towards
 from halocline.oawrs.navigation import pose_at
 from halocline.oawrs.scenes import (
@@ -46,11 +46,9 @@ def simulate(
         settings.scene, (0.0, 5.0 if settings.from_paper else 12.0)
     )
     length = round((settings.duration_s or duration_s) * settings.sample_rate_hz)
-    if (
-        not 0
-        < (length + settings.pulse_s * settings.sample_rate_hz) * settings.elements
-        < _MOST_VALUES
-    ):
+    if length < 1:
+        raise ValueError("The ping is shorter than one sample. Make it longer.")
+    if (length + settings.pulse_s * settings.sample_rate_hz) * settings.elements >= _MOST_VALUES:
         raise ValueError(f"A ping may hold {_MOST_VALUES:,} values at most. Make it shorter.")
     rng = np.random.default_rng(settings.seed)
     gains = 10 ** (rng.normal(0, settings.channel_error_db, settings.elements) / 20)
@@ -64,9 +62,9 @@ def simulate(
     )
     about: dict[str, Any] = {"name": f"Simulated {settings.scene}", "simulation": settings.values()}
     if settings.scene == "ships":
-        samples, tracks = ship_noise(settings, setup, length, rng, progress)
+        samples, truth = ship_noise(settings, setup, length, rng, progress)
         samples *= gains.astype(np.float32)
-        return ArrayRecording(samples=samples[None], setup=setup, truth=tracks, **about)
+        return ArrayRecording(samples=samples[None], setup=setup, truth=truth, **about)
 
     navigation = _navigation(settings)
     baseline_m = float(np.hypot(navigation["source_east_m"], navigation["source_north_m"])[0])
@@ -231,7 +229,7 @@ def _diffuse(
     signals = replace(clock, samples=field)
 
     def hear(zone: slice) -> Signals:
-        distance_m = echo_distance_m(pose, range_m[zone], sines, length_m / 4)
+        distance_m = echo_distance_m(pose, range_m[zone], sines, length_m)
         advance_s = -arrival_delays_s(position_m, sines, speed_mps, distance_m).T
         return advance_and_sum(signals, advance_s, np.ones(1), zone.start, zone.stop)
 

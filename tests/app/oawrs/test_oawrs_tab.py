@@ -11,6 +11,7 @@ from halocline import oawrs
 from halocline.io import write_recording
 from halocline.io.recordings import SoundRecording
 from halocline_app.cli.main import main
+from halocline_app.widgets.form import SettingsForm
 
 SMALL = {"elements": 32, "duration_s": 3.0, "pulse_s": 0.25, "baseline_m": 300.0, "snr_db": 30.0}
 
@@ -74,6 +75,7 @@ def test_a_file_opens_to_linked_maps_cuts_and_scores(open_scene, window, settle,
 
     cbf.set_view(*(target(tab)[:, None] + [-200, 200]))
     np.testing.assert_allclose(deconvolved.view_range(), cbf.view_range(), atol=5)
+    qtbot.waitUntil(lambda: deconvolved._detail.picture is not None, timeout=120_000)
     settle(window)
     close_up = deconvolved._detail.picture
     assert np.diff(close_up.x).max() < np.diff(deconvolved.picture.x).min() / 4
@@ -103,6 +105,7 @@ def test_cbf_comes_first_and_the_deconvolved_image_fills_in(window, open_scene, 
     for value in (model.cbf, model.deconvolved):
         value.listen(lambda value=value: value.value and seen.append(value.value))
     open_scene(duration_s=6.0)
+    seen = [picture for picture in seen if picture.source.paths]  # not the tab's opening scene
     known = [np.isfinite(picture.polar).mean() for picture in seen]
     assert [picture.name for picture in seen[:2]] == ["cbf", "unrolled"]
     assert 0 < known[1] < known[-1] == 1
@@ -139,6 +142,29 @@ def test_the_papers_comparison_adds_the_whole_array_as_a_third_picture(open_scen
     widths_deg = {row.picture.name: row.cuts.bearing_width_deg for row in tab.cuts.table.rows}
     assert widths_deg["unrolled"] < 1.5
     assert widths_deg["whole-array"] < 1.7 < 3 < widths_deg["cbf"]
+
+
+def test_the_papers_square_opens_framed_on_the_map(open_scene):
+    tab = open_scene(scene="square", elements=8, duration_s=3.0)
+    (west, east), (south, north) = tab.images.cbf.view_range()
+    assert ((west + east) / 2, (south + north) / 2) == pytest.approx((-31_000, 28_000), abs=50)
+    assert east - west < 20_000
+
+
+def test_a_folded_section_gets_its_fields_when_opened(open_scene, window, settle):
+    tab = open_scene(duration_s=1.0)
+    section = tab.controls.section("Method")
+    assert not section.findChildren(SettingsForm)
+    tab.model.change_view(compare=("am-dcv",))
+    section.heading.click()
+    (form,) = section.findChildren(SettingsForm)
+    assert form.editors["iterations"].isVisibleTo(section)
+    settle(window)
+    network, iterated = (picture.images for picture in tab.model.shown()[1:])
+    type_in(tab, "iterations", 9)
+    settle(window)
+    assert tab.model.shown()[1].images is network
+    assert not np.array_equal(tab.model.shown()[2].images, iterated)
 
 
 def test_pings_play_in_turn_and_keep_a_target_in_place(open_scene, window, settle, qtbot):
@@ -188,6 +214,7 @@ def test_measurements_are_right_undoable_and_exported(open_scene, window, settle
         rows = list(csv.DictReader(file))
     assert [row["name"] for row in rows] == ["'=1+1", "Region 1"]
     assert float(rows[1]["cbf_integrated_db"]) == pytest.approx(box.cbf.integrated_db)
+    assert '"looks": 10' in rows[1]["settings"]
     tab.undo_stack.undo()
     shapes, saved = tab.model.shapes.value, json.loads(json.dumps(tab.work()))
     assert len(shapes) == 3
@@ -252,6 +279,8 @@ def test_a_passive_beam_goes_to_the_lofargram(open_scene, window, settle):
     truth = tab.recording.truth
     true_deg = np.interp(time_s, truth["track_time_s"], truth["track_bearing_deg"][0])
     assert bearing_deg == pytest.approx(true_deg, abs=1)
+    before, after = tab.cuts.table.rows
+    assert after.nmse < before.nmse / 2
     tab.listen_button.click()
     settle(window)
     sound = window.workspace.tab.recording

@@ -50,7 +50,26 @@ def test_deconvolving_32_elements_beats_cbf_with_96_on_the_papers_square():
         )
     )
     assert deconvolved.nmse < whole.nmse
+    assert whole.gain > 1.5  # three times the aperture
     assert deconvolved.gain > 3
+
+
+def test_ranges_that_miss_the_square_have_no_score():
+    recording = simulated(scene="square", duration_s=22, elements=8)
+    recipe = oawrs.Recipe().updated({"range_m": (50_000, 50_500)})
+    beams = oawrs.form_beams(recording, recipe)
+    truth = scoring.true_images(recording, beams)
+    assert scoring.score(recording, beams, beams.cbf, truth) is None
+
+
+@pytest.mark.parametrize("band_hz", [None, (100, 190), (1500, 2400)], ids=str)
+def test_a_bearing_time_record_has_the_energy_of_its_truth(band_hz):
+    recording = simulated(scene="ships", duration_s=4, snr_db=25, elements=96, channel_error_db=0)
+    beams = oawrs.form_beams(recording, oawrs.Recipe().updated({"band_hz": band_hz}))
+    (truth,), widths = scoring.true_images(recording, beams), np.diff(beams.sine_edges)
+    found, true = ((image @ widths).sum() for image in (beams.cbf[0], truth))
+    # At the lowest band, part of each broad beam falls beyond end-fire.
+    assert 10 * np.log10(found / true) == pytest.approx(0, abs=0.7)
 
 
 @pytest.mark.parametrize("scene", [name for name in SCENES if "broadside" in name])
