@@ -23,6 +23,7 @@ _CLIPPED_MEAN = 1 - np.exp(-_CLIP)
 _PATCHES = ((65, 25), (17, 17), (3, 17), (1, 19))  # rows and cells over which the floor may swell
 _SLOPE_MARGIN = np.float32(0.25)  # on a steep slope, a cell is not level within itself
 _LEAKAGE = np.float32(1e-3)
+_OVERSTATED = 1.5
 _RESTLESS_CELLS = 41
 _CORRELATED_CELLS = 2.0  # Hann cells that carry as much as one independent value
 
@@ -50,10 +51,12 @@ def noise_floor(
     gain = gain * _clipped_mean(heard / (gain * colour), counted, 1)[:, None]
     colour = colour * _clipped_mean(heard / (gain * colour), counted, 0)
     guesses = [0.0] if tile.log_colour is None else [0.0, tile.log_colour[tile.heard]]
-    colour = _smooth_colour(colour, counted.sum(axis=0), guesses)
+    fitted = _smooth_colour(colour, counted.sum(axis=0), guesses)
     # Past a filter's edge, little is left but what the window leaks from beside it.
-    colour = np.maximum(colour, _LEAKAGE * maximum_filter1d(colour, 2 * _MEDIAN_CELLS))
+    colour = np.maximum(fitted, _LEAKAGE * maximum_filter1d(fitted, 2 * _MEDIAN_CELLS))
     colour *= 1 + _SLOPE_MARGIN * np.square(np.gradient(np.log(colour)))
+    # Cells that are overstated on purpose would drag the floor down beside them, and so make lines.
+    counted *= colour < _OVERSTATED * fitted
     found = colour * gain * _clipped_mean(heard / (gain * colour), counted, 1)[:, None]
     for patch in _PATCHES if swells else ():
         found *= _swell(heard / found, counted, patch)

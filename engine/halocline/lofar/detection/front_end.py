@@ -9,6 +9,7 @@ from scipy import fft
 
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.frames import Complexes, Floats
+from halocline.lofar.detection.rumble import without_rumble
 from halocline.lofar.detection.settings import METHODS, DetectionSettings
 from halocline.lofar.detection.suppression import (
     NoiseFit,
@@ -120,7 +121,7 @@ class FrontEnd:
             present[own] = valid.reshape(-1, step).mean(axis=1)[1:-1]
             loudness[own] = np.abs(both[0]).reshape(-1, step).mean(axis=1)[1:-1]
             size = fft.next_fast_len(len(raw) // step)
-            spectra = fft.rfft(both, size * step)
+            spectra = fft.rfft(without_rumble(both, valid, step), size * step)
             for (origin, width), out in zip(layouts, outputs, strict=True):
                 band = _baseband(spectra, origin * size, width, size) * (width / step)
                 out[:, own] = band.reshape(2, size, width)[:, 1 : 1 + own.stop - own.start]

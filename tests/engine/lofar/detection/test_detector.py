@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import butter, sosfilt
 
 from halocline.io.recordings import Segment, SoundRecording
 from halocline.lofar.detection import (
@@ -125,6 +126,24 @@ def test_a_ridge_of_noise_is_not_a_line():
     spectrum, at_hz = np.fft.rfft(noise(seed=1)), np.fft.rfftfreq(len(TIMES_S), 1 / RATE_HZ)
     ridge = np.fft.ifft(spectrum * np.exp(-0.5 * (at_hz / 4) ** 2), len(TIMES_S)).real
     assert not found(noise() + 6 * ridge * tone(40 + 0.3 * TIMES_S, 1))
+
+
+def band_of_noise(order, band_hz):
+    sound = sosfilt(butter(order, band_hz, "band", fs=RATE_HZ, output="sos"), noise(seed=2))
+    return sound / sound.std()
+
+
+def test_the_rim_of_a_resonance_is_not_a_line():
+    assert not found(noise() + 1.5 * band_of_noise(4, (84, 96)))
+
+
+@pytest.mark.parametrize("method", ["tracker", "hmm"])
+@pytest.mark.parametrize("rumble", ["drift", "swell", "heavy swell"])
+def test_rumble_below_the_band_neither_makes_lines_nor_hides_them(method, rumble):
+    swell = band_of_noise(4, (0.1, 0.4))
+    below = {"drift": 30 * TIMES_S, "swell": 10 * swell, "heavy swell": 300 * swell}[rumble]
+    tracks = found(below + tone(7.3, 0.5) + noise(), method=method)
+    assert frequencies(tracks) == pytest.approx([7.3], abs=0.2)
 
 
 def test_one_line_through_many_tiles_is_one_track_until_a_gap():
