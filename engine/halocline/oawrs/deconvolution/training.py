@@ -32,6 +32,8 @@ _MIX = (
     Recipe(16, "exact", varied_share=0.75),
     Recipe(32, "elements"),
     Recipe(16, "image"),
+    Recipe(32, "exact", varied_share=0.75),
+    Recipe(64, "exact", varied_share=0.75),
 )
 
 
@@ -70,7 +72,7 @@ class UnrolledTask(Task):
         ]
 
     def architecture(self) -> dict[str, Any]:
-        return {"width": 32, "stages": 6, "exact_stages": 4}
+        return {"width": 32, "stages": 6, "exact_stages": 4, "image_stages": 4}
 
     def build(self) -> Unrolled:
         return Unrolled(**self.architecture())

@@ -101,10 +101,17 @@ class _Stage(nn.Module):
 
 
 class Unrolled(nn.Module):
-    """`exact_stages` run only on an exact convolution, which supports a far sharper answer."""
+    """The richer the evidence, the more stages run.
 
-    def __init__(self, width: int = 32, stages: int = 6, exact_stages: int = 4) -> None:
+    A speckled image needs only the first `image_stages`. Element data take all `stages`, and an
+    exact convolution, which supports a far sharper answer, takes `exact_stages` more.
+    """
+
+    def __init__(
+        self, width: int = 32, stages: int = 6, exact_stages: int = 4, image_stages: int = 6
+    ) -> None:
         super().__init__()
+        self.image_stages = image_stages
         self.stages = nn.ModuleList(_Stage(_CLUES, width) for _ in range(stages))
         self.exact_stages = nn.ModuleList(
             _Stage(_CLUES + _CORRECTIONS, width) for _ in range(exact_stages)
@@ -113,7 +120,9 @@ class Unrolled(nn.Module):
     def forward(self, evidence: Evidence) -> list[Tensor]:
         """The estimate [row, cell] after each stage, as log10 of intensity."""
         physics = _Physics(evidence)
-        stages = [*self.stages, *(self.exact_stages if evidence.looks is None else ())]
+        stages = [*self.stages, *self.exact_stages]
+        if evidence.looks is not None:
+            stages = stages[: len(self.stages) if evidence.groups else self.image_stages]
         estimate, state, estimates = physics.observed, None, []
         for index, stage in enumerate(stages):
             clues = physics.clues(estimate, corrections=index >= len(self.stages))
