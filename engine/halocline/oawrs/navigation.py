@@ -1,8 +1,9 @@
 """The array's and the source's place at each ping of a recording."""
 
+import math
 from typing import Any
 
-import numpy as np
+from geographiclib.geodesic import Geodesic
 
 from halocline.io.recordings import ArrayRecording
 from halocline.oawrs.geometry import Pose
@@ -37,13 +38,10 @@ def _travelled_m(recording: ArrayRecording, ping: int) -> tuple[float, float]:
         return east, north
     if ping == 0 or origin is None or not {"latitude_deg", "longitude_deg"} & set(logged):
         return 0.0, 0.0
-    from pyproj import Proj
-
-    project = Proj(proj="aeqd", lat_0=origin[0], lon_0=origin[1], datum="WGS84")
-    east, north = project(
-        _logged(recording, "longitude_deg", ping), _logged(recording, "latitude_deg", ping)
-    )
-    return float(east), float(north)
+    here = (_logged(recording, name, ping) for name in ("latitude_deg", "longitude_deg"))
+    path = Geodesic.WGS84.Inverse(*origin, *here)  # the azimuthal equidistant projection
+    length_m, heading_rad = path["s12"], math.radians(path["azi1"])
+    return length_m * math.sin(heading_rad), length_m * math.cos(heading_rad)
 
 
 def _logged(recording: ArrayRecording, name: str, ping: int) -> Any:
@@ -51,6 +49,6 @@ def _logged(recording: ArrayRecording, name: str, ping: int) -> Any:
     if name not in recording.navigation:
         return getattr(recording.setup, name, None)
     value = float(recording.navigation[name][ping])
-    if not np.isfinite(value):
+    if not math.isfinite(value):
         raise ValueError(f"Ping {ping + 1} has no {name} in its navigation. Choose another ping.")
     return value
