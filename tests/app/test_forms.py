@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence, QTextDocument
+from PySide6.QtWidgets import QComboBox, QLineEdit, QToolButton, QVBoxLayout, QWidget
 
 from halocline.settings import Settings, setting
 from halocline_app.shell.value import Value
@@ -38,6 +39,36 @@ def enter(qtbot):
         qtbot.keyClick(box, Qt.Key.Key_Return)
 
     return type_into
+
+
+def test_a_field_that_comes_into_view_late_is_current_and_in_its_place(qtbot, styled):
+    @dataclass(frozen=True, kw_only=True)
+    class Folded(Example):
+        method: str = setting("cbf", help="", choices=("cbf", "unet"), advanced=True)
+
+    qtbot.addWidget(page := QWidget())
+    column = QVBoxLayout(page)
+    column.addWidget(form := SettingsForm(Value(Folded())))
+    column.addWidget(after := QLineEdit())
+    form.set_hidden(["rate_hz"])
+    page.show()
+    form.settings.set(Folded(method="unet", rate_hz=7))
+    form.refuse("method", "cbf", "Not here.")
+    assert form.findChild(QComboBox) is None
+    form.set_hidden([])
+    (more := form.findChild(QToolButton)).click()
+    choice, rate = form.findChild(QComboBox), form.editors["rate_hz"].boxes[0]
+    assert (choice.currentText(), rate.value) == ("U-Net", 7)
+    assert not choice.model().item(0).isEnabled()
+    rate.setFocus()
+    visited = [page.focusNextChild() and page.focusWidget() for _ in range(6)]
+    assert visited == [
+        *form.editors["band_hz"].boxes,
+        form.editors["channels"].box,
+        choice,
+        more,
+        after,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from halocline.settings import Spec
 from halocline_app.widgets.number_box import NumberBox
-from halocline_app.widgets.text import tooltip
+from halocline_app.widgets.text import spelt_out, tooltip
 
 _LONGEST_RANGE = 100_000
 
@@ -74,9 +74,9 @@ class ChoiceEditor(Editor):
     def build(self) -> None:
         self.box = ComboBox()
         if self.spec.optional:
-            self.box.addItem(self.spec.unset, None)
+            self.box.addItem(spelt_out(self.spec.unset), None)
         for choice in self.spec.choices:
-            self.box.addItem(choice, choice)
+            self.box.addItem(spelt_out(choice), choice)
             self.refuse(choice, None)
         self.box.currentIndexChanged.connect(self.edited)
         self.row.addWidget(self.box)
@@ -101,7 +101,7 @@ class ChoiceEditor(Editor):
 class SeveralChoicesEditor(Editor):
     def build(self) -> None:
         self.row.setDirection(QBoxLayout.Direction.TopToBottom)
-        self.boxes = {choice: QCheckBox(choice) for choice in self.spec.choices}
+        self.boxes = {choice: QCheckBox(spelt_out(choice)) for choice in self.spec.choices}
         for choice, box in self.boxes.items():
             box.clicked.connect(self.edited)
             self.row.addWidget(box)

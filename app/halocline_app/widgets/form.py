@@ -1,29 +1,38 @@
 """Forms built from the declarations of settings."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
+from itertools import pairwise, takewhile
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
 from halocline.settings import Spec, specs
 from halocline_app.shell.value import Value
-from halocline_app.widgets.editors import ChoiceEditor, SeveralChoicesEditor, editor_for
-from halocline_app.widgets.text import plain_label, tooltip
+from halocline_app.widgets.editors import ChoiceEditor, Editor, SeveralChoicesEditor, editor_for
+from halocline_app.widgets.text import plain_label, spelt_out, tooltip
 
 _LABEL_WIDTH_PX = 112
+_DIRECT_CHILDREN = Qt.FindChildOption.FindDirectChildrenOnly
 
 
 class FieldsForm(QWidget):
-    """A field for each setting, advanced ones folded away. It checks nothing by itself."""
+    """A field for each setting, advanced ones folded away. It checks nothing by itself.
+
+    A field is built when it first comes into view: most never do, and a tab has dozens.
+    """
 
     edited = Signal(str)  # the setting's name
 
     def __init__(self, fields: Iterable[Spec]) -> None:
         super().__init__()
-        ordered = sorted(fields, key=lambda spec: spec.advanced)
-        self.editors = {spec.name: editor_for(spec) for spec in ordered}
+        self.specs = {spec.name: spec for spec in sorted(fields, key=lambda spec: spec.advanced)}
+        self._built: dict[str, Editor] = {}
+        self._values: dict[str, Any] = {}
+        self._refusals: dict[str, dict[str, str | None]] = defaultdict(dict)
         self._hidden: set[str] = set()
         self._rows = QFormLayout(self)
         self._rows.setContentsMargins(0, 0, 0, 0)
@@ -34,22 +43,25 @@ class FieldsForm(QWidget):
         self._more.setProperty("role", "link")
         self._more.setCheckable(True)
         self._more.toggled.connect(self._arrange)
-        for name, editor in self.editors.items():
-            editor.edited.connect(partial(self.edited.emit, name))
-            editor.rejected.connect(self.show_error)
-            self._add_row(editor.spec)
         self._rows.addRow(self.error)
         self._rows.addRow(self._more)
         self.show_error("")
-        self._arrange()
+
+    @property
+    def editors(self) -> dict[str, Editor]:
+        """Every field, which builds those that have not been in view."""
+        if len(self._built) < len(self.specs):
+            self._arrange(build=self.specs)
+        return {name: self._built[name] for name in self.specs}
 
     def values(self) -> dict[str, Any]:
         """What is entered, with None for an empty field. Raises ValueError for unreadable text."""
         return {name: editor.value() for name, editor in self.editors.items()}
 
     def show_values(self, values: Mapping[str, Any]) -> None:
-        for name in self.editors.keys() & values.keys():
-            self.editors[name].show_value(values[name])
+        self._values.update(values)
+        for name in self._built.keys() & values.keys():
+            self._built[name].show_value(values[name])
 
     def show_error(self, message: str) -> None:
         self.error.setText(message)
@@ -62,17 +74,29 @@ class FieldsForm(QWidget):
 
     def refuse(self, name: str, choice: str, reason: str | None) -> None:
         """Grey out one choice of a setting and say why, or with None offer it again."""
-        editor = self.editors[name]
-        assert isinstance(editor, ChoiceEditor | SeveralChoicesEditor)
-        editor.refuse(choice, reason)
+        self._refusals[name][choice] = reason
+        if isinstance(editor := self._built.get(name), ChoiceEditor | SeveralChoicesEditor):
+            editor.refuse(choice, reason)
 
-    def _add_row(self, spec: Spec) -> None:
-        editor = self.editors[spec.name]
-        explained = [f"{choice}: {text}" for choice, text in spec.choices.items() if text]
+    def showEvent(self, event: QShowEvent) -> None:
+        self._arrange()
+
+    def _build(self, spec: Spec) -> None:
+        row = sum(name in self._built for name in takewhile(spec.name.__ne__, self.specs))
+        editor = self._built[spec.name] = editor_for(spec)
+        if spec.name in self._values:
+            editor.show_value(self._values[spec.name])
+        for choice, reason in self._refusals[spec.name].items():
+            self.refuse(spec.name, choice, reason)
+        editor.edited.connect(partial(self.edited.emit, spec.name))
+        editor.rejected.connect(self.show_error)
+        explained = [
+            f"{spelt_out(choice)}: {text}" for choice, text in spec.choices.items() if text
+        ]
         editor.setToolTip(tooltip("\n\n".join([spec.help, *explained])))
         editor.setAccessibleName(spec.label)
         if spec.kind is bool:
-            self._rows.addRow(editor)
+            self._rows.insertRow(row, editor)
             return
         unit = f" ({spec.unit})" if spec.unit and spec.length != 0 else ""
         label = plain_label(spec.label + unit, role="muted", wrap=True)
@@ -80,16 +104,34 @@ class FieldsForm(QWidget):
         label.setMinimumHeight(min(editor.sizeHint().height(), 24))
         label.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         label.setToolTip(editor.toolTip())
-        self._rows.addRow(label, editor)
+        self._rows.insertRow(row, label, editor)
 
-    def _arrange(self) -> None:
-        shown = [e.spec for name, e in self.editors.items() if name not in self._hidden]
-        folds = len({spec.advanced for spec in shown}) == 2
-        for editor in self.editors.values():
-            folded = editor.spec.advanced and folds and not self._more.isChecked()
-            self._rows.setRowVisible(editor, editor.spec in shown and not folded)
-        self._more.setText("Fewer settings" if self._more.isChecked() else "More settings")
+    def _arrange(self, *, build: Collection[str] = ()) -> None:
+        applying = [spec for name, spec in self.specs.items() if name not in self._hidden]
+        folds = len({spec.advanced for spec in applying}) == 2
+        folded = folds and not self._more.isChecked()
+        shown = [spec.name for spec in applying if not (spec.advanced and folded)]
+        wanted = build or (shown if self.isVisible() else ())
+        missing = [self.specs[name] for name in wanted if name not in self._built]
+        for spec in missing:
+            self._build(spec)
+        for name, editor in self._built.items():
+            self._rows.setRowVisible(editor, name in shown)
+        self._more.setText("More settings" if folded else "Fewer settings")
         self._rows.setRowVisible(self._more, folds)
+        if missing:
+            self._mend_tab_order()
+
+    def _mend_tab_order(self) -> None:
+        """Qt puts a new widget last in the window's order. Ours belong before their link."""
+        editors = (self._built[name] for name in self.specs if name in self._built)
+        fields = [
+            field
+            for editor in editors
+            for field in editor.findChildren(QWidget, options=_DIRECT_CHILDREN)
+        ]
+        for first, second in pairwise([self._more, *fields, self._more]):
+            self.setTabOrder(first, second)
 
 
 class SettingsForm(FieldsForm):
@@ -115,7 +157,7 @@ class SettingsForm(FieldsForm):
     def _apply(self, name: str) -> None:
         self._pending.add(name)
         try:
-            changes = {name: self.editors[name].value() for name in self._pending}
+            changes = {name: self._built[name].value() for name in self._pending}
             changed = self.settings.value.updated(changes)
         except ValueError as error:
             self.show_error(str(error))

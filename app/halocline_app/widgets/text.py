@@ -6,6 +6,20 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
+# Names that capitalising would misspell.
+_SPELLINGS = {
+    name.lower().replace("–", "-"): name
+    for name in (
+        *("AINP", "AM-DCV", "BGR", "Blackman–Harris", "CBF", "CNN-BiLSTM", "CRC-16", "CRC-8"),
+        *("DRNet", "HMM", "RGB", "Richardson–Lucy", "SNR"),
+    )
+} | {"rect": "Rectangular", "unet": "U-Net"}
+
+
+def spelt_out(choice: str) -> str:
+    """A setting's value, which is typed in lower case, as the window shows it."""
+    return _SPELLINGS.get(choice) or choice.replace("-", " ").capitalize()
+
 
 def tooltip(text: str) -> str:
     """`text` as a tooltip that shows it literally and wraps it."""
