@@ -58,8 +58,10 @@ class SweepDialog(TaskDialog):
     def export_table(self, path: Path | None = None) -> None:
         if target := self.output_path("Export table", "Table (*.csv)", "sweep", path):
             header = ("chart", "curve", "x_label", "x", "y_label", "y", "y_low", "y_high")
-            rows = list(_rows(self.charts))
-            self._export_job.submit(lambda _: write_csv(target, header, rows), lambda _: None)
+            rows, made_with = list(_rows(self.charts)), [self._made_with]
+            self._export_job.submit(
+                lambda _: write_csv(target, header, rows, settings=made_with), lambda _: None
+            )
 
     def export_picture(self, path: Path | None = None) -> None:
         if target := self.output_path("Export picture", "PNG image (*.png)", "sweep", path):
