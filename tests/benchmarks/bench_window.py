@@ -21,11 +21,9 @@ _PAN_STEPS = 60
 
 
 def new_window():
-    from halocline_app.shell.launch import start_application
-    from halocline_app.shell.window import Window
+    from halocline_app.shell.launch import start_window
 
-    start_application("dark")
-    (window := Window()).resize(1366, 768)
+    (window := start_window("dark", None)).resize(1366, 768)
     window.show()
     return window
 

@@ -35,16 +35,19 @@ def style(application: QApplication, theme: str | None = None) -> None:
         appearance().set_colour_map(colour_map)
 
 
-def start_application(theme: str | None) -> QApplication:
+def start_window(theme: str | None, tab: str | None) -> Window:
+    """Start the application, and make its window."""
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Halocline")
     application.setDesktopFileName("halocline")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.setswitchinterval(0.0005)  # each call into Qt may wait this long behind a worker
     start_log()
-    GarbageCollector(application)
+    collector = GarbageCollector(application)
     style(application, theme)
-    return application
+    window = Window(tab)
+    window.workspace.tabs_closed.connect(collector.thaw)
+    return window
 
 
 def run_window(
@@ -55,8 +58,7 @@ def run_window(
     theme: str | None,
     screenshot: Path | None,
 ) -> int:
-    application = start_application(theme)
-    window = Window(tab)
+    window = start_window(theme, tab)
     window.workspace.asks_for_mappings = screenshot is None
     if screenshot is not None:  # with no display, Qt makes up a screen of 800 x 800
         window.resize(window.size().expandedTo(_LEAST_SCREENSHOT))
@@ -80,12 +82,12 @@ def run_window(
         return 0
 
     def show(failure: Failure) -> None:
-        if not isinstance(application.activeModalWidget(), QMessageBox):  # one is enough
+        if not isinstance(QApplication.activeModalWidget(), QMessageBox):  # one is enough
             show_failure(window, failure)
 
     report_uncaught(show)
     QTimer.singleShot(_SETTLE_MS, begin)  # the frame is drawn before the first tab loads
-    return application.exec()
+    return QApplication.exec()
 
 
 def _save_when_done(window: Window, path: Path) -> None:

@@ -14,6 +14,7 @@ from halocline import __version__
 from halocline_app.failures import Failure, explain
 from halocline_app.home import home_folder
 
+_PASSES_TO_FREE_A_TAB = 2
 _log = logging.getLogger(__name__)
 
 
@@ -41,17 +42,25 @@ class GarbageCollector(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._modules = 0
-        self._ticks = 0
+        self._modules = self._ticks = self._thawed_ticks = 0
         gc.disable()
         timer = QTimer(self, interval=500)
         timer.timeout.connect(self._collect)
         timer.start()
 
+    def thaw(self) -> None:
+        """Call when tabs close: any that were frozen with a library still hold their results."""
+        gc.unfreeze()
+        self._modules, self._thawed_ticks = 0, _PASSES_TO_FREE_A_TAB
+
     def _collect(self) -> None:
-        if len(sys.modules) > self._modules + 100:
+        if self._thawed_ticks:
+            self._thawed_ticks -= 1
+            gc.collect()
+        elif len(sys.modules) > self._modules + 100:
             # Libraries such as torch live for ever, and walking them would stall the window.
             self._modules = len(sys.modules)
             gc.freeze()
-        self._ticks += 1
-        gc.collect(2 if self._ticks % 10 == 0 else 1)
+        else:
+            self._ticks += 1
+            gc.collect(2 if self._ticks % 10 == 0 else 1)

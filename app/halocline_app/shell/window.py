@@ -42,7 +42,7 @@ class Window(QMainWindow):
         )
         self.banner = Banner()
         self.documents = Documents(self, self.workspace, self.banner)
-        self._pages, self._toolbars, self._panels = (QStackedWidget() for _ in range(3))
+        self._pages, self._panels = QStackedWidget(), QStackedWidget()
         self._manual: Manual | None = None
         self._build_centre()
         self.dock = QDockWidget("Controls", self)
@@ -123,13 +123,12 @@ class Window(QMainWindow):
         self._badge.hide()
         header = QFrame()
         header.setObjectName("header")
-        row = QHBoxLayout(header)
+        row = self._header = QHBoxLayout(header)
         row.setContentsMargins(6, 0, 0, 0)
         row.addWidget(self.tab_bar)
         row.addSpacing(10)
         row.addWidget(self._badge, 0, Qt.AlignmentFlag.AlignVCenter)
         row.addWidget(self._name, 1)
-        row.addWidget(self._toolbars)
         self.setCentralWidget(centre := QWidget())
         column = QVBoxLayout(centre)
         column.setContentsMargins(0, 0, 0, 0)
@@ -144,7 +143,8 @@ class Window(QMainWindow):
 
     def _add_tab(self, tab: Tab) -> None:
         self._pages.addWidget(tab)
-        self._toolbars.addWidget(tab.toolbar)
+        tab.toolbar.hide()
+        self._header.addWidget(tab.toolbar)
         self._panels.addWidget(tab.controls)
         tab.said.connect(self._remark)
 
@@ -155,8 +155,8 @@ class Window(QMainWindow):
         tab = self.workspace.tab
         self.tab_bar.setCurrentIndex(list(DOMAINS).index(self.workspace.current))
         self._pages.setCurrentWidget(tab)
-        self._toolbars.setCurrentWidget(tab.toolbar)
-        self._toolbars.setMaximumWidth(tab.toolbar.sizeHint().width())
+        for slot in self.workspace.slots.values():
+            slot.tab.toolbar.setVisible(slot.tab is tab)
         self._panels.setCurrentWidget(tab.controls)
         recording = tab.recording
         self._name.setText(recording.name if recording else "")

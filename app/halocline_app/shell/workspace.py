@@ -21,6 +21,7 @@ from halocline_app.shell.tab import Tab
 
 class Workspace(QObject):
     tab_built = Signal(object)
+    tabs_closed = Signal()
     shown = Signal()  # another tab has come up, or a tab has another recording
     opened = Signal(object)  # a Source that the user asked for
     needs_mapping = Signal(object)  # a Source that the user must describe
@@ -94,6 +95,8 @@ class Workspace(QObject):
         self.opener.reset()
         for slot in self.slots.values():
             slot.close()
+        if self.slots:
+            self.tabs_closed.emit()
         self.slots.clear()
         self._shelf = {work.source.identity: work for work in project.work}
         self._waiting = dict(project.tabs)
