@@ -13,6 +13,7 @@ _HIGHEST_HARMONIC = 64
 _LOWEST_FUNDAMENTAL_CELLS = 2.5
 _TOLERANCE_CELLS, _WIDEST_CELLS = 0.06, 0.8
 _MISSING_COST = 0.3  # log odds against each harmonic that is absent below the highest one found
+_SOUNDING_SHARE = 0.5  # of a true family's teeth
 _SURE_LOG_ODDS = 2.0
 _COMPARED_TIMES = 33
 
@@ -66,7 +67,7 @@ def _best_comb(anchor_cells: float, ratios: Floats, doubt_cells: Floats) -> Floa
         numbers = np.where(fits & (numbers <= _HIGHEST_HARMONIC), numbers, 0)
         found = [number for number in np.unique(numbers) if number not in (0, own)]
         # A track falls on a tooth by chance as often as the teeth are wide, and any may have.
-        crowd = max(1, len(ratios) / (len(found) + 1) / 2)
+        crowd = len(ratios) / (len(found) + 1) / _SOUNDING_SHARE
         worth = [np.log(spacing / (2 * crowd * tolerance[numbers == n].min())) for n in found]
         missing = np.maximum(found, own) - np.arange(len(found)) - 2
         odds = np.cumsum(worth) - _MISSING_COST * missing

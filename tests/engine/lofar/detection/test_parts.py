@@ -5,11 +5,13 @@ import pytest
 from scipy.special import i0
 
 from halocline.lofar.detection.combs import Comb, Hypothesis, Spectra
+from halocline.lofar.detection.families import with_families
 from halocline.lofar.detection.loops import viterbi
 from halocline.lofar.detection.metrics import line_location_accuracy, mean_iou, roc_curve
 from halocline.lofar.detection.sweeps import SweepSettings, sweep
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import Tile
+from halocline.lofar.detection.tracks import Track
 from halocline.lofar.simulator import SceneSettings, simulate, stable_noise
 
 
@@ -69,6 +71,18 @@ def test_the_law_of_exponential_scores_gives_their_rates():
     for rate in (0.3, 0.01, 1e-4):
         assert law.rarity(3 - 2 * np.log(rate)) == pytest.approx(-np.log(rate), rel=0.08)
     assert NoiseLaw.from_values(law.values()) == law
+
+
+def test_unrelated_tracks_seldom_form_a_family_by_chance():
+    rng, times_s = np.random.default_rng(0), np.arange(60.0)
+
+    def stranger():
+        path_hz = rng.normal(rng.uniform(5, 200), rng.uniform(0, 0.3), len(times_s))
+        extent = {"times_s": times_s, "frequencies_hz": path_hz, "start_s": 0, "end_s": 60}
+        return Track(**extent, snr_db=rng.normal(), level_db=0)
+
+    crowds = [with_families([stranger() for _ in range(30)], 1) for _ in range(8)]
+    assert np.mean([track.family is not None for crowd in crowds for track in crowd]) < 0.2
 
 
 def test_overlap_and_location_of_a_line_that_is_half_displaced():
