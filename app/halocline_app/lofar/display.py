@@ -56,6 +56,7 @@ class Display(QWidget):
             self._images.addWidget(pane)
             pane.link(self.spectrum, "x")
             pane.view_changed.connect(self._view_changed)
+            pane.view.sigResized.connect(self._line_up_spectrum)
             pane.clicked.connect(self._clicked)
             pane.dragged.connect(partial(self._dragged, pane))
             pane.pictures.drawn.listen(self._show_drawn)
@@ -120,12 +121,17 @@ class Display(QWidget):
             pane.setVisible(pane in self.shown)
         self._images.setSizes([1000, 1000])
         self.spectrum.setVisible(look.show_spectrum)
+        self._line_up_spectrum()
         self._show_drawn()
         self._settling.start()
 
+    def _line_up_spectrum(self) -> None:
+        # By the event loop's next turn the layouts have placed both.
+        QTimer.singleShot(0, self, lambda: self.spectrum.line_up(self.shown))
+
     def _turn(self, sideways: bool) -> None:
         view, fitted = self.main.in_view, self.main.fitted
-        self.spectrum.turn(sideways)
+        self.spectrum.set_transposed(sideways)
         for pane in self.panes:
             pane.set_geometry(transposed=sideways)
             pane.axis_items["left"].setWidth(None if sideways else _LEFT_AXIS_PX)
@@ -171,7 +177,8 @@ class Display(QWidget):
         self.overview.show_drawn(drawn)
         suppressor = SUPPRESSORS[self._model.picture_suppression].label
         for pane, title in zip(self.panes, ("As recorded", f"After {suppressor}"), strict=True):
-            if (own := pane.pictures.drawn.value) is not None:
+            # Side by side, the read-out needs the room.
+            if (own := pane.pictures.drawn.value) is not None and len(self.shown) == 1:
                 grid = own.lofargram.grid
                 title += f"  ·  {grid.bin_hz:.3g} Hz × {grid.step_s:.3g} s"
             pane.title.setText(title)

@@ -16,33 +16,30 @@ from PySide6.QtWidgets import (
 from halocline_app.lofar.demon_panel import DemonPanel
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.pictures import View
+from halocline_app.lofar.roc_pane import RocPane
 from halocline_app.lofar.track_list import TrackList
-from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.text import ElidedLabel
-from halocline_app.widgets.view_box import Axis
 
-_TITLES = ("Tracks", "DEMON", "ROC")
+_PAGES: dict[str, type[TrackList | DemonPanel | RocPane]] = {
+    "Tracks": TrackList,
+    "DEMON": DemonPanel,
+    "ROC": RocPane,
+}
 
 
 class ResultsPanel(QWidget):
     def __init__(self, model: LofarModel) -> None:
         super().__init__()
         self._model = model
-        self.table, self.demon = TrackList(model), DemonPanel(model)
-        self.roc = PlotPane(
-            "ROC of this scene's cells",
-            Axis("Share of noise cells marked"),
-            Axis("Line cells found"),
-        )
-        self.roc.follow(model.detection_job)
-        self.pages, stack = QTabBar(), QStackedWidget()
+        self.table = TrackList(model)
+        self.pages, self._stack = QTabBar(), QStackedWidget()
+        self._stack.addWidget(self.table)
         self.pages.setDrawBase(False)
         self.pages.setUsesScrollButtons(False)
         self.pages.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        for title, page in zip(_TITLES, (self.table, self.demon, self.roc), strict=True):
+        for title in _PAGES:
             self.pages.addTab(title)
-            stack.addWidget(page)
-        self.pages.currentChanged.connect(stack.setCurrentIndex)
+        self.pages.currentChanged.connect(self._turn_to)
         self.summary, self.buttons = ElidedLabel(role="muted"), QToolBar()
         row = QHBoxLayout()
         row.setSpacing(12)
@@ -53,7 +50,7 @@ class ResultsPanel(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         layout.addLayout(row)
-        layout.addWidget(stack, 1)
+        layout.addWidget(self._stack, 1)
         for source in (model.findings, model.detection_job.state, model.selection):
             source.listen(self._show_summary)
         for pictures in (model.recorded, model.suppressed):
@@ -61,13 +58,24 @@ class ResultsPanel(QWidget):
             pictures.detail.listen(self._show_summary)
         for settings in (model.detector, model.look):  # they choose the picture that is measured
             settings.listen(self._show_summary)
-        model.findings.listen(self._show_roc)
-        self._show_roc()
+        model.findings.listen(self._offer_roc)
+        self._offer_roc()
+
+    @property
+    def page(self) -> QWidget:
+        return self._stack.currentWidget()
 
     def show_buttons(self, actions: list[QAction]) -> None:
         if actions != self.buttons.actions():
             self.buttons.clear()
             self.buttons.addActions(actions)
+
+    def _turn_to(self, index: int) -> None:
+        """A page is built when it is first shown, so that the tab opens sooner."""
+        kind = _PAGES[self.pages.tabText(index)]
+        if (page := self._stack.findChild(kind)) is None:
+            self._stack.addWidget(page := kind(self._model))
+        self._stack.setCurrentWidget(page)
 
     def _show_summary(self) -> None:
         findings, state = self._model.findings.value, self._model.detection_job.state.value
@@ -97,12 +105,9 @@ class ResultsPanel(QWidget):
                 parts.append(f"{level_db:.2f} {drawn.lofargram.calibration.level_unit}{after}")
         return "  ·  ".join(parts)
 
-    def _show_roc(self) -> None:
+    def _offer_roc(self) -> None:
         findings = self._model.findings.value
-        score = findings.score if findings else None
-        if score is None:
-            self.pages.removeTab(_TITLES.index("ROC"))
-        elif self.pages.count() < len(_TITLES):
+        if findings is None or findings.score is None:
+            self.pages.removeTab(list(_PAGES).index("ROC"))
+        elif self.pages.count() < len(_PAGES):
             self.pages.addTab("ROC")
-        traces = [Trace(score.false_cells, score.found_cells)] if score else []
-        self.roc.show_traces(traces, x=(0, 0.05), y=(0, 1.02))

@@ -1,6 +1,6 @@
 """The average spectrum beside the lofargram."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from halocline_app.lofar.harmonic_cursor import HarmonicCursor
 from halocline_app.lofar.lofargram_pane import FREQUENCY
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.pictures import Pictures, View
+from halocline_app.widgets.pane import Pane
 from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.view_box import Axis
 
@@ -23,6 +24,7 @@ class SpectrumPane(PlotPane):
         super().__init__("Average", FREQUENCY, Axis("dB"))
         self._model = model
         self._comb = HarmonicCursor(self, model.comb_hz, labelled=False)
+        self._margins = self.canvas.ci.layout.getContentsMargins()
 
     def reset_view(self) -> None:
         """Its frequencies are the lofargram's, and its levels always fit."""
@@ -30,11 +32,21 @@ class SpectrumPane(PlotPane):
     def restore_view(self, saved: Mapping[str, Any]) -> None:
         """As for `reset_view`."""
 
-    def turn(self, sideways: bool) -> None:
-        self.set_transposed(sideways)
-        # The lofargram's frequency axis serves both.
+    def line_up(self, panes: Sequence[Pane]) -> None:
+        """Put each frequency level with the lofargram's, whose axis then serves both.
+
+        Under two waterfalls that cannot be, so it shows an axis of its own.
+        """
+        sideways, (left, top, right, bottom) = self.layers.transposed, self._margins
         self.axis_items["left"].set_shown(not sideways)
-        self.axis_items["bottom"].set_shown(sideways)
+        self.axis_items["bottom"].set_shown(sideways or len(panes) > 1)
+        canvas, picture = panes[0].canvas, panes[0].view.sceneBoundingRect()
+        corner = self.canvas.mapFromGlobal(canvas.mapToGlobal(picture.topRight()))
+        if sideways:
+            top = max(corner.y(), 0)
+        elif len(panes) == 1:
+            right = max(self.canvas.width() - corner.x(), 0)
+        self.canvas.ci.setContentsMargins(left, top, right, bottom)
 
     def show_view(self, view: View) -> None:
         model, selection = self._model, self._model.selection.value

@@ -67,6 +67,7 @@ class TrackList(Table):
             Column("Frequency (Hz)", field("frequency_hz"), ".2f"),
             Column("Drift (Hz/s)", field("drift_hz_per_s"), "+z.4f"),
             Column("SNR (dB)", field("snr_db"), "z.1f"),
+            Column("Score", field("score"), ".0f"),
             Column("Level", lambda row: row.level_db, self._level_text),
             Column("Family", _family, _family_text),
             Column("Source", field("source")),
@@ -100,7 +101,8 @@ class TrackList(Table):
         )
         if shape != self._shape:
             self._shape = shape
-            self.resizeColumnsToContents()
+            for column in range(self.model().columnCount() - 1):  # the label's takes the rest
+                self.resizeColumnToContents(column)
         self.choice_changed.emit()
 
     def _choice_moved(self) -> None:

@@ -32,6 +32,7 @@ class Annotation:
     frequencies_hz: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     drift_hz_per_s: float | None = None
     snr_db: float | None = None
+    score: float | None = None  # a detected line's, on the scale of `Detection.score`
     level_dbfs: float | None = None  # uncalibrated, so that a later calibration applies to it
     fundamental_hz: float | None = None
     family: int | None = None

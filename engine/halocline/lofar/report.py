@@ -24,7 +24,7 @@ from halocline.lofar.raven import write_raven
 _CSV_COLUMNS = (
     *("start_s", "end_s", "start_utc", "frequency_hz", "low_hz", "high_hz", "drift_hz_per_s"),
     *("snr_db", "level_db", "level_unit", "family", "harmonic", "fundamental_hz", "channel"),
-    *("source", "decision", "label", "file", "file_offset_s"),
+    *("source", "decision", "label", "file", "file_offset_s", "score"),
 )
 
 
@@ -35,6 +35,7 @@ def detected_lines(detection: Detection, settings: DetectionSettings) -> list[An
         Annotation.of_track(
             track,
             resolution_hz=detection.resolution_hz,
+            score=track.score,
             # A track keeps its identity from one partial result to the next.
             identity=(*details.values(), track.start_s, track.end_s, track.frequency_hz),
             **details,
@@ -120,6 +121,7 @@ class Report:
             "drift_hz_per_s": "Drift (Hz/s)",
             "snr_db": "Line SNR (dB)",
             "level_db": f"Level ({self.calibration.level_unit})",
+            "score": "Line Score",
             "family": "Family",
             "harmonic": "Harmonic",
         }

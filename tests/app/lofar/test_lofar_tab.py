@@ -19,6 +19,7 @@ from halocline_app.lofar.time_axis import clock_text
 
 RATE_HZ = 1000
 TONES_HZ = (40, 80, 120)
+LABEL_COLUMN = 10
 
 
 def write_sound(path, duration_s=48, *, impulses=0, limit=1.0):
@@ -122,7 +123,7 @@ def test_decisions_can_be_undone_and_outlive_a_new_search_and_a_restart(
     tab.table.selectRow(0)
     tab.commands["Accept"].trigger()  # which moves on to the next row
     tab.commands["Reject"].trigger()
-    tab.table.model().setData(tab.table.model().index(2, 9), "=1+1")
+    tab.table.model().setData(tab.table.model().index(2, LABEL_COLUMN), "=1+1")
     assert listed(tab, "decision") == ["accepted", "rejected", ""]
     tab.undo_stack.undo()
     assert listed(tab, "label") == ["", "", ""]
@@ -173,6 +174,22 @@ def test_the_mouse_draws_selects_and_drags_the_comb(tab, window, settle, drag, l
     assert pane.comb.teeth[2].value() == pytest.approx(80, abs=0.6)
 
 
+@pytest.mark.parametrize("layout", ["sideways", "waterfall"])
+def test_the_spectrum_lines_up_with_the_picture(tab, qtbot, layout):
+    change(tab.model.look, layout=layout)
+    tab.commands["Harmonics"].trigger()  # its field makes the picture's header taller
+
+    def places(pane):
+        points = [pane.canvas.mapToGlobal(pixel(pane, hz, 0)) for hz in (10, 190)]
+        return [point.y() if layout == "sideways" else point.x() for point in points]
+
+    def lined_up():
+        assert places(tab.display.spectrum) == pytest.approx(places(tab.display.main), abs=2)
+
+    qtbot.wait(50)
+    qtbot.waitUntil(lined_up)
+
+
 def test_a_row_and_its_track_lead_to_each_other(tab, qtbot):
     pane = tab.display.main
     qtbot.mouseClick(pane.canvas.viewport(), Qt.MouseButton.LeftButton, pos=pixel(pane, 121, 20))
@@ -184,7 +201,7 @@ def test_a_row_and_its_track_lead_to_each_other(tab, qtbot):
 
 def test_new_results_keep_the_chosen_row_and_a_label_being_typed(tab, window, settle, qtbot):
     tab.table.selectRow(1)
-    tab.table.edit(tab.table.model().index(1, 9))
+    tab.table.edit(tab.table.model().index(1, LABEL_COLUMN))
     editor = tab.table.findChild(QLineEdit)
     qtbot.keyClicks(editor, "pump")
     change(tab.model.detector, false_alarm=0.009)
@@ -243,7 +260,7 @@ def test_a_long_timeline_shows_its_start_first_and_sharpens_on_zoom(
 def test_demon_names_shaft_and_blades(tab, window, settle):
     tab.results.pages.setCurrentIndex(1)
     settle(window)
-    assert "Shaft 2.50 Hz (150 rpm)  ·  4 blades" in tab.results.demon.spectrum.title.text()
+    assert "Shaft 2.50 Hz (150 rpm)  ·  4 blades" in tab.results.page.spectrum.title.text()
 
 
 class FakeSpeaker:
@@ -300,7 +317,8 @@ def test_the_simulated_scene_is_scored_against_its_truth(window, settle, open_so
     settle(window)
     tab = window.workspace.tab
     assert tab.model.findings.value.score.mean_iou > 0.75
-    (roc,) = tab.results.roc.traces
+    tab.results.pages.setCurrentIndex(2)
+    (roc,) = tab.results.page.traces
     assert np.interp(0.01, roc.x, roc.y) > 0.8
     assert tab.commands["AINP"].isChecked()
     open_sound(write_sound(tmp_path / "real.wav", 8))
