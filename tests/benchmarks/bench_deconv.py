@@ -1,6 +1,7 @@
 """Deconvolution through the API. `deconvolution_scores.py` measures its accuracy."""
 
 import numpy as np
+from acoular_peer import SOUND_SPEED_MPS, acoular, far_steering
 from harness import Race, benchmark
 
 from halocline.oawrs import deconvolution as dc
@@ -61,6 +62,48 @@ def _richardson_lucy(rows, iterations=10):
     return Race(ours, {"scikit-image": peer}, _per_row(rows))
 
 
+def _against_acoular(rows, elements=32, cells=640):
+    """From the same element data to the same bearings. Acoular keeps its default iterations."""
+    sines, rng = dc.even_sines(cells), np.random.default_rng(0)
+    presets = np.resize(list(dc.PRESETS), rows)
+    truth = np.array([dc.preset_field(p, sines, offset_deg=rng.uniform(-2, 2)) for p in presets])
+    waves = rng.normal(size=(rows, _LOOKS, cells, 2)) @ [1, 1j]
+    steering = np.exp(1j * np.pi * np.outer(sines, range(elements)))
+    snapshots = (waves * np.sqrt(truth[:, None] / (2 * cells))) @ steering
+
+    def accuracy(found):
+        """Acoular leaves most cells empty, so errors are judged in sectors two beams wide."""
+        images = (found, dc.deconvolve_snapshots(snapshots, cells=cells, method="cbf"), truth)
+        sectors = [image.reshape(rows, elements // 2, -1).mean(2) for image in images]
+        floored = np.maximum(sectors[0], 0.5)  # and an empty one costs only 3 dB
+        return f"gain over CBF {dc.gain_over_cbf(floored, *sectors[1:]):.1f}"
+
+    def peer(name):
+        def run():
+            ac = acoular()
+            ac.config.global_caching = "none"  # keeping its beam patterns on disk is slower
+            # Each range is one line of a spectrum, all at the frequency of a 1 m wave.
+            spectra = ac.PowerSpectraImport(
+                csm=snapshots.mT @ snapshots.conj() / _LOOKS,
+                frequencies=np.full(rows, SOUND_SPEED_MPS),
+            )
+            steer = far_steering(elements, 0.5, sines)
+            former = getattr(ac, name)(freq_data=spectra, steer=steer, r_diag=False)
+            return cells * np.array([former.result[row] for row in range(rows)])
+
+        return run
+
+    peers = {
+        "Acoular's DAMAS": peer("BeamformerDamas"),
+        "CLEAN": peer("BeamformerClean"),
+        "CLEAN-SC": peer("BeamformerCleansc"),
+    }
+    return Race(lambda: dc.deconvolve_snapshots(snapshots, cells=cells), peers, accuracy=accuracy)
+
+
+benchmark("Deconvolution, unrolled, 60 rows of 32 elements, the paper's presets at 10 looks")(
+    lambda _: _against_acoular(60)
+)
 for _rows in (50, 833):
     benchmark(f"Deconvolution, unrolled, {_rows} x 640 image")(
         lambda _, rows=_rows: _network_from_image(rows)

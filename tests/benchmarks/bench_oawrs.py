@@ -7,6 +7,7 @@ import sys
 import types
 
 import numpy as np
+from acoular_peer import acoular, far_steering
 from harness import PROGRAM, Race, benchmark
 
 
@@ -68,16 +69,10 @@ def bearing_time_record(folder):
     recording = recorded(scene="ships", elements=64, duration_s=5)
     recipe = oawrs.Recipe().updated({"beams": 360, "time_step_s": 1, "near_field": False})
 
-    def acoular():
-        import acoular as ac
-
+    def peer():
+        ac, sines = acoular(), np.sin(np.linspace(-np.pi / 2, np.pi / 2, 360))
         ac.config.global_caching = "none"
-        places = np.outer([1, 0, 0], (np.arange(64) - 31.5) * recording.setup.element_spacing_m)
-        bearings = np.linspace(-np.pi / 2, np.pi / 2, 360)
-        grid = ac.ImportGrid(pos=1e6 * np.array([np.sin(bearings), np.cos(bearings), 0 * bearings]))
-        steering = ac.SteeringVector(
-            grid=grid, mics=ac.MicGeom(pos_total=places), env=ac.Environment(c=1500)
-        )
+        steering = far_steering(64, recording.setup.element_spacing_m, sines)
         rows = []
         for second in recording.samples[0].reshape(5, 8000, 64):
             # A block must be several times the 140 samples that a wave takes to cross.
@@ -95,7 +90,7 @@ def bearing_time_record(folder):
 
     return Race(
         lambda: oawrs.form_beams(recording, recipe),
-        {"Acoular": acoular},
+        {"Acoular": peer},
         lambda seconds, _: f"{5 / seconds:.0f} times real time",
     )
 
