@@ -13,6 +13,7 @@ from halocline.oawrs.settings import BeamSettings, ChannelSettings
 
 EMPTY = -1
 MOST_ELEMENTS = 4096
+_NOISY = 100.0  # times the median channel's power
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,7 +50,7 @@ class Aperture:
         return self.spacing_m * frequency_hz / self.sound_speed_mps
 
     def checked(self, power: Floats, settings: ChannelSettings) -> Self:
-        """Leave out dead elements and equalise the rest, from each one's power in the band."""
+        """Leave out dead and noisy elements and equalise the rest, by their power in the band."""
         heard = self.live & (power > 0)
         if heard.sum() < 2:
             raise ValueError(
@@ -60,6 +61,10 @@ class Aperture:
         if settings.find_dead:
             live &= heard
             live[heard] = deconvolution.find_live_channels(power[heard])
+        if settings.find_dead and not settings.equalise:
+            # One roaring channel would drown every beam. Many are a difference of gain.
+            noisy = live & (power > _NOISY * np.median(power[live]))
+            live &= ~noisy | (4 * noisy.sum() > live.sum())
         gain = live.astype(float)
         if settings.equalise:
             gain[live & heard] = np.sqrt(np.median(power[live & heard]) / power[live & heard])

@@ -91,7 +91,7 @@ def form_beams(source: Source, recipe: Recipe, progress: Progress = silent) -> B
         notices.append(f"{which} {pings.stop} of {source.samples.shape[0]}.")
     if dead:
         listed = ", ".join(map(str, sorted(dead)))
-        notices.append(f"Dead channel{'s' * (len(dead) > 1)} {listed} left out.")
+        notices.append(f"Dead or noisy channel{'s' * (len(dead) > 1)} {listed} left out.")
     if beams.unambiguous_deg < 90:
         notices.append(f"Bearings are unambiguous only within ±{beams.unambiguous_deg:.1f}°.")
     parts = list(beams.subapertures)

@@ -79,8 +79,9 @@ class ChannelSettings(Settings):
     left_out: str = setting("", help="Channels to give no weight, such as '3, 40-42'.")
     find_dead: bool = setting(
         True,
-        help="Leave out channels with under a tenth of the median power in the band.",
-        label="Leave out dead channels",
+        help="Leave out channels with under a tenth of the median power in the band, and a few "
+        "with over a hundred times it unless gains are equalised.",
+        label="Leave out faulty channels",
     )
     equalise: bool = setting(
         False, help="Scale each channel to the median power in the band.", label="Equalise gains"

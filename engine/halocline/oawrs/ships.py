@@ -13,6 +13,7 @@ from halocline.progress import Progress
 
 _AMBIENT_RMS = 0.01
 _HOP = 2048
+_QUICKEST_PASS_S = 40.0  # any faster, a ship would jump by a beam from one hop to the next
 # Bearing at the start and the end, level under the loudest, and shaft rate in Hz.
 _SHIPS = (
     (-48, -30, 0, 13.1),
@@ -38,7 +39,7 @@ def ship_noise(
     padded = (frames + 1) * _HOP
     time_s = np.arange(frames) * _HOP / rate_hz
     first_deg, last_deg, level_db, shaft_hz = np.array(_SHIPS).T
-    progress_share = time_s / time_s[-1]
+    progress_share = time_s / max(time_s[-1], _QUICKEST_PASS_S)
     bearing_deg = (first_deg + rng.uniform(-1, 1, len(_SHIPS)))[:, None]
     bearing_deg = bearing_deg + np.outer(last_deg - first_deg, progress_share)
 

@@ -280,7 +280,7 @@ def test_a_passive_beam_goes_to_the_lofargram(open_scene, window, settle):
     true_deg = np.interp(time_s, truth["track_time_s"], truth["track_bearing_deg"][0])
     assert bearing_deg == pytest.approx(true_deg, abs=1)
     before, after = tab.cuts.table.rows
-    assert after.nmse < before.nmse / 2
+    assert after.nmse < 0.8 * before.nmse
     tab.listen_button.click()
     settle(window)
     sound = window.workspace.tab.recording

@@ -45,11 +45,23 @@ def test_dead_channels_are_named_cost_no_level_and_leave_no_ghosts(echoes, at, p
     recording.samples[..., [5, 20, 55]] *= 0.01
     result = oawrs.image(recording)
     assert result.beams.dead_channels == (5, 20, 55)
-    assert "Dead channels 5, 20, 55 left out." in result.beams.notices
+    assert "Dead or noisy channels 5, 20, 55 left out." in result.beams.notices
     assert peak_of(result)[2] == pytest.approx(peak_of(clean)[2], abs=0.05)
     row = np.abs(result.beams.rows - 700).argmin()
     elsewhere = result.polar["deconvolved"][row, np.abs(result.beams.bearing_deg - 35) > 4]
     assert elsewhere.max() < peak_of(result)[2] - 30  # the holes' sidelobes reach -26 dB
+
+
+@pytest.mark.parametrize(
+    ("faulty", "noise"), [(range(12, 32), 1e-4), ([7], 300.0)], ids=["broken cable", "roaring"]
+)
+def test_faulty_channels_do_not_change_a_level(tones, peak_of, faulty, noise):
+    recording = tones(20, [1000], elements=32, noise=0.01)
+    spoiled = recording.samples[0, :, faulty]
+    recording.samples[0, :, faulty] = np.random.default_rng(0).normal(0, noise, spoiled.shape)
+    result = oawrs.image(recording, method="cbf")
+    assert result.beams.dead_channels == tuple(faulty)
+    assert peak_of(result)[1:] == pytest.approx((20, 10 * np.log10(0.1**2 / 2)), abs=0.3)
 
 
 def test_equalising_restores_the_sidelobes_of_a_taper(echoes, at):

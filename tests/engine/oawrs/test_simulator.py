@@ -62,14 +62,14 @@ def test_ranges_that_miss_the_square_have_no_score():
     assert scoring.score(recording, beams, beams.cbf, truth) is None
 
 
-@pytest.mark.parametrize("band_hz", [None, (100, 190), (1500, 2400)], ids=str)
+@pytest.mark.parametrize("band_hz", [None, (100, 190), (1500, 2100)], ids=str)
 def test_a_bearing_time_record_has_the_energy_of_its_truth(band_hz):
-    recording = simulated(scene="ships", duration_s=4, snr_db=25, elements=96, channel_error_db=0)
+    recording = simulated(scene="ships", duration_s=2, snr_db=25, elements=64, channel_error_db=0)
     beams = oawrs.form_beams(recording, oawrs.Recipe().updated({"band_hz": band_hz}))
     (truth,), widths = scoring.true_images(recording, beams), np.diff(beams.sine_edges)
     found, true = ((image @ widths).sum() for image in (beams.cbf[0], truth))
     # At the lowest band, part of each broad beam falls beyond end-fire.
-    assert 10 * np.log10(found / true) == pytest.approx(0, abs=0.7)
+    assert 10 * np.log10(found / true) == pytest.approx(0, abs=0.5)
 
 
 @pytest.mark.parametrize("scene", [name for name in SCENES if "broadside" in name])
@@ -87,7 +87,7 @@ def test_ships_follow_their_tracks_and_carry_their_lines():
         beams.rows, recording.truth["track_time_s"], recording.truth["track_bearing_deg"][0]
     )
     np.testing.assert_allclose(beams.bearing_deg[beams.cbf[0].argmax(axis=1)], track_deg, atol=1.0)
-    spectrum = np.abs(np.fft.rfft(oawrs.extract_beam(recording, -39).read(0, 32000)))
+    spectrum = np.abs(np.fft.rfft(oawrs.extract_beam(recording, -47).read(0, 32000)))
     harmonic = spectrum.argmax() / 4 / recording.truth["shaft_hz"][0]
     assert harmonic == pytest.approx(round(harmonic), abs=0.02)
 

@@ -17,6 +17,7 @@ from halocline.oawrs.deconvolution.beams import (
 from halocline.oawrs.deconvolution.tapers import taper_weights
 
 _DEAD_SHARE = 0.1  # of the median channel's power
+_SILENT_SHARE = 1e-4  # of the louder channels' power
 _STRONG_DB = (3.0, 6.0)  # above its own blur, where the correction of a point's level fades in
 _COMPARED_LAGS = ((0.35, 0.5), (0.7, 0.9))  # as shares of the aperture
 _FROM_ELEMENTS_DB, _FROM_IMAGE_DB = 50.0, 45.0
@@ -57,7 +58,9 @@ def find_live_channels(power: ArrayLike, samples: float = np.inf) -> Flags:
     """
     power = np.nan_to_num(np.asarray(power, dtype=float), nan=0, posinf=0)
     bar = min(_DEAD_SHARE, 0.5 * 1e-4 ** (1 / samples))
-    return power > bar * np.median(power, axis=-1, keepdims=True)
+    # A broken cable can silence most of an array, and the median would then be a dead channel's.
+    audible = power >= _SILENT_SHARE * np.quantile(power, 0.8, axis=-1, keepdims=True)
+    return power > bar * np.nanmedian(np.where(audible, power, np.nan), axis=-1, keepdims=True)
 
 
 def require_matching_taper(image: Floats, window: Floats, seen: Flags) -> None:
