@@ -38,7 +38,7 @@ def map_blocks(
         yield from map(work, blocks)
         return
     pending: deque[Future[Result]] = deque()
-    with _SINGLE_THREADED_BLAS:
+    with SINGLE_THREADED_BLAS:
         pool = ThreadPoolExecutor(workers, thread_name_prefix="block")
         try:
             for block in blocks:
@@ -74,7 +74,7 @@ class _SingleThreadedBlas:
                 self._limit.close()
 
 
-_SINGLE_THREADED_BLAS = _SingleThreadedBlas()
+SINGLE_THREADED_BLAS = _SingleThreadedBlas()
 
 
 @lru_cache(maxsize=1)

@@ -17,6 +17,7 @@ from halocline.io.hdf5_files import (
     is_cell_array,
     visit_file,
 )
+from halocline.io.hdf5_plain import PlainSamples
 from halocline.io.lazy import Box, BoxArray, Converted, Rearranged, box_shape
 from halocline.io.limits import MAX_NESTING, MAX_OBJECTS, check_limit
 from halocline.io.recordings import LazyArray
@@ -71,7 +72,8 @@ class Hdf5Container:
     def _array(self, path: str, visit: Visit) -> LazyArray:
         holder, dataset = visit.find(path)
         visit.check_readable(holder, dataset)
-        return _unpacked(_as_complex(_Dataset(self.path, path, dataset)), _attributes(dataset))
+        stored = _Dataset(self.path, path, holder, dataset)
+        return _unpacked(_as_complex(stored), _attributes(dataset))
 
     def _describe(self, visit: Visit, path: str, holder: Path, found: Any) -> Node:
         if isinstance(found, h5py.Group):
@@ -105,10 +107,11 @@ class Hdf5Container:
 
 
 class _Dataset(BoxArray):
-    def __init__(self, file: Path, name: str, dataset: h5py.Dataset) -> None:
+    def __init__(self, file: Path, name: str, holder: Path, dataset: h5py.Dataset) -> None:
         super().__init__(dataset.shape, dataset.dtype.newbyteorder("="))
         self._file, self._name, self._chunks = file, name, dataset.chunks
         self._inode = file.stat().st_ino
+        self._plain = PlainSamples.of(holder, dataset)
         self._cached: tuple[Box, NDArray[Any]] | None = None
 
     def read(self, box: Box) -> NDArray[Any]:
@@ -134,6 +137,8 @@ class _Dataset(BoxArray):
         )
 
     def _read(self, box: Box) -> NDArray[Any]:
+        if self._plain and (block := self._plain.read(box)) is not None:
+            return block
         return visit_file(self._file, partial(self._read_during, box))
 
     def _read_during(self, box: Box, visit: Visit) -> NDArray[Any]:

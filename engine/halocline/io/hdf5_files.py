@@ -26,6 +26,7 @@ T = TypeVar("T")
 _DAMAGE = (KeyError, RuntimeError, TypeError)  # as h5py reports it, beside OSError
 _ATTEMPTS = 7
 _FRESH_S = 60.0
+_CHUNK_CACHE_BYTES = 2**20  # It is dropped after each visit, so a large chunk only gains a copy.
 _HEAP_SIGNATURE = re.compile(b"GCOL\1\0\0\0")
 _MOST_HEAPS = 64
 _HEAP_SEARCH_BYTES = 2**18
@@ -111,7 +112,7 @@ class Visit:
 
     def _open(self, path: Path) -> h5py.File:
         try:
-            return h5py.File(path, "r", locking=False)
+            return h5py.File(path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES)
         except OSError as error:
             if "locking flag" in str(error):  # this very process has it open already
                 return h5py.File(path, "r")

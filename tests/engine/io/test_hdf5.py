@@ -277,6 +277,18 @@ def test_a_file_caught_in_the_middle_of_a_write_is_tried_again(tmp_path, monkeyp
     np.testing.assert_array_equal(open_recording(path).samples[0], SAMPLES)
 
 
+@pytest.mark.parametrize("dtype", ["<u2", ">u2", "<f4"])
+def test_plain_frames_read_alike_after_a_user_block_and_after_the_file_changes(tmp_path, dtype):
+    with h5py.File(path := tmp_path / "a.h5", "w", userblock_size=1024) as file:
+        file["frames"] = FRAMES.astype(dtype)
+    frames = open_recording(path).frames
+    for index in (2, slice(1, 3), slice(0, 4, 2), (1, 2)):
+        np.testing.assert_array_equal(frames[index], FRAMES[index])
+    with h5py.File(path, "w") as file:  # the same file, with the frames elsewhere in it
+        file["first"], file["frames"] = np.ones(999), FRAMES.astype(dtype)
+    np.testing.assert_array_equal(frames[2], FRAMES[2])
+
+
 def test_a_file_replaced_while_open_is_not_read_as_the_old_one(tmp_path):
     array = open_recording(ours(tmp_path / "a.h5"))
     write_recording(tmp_path / "a.h5", replace(array, samples=SAMPLES[None] * 2, paths=()))
