@@ -22,6 +22,7 @@ class Activity(QWidget):
         cancel.clicked.connect(workspace.cancel)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 6, 0)
+        layout.addStretch()
         for widget in (self._titles, self._bar, cancel):
             layout.addWidget(widget)
         policy = self.sizePolicy()
