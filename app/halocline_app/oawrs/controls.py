@@ -1,15 +1,10 @@
 """The dock: a form for each group of settings, showing only what applies to the open recording."""
 
-from functools import partial
 from typing import Any
-
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QWidget
 
 from halocline.io.recordings import ArrayRecording, BeamformedImage
 from halocline.oawrs import METHODS
 from halocline.oawrs.beamformed import PLACE
-from halocline.settings import specs
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.shell.slot import SIMULATOR_SECTION
@@ -46,32 +41,20 @@ _LAYOUT: tuple[tuple[str, bool, dict[str, tuple[str, ...] | None]], ...] = (
 
 
 class Controls:
-    """Sixty fields would stall the window, so a section gets its forms when it is first seen.
-
-    `footer` ends the first section.
-    """
-
-    def __init__(self, tab: Tab, model: OawrsModel, footer: QWidget) -> None:
-        self._tab, self._model, self._footer = tab, model, footer
+    def __init__(self, tab: Tab, model: OawrsModel) -> None:
+        self._tab, self._model = tab, model
         values: dict[str, Value[Any]] = {**model.groups, "view": model.view, "setup": model.setup}
-        self._fields: dict[str, list[tuple[Value[Any], set[str]]]] = {}
         self._forms: dict[str, list[SettingsForm]] = {}
-        self._summary = plain_label(role="muted", wrap=True)
         placed = {"ping"}
         for title, expanded, groups in _LAYOUT:
-            section = tab.controls.section(title, expanded=expanded)
+            tab.controls.section(title, expanded=expanded)
             for group, only in groups.items():
-                tab.keep(settings := values[group])
-                names = set(only or (spec.name for spec in specs(type(settings.value)))) - placed
-                placed |= names
-                self._fields.setdefault(title, []).append((settings, names))
-            if groups:
-                section.heading.toggled.connect(partial(self._build, title))
-            if groups and expanded:
-                QTimer.singleShot(0, tab, partial(self._build, title))
-        for value in (model.source, model.groups["echo"], model.setup):
-            value.listen(self._hide_unused)
-        for value in (model.groups["method"], model.view):
+                form = tab.add_settings(title, values[group], only=only, without=tuple(placed))
+                placed.update(form.specs)
+                self._forms.setdefault(title, []).append(form)
+        self._summary = plain_label(role="muted", wrap=True)
+        tab.controls.section("Image").add(self._summary)
+        for value in (model.source, *(values[g] for g in ("echo", "method", "setup", "view"))):
             value.listen(self._hide_unused)
         for value in (model.cbf, model.groups["method"]):
             value.listen(self._refuse)
@@ -79,21 +62,7 @@ class Controls:
         self._hide_unused()
 
     def form_of(self, name: str) -> SettingsForm:
-        title = next(t for t, forms in self._fields.items() if any(name in n for _, n in forms))
-        self._build(title)
-        return next(form for form in self._forms[title] if name in form.editors)
-
-    def _build(self, title: str, *_: object) -> None:
-        if title in self._forms:
-            return
-        self._forms[title] = [
-            self._tab.add_settings(title, settings, only=names)
-            for settings, names in self._fields[title]
-        ]
-        if title == _LAYOUT[0][0]:
-            self._tab.controls.section(title).add(self._summary, self._footer)
-        self._hide_unused()
-        self._refuse()
+        return next(form for forms in self._forms.values() for form in forms if name in form.specs)
 
     def _summarise(self) -> None:
         facts = []
@@ -102,22 +71,21 @@ class Controls:
             counted = f", {looks:.{1 if looks < 10 else 0}f} independent looks" if looks else ""
             facts = [f"Rows of {RowUnit.of(beams).length(beams.row_step)}{counted}."]
             facts += beams.notices
-        self._summary.setText(" ".join(facts))
+        self._summary.setText("\n".join(facts))
 
     def _hide_unused(self) -> None:
         hidden = _unused(self._model)
-        for title, fields in self._fields.items():
-            applies = [not names <= hidden for _, names in fields]
-            self._tab.controls.section(title).setVisible(any(applies))
-            for form, shown in zip(self._forms.get(title, ()), applies, strict=False):
+        for title, forms in self._forms.items():
+            for form in forms:
                 form.set_hidden(hidden)
-                form.setVisible(shown)
+                form.setHidden(form.specs.keys() <= hidden)
+            self._tab.controls.section(title).setHidden(all(form.isHidden() for form in forms))
 
     def _refuse(self) -> None:
-        for form in (form for forms in self._forms.values() for form in forms):
-            for name in form.editors.keys() & {"method", "compare", "third"}:
-                for choice in form.editors[name].spec.choices.keys() - {"none"}:
-                    form.refuse(name, choice, self._model.refusal(choice))
+        for name in ("method", "compare", "third"):
+            form = self.form_of(name)
+            for choice in form.specs[name].choices.keys() - {"none"}:
+                form.refuse(name, choice, self._model.refusal(choice))
 
 
 def _unused(model: OawrsModel) -> set[str]:

@@ -157,7 +157,8 @@ class OawrsModel:
     def finished(self) -> tuple[Picture, Picture | None]:
         """CBF and, unless its method refused, the deconvolved picture: both as the controls say."""
         cbf, method = self.cbf.value, self.method_job.state.value
-        if cbf is None or self.beam_job.state.value.stale or (method.stale and not method.failure):
+        unfinished = method.busy or (method.stale and not method.failure)
+        if cbf is None or self.beam_job.state.value.stale or unfinished:
             raise ValueError("The images are not finished. Wait for them, then export again.")
         return cbf, None if method.failure else self.deconvolved.value
 

@@ -64,8 +64,8 @@ class Overlays:
             pane.layers.lines("rings", [arc for _, arcs in rings for arc in arcs], _RING, width=1)
             pane.layers.labels("ring labels", labels, "#dde4ec", anchor=(0.5, 0.5))
             axis = guides.axis_line(pose, 0.16 * beams.row_edges[-1])
-            pane.layers.lines("axis", [axis], "#ffffff", width=2)
-            pane.layers.lines("tow", [tuple(tow)], "#ffffff", width=1, dashed=True)
+            pane.layers.lines("axis", [axis], theme.DETECTION, width=2)
+            pane.layers.lines("tow", [tuple(tow)], theme.DETECTION, width=1, dashed=True)
             pane.layers.custom("array", partial(_arrow, axis[0][1], axis[1][1], pose.axis_deg))
             pane.layers.points(
                 "source", sources[0], sources[1], theme.DETECTION, symbol="star", size=13
@@ -129,6 +129,6 @@ def _arrow(east_m: float, north_m: float, compass_deg: float) -> list[pg.ArrowIt
             headLen=11,
             tipAngle=45,
             pen=None,
-            brush="w",
+            brush=theme.DETECTION,
         )
     ]

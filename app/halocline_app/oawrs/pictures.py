@@ -32,6 +32,7 @@ TRUTH, WHOLE_ARRAY = "truth", "whole-array"
 _KEPT_CELLS = 12_000_000  # of recent pings, so that stepping back is instant
 _KEPT_METHODS = 6
 _LEAST_REDRAW_S = 0.3
+_ROUGH_PIXELS = 2  # of the finished map, across one of a map that is still filling in
 _FEATURE_CONTRAST = 4.0
 
 
@@ -153,12 +154,13 @@ def _point_of_interest(cbf: Picture) -> measuring.Point:
 def deconvolved(cbf: Picture, recipe: Recipe, reporter: Reporter, *, fill_in: bool) -> Picture:
     """With `fill_in`, unfinished pictures are published as often as they cost little."""
     method, due_s = _in_effect(recipe.method), time.monotonic() + _LEAST_REDRAW_S
+    rough = recipe.updated({"pixel_m": _ROUGH_PIXELS * cbf.map.pixel_m}) if cbf.map else recipe
 
     def publish(images: list[Image]) -> None:
         nonlocal due_s
         if fill_in and (started_s := time.monotonic()) > due_s:
             copies = [image.copy() for image in images]
-            picture = _picture(cbf.source, recipe, cbf.formed, method.method, copies)
+            picture = _picture(cbf.source, rough, cbf.formed, method.method, copies)
             reporter.publish(replace(picture, complete=False))
             due_s = (now_s := time.monotonic()) + max(_LEAST_REDRAW_S, 5 * (now_s - started_s))
 

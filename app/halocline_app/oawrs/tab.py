@@ -41,12 +41,13 @@ class OawrsTab(Tab):
         self.transport = TransportBar(model.ping, noun="Ping", ready=lambda: not self.busy)
         self.transport.playing.listen(self._playing_changed)
         self._lay_out()
-        self.listen_button = QPushButton(self, visible=False)
-        self.listen_button.clicked.connect(self._send_beam)
-        self.forms = Controls(self, model, self.listen_button)
+        self.forms = Controls(self, model)
         self._add_toolbar()
 
         self._listen = self.add_tool("Send this beam to the lofargram", self._send_beam, "Ctrl+B")
+        self.listen_button = QPushButton()
+        self.listen_button.clicked.connect(self._send_beam)
+        self.controls.section("Image").add(self.listen_button)
         self._compare = self.add_tool(
             "Compare 32 deconvolved elements with the whole array", model.compare_as_in_paper
         )

@@ -11,7 +11,6 @@ from halocline import oawrs
 from halocline.io import write_recording
 from halocline.io.recordings import SoundRecording
 from halocline_app.cli.main import main
-from halocline_app.widgets.form import SettingsForm
 
 SMALL = {"elements": 32, "duration_s": 3.0, "pulse_s": 0.25, "baseline_m": 300.0, "snr_db": 30.0}
 
@@ -111,6 +110,23 @@ def test_cbf_comes_first_and_the_deconvolved_image_fills_in(window, open_scene, 
     assert 0 < known[1] < known[-1] == 1
 
 
+def test_an_image_that_is_still_filling_in_is_not_exported(
+    window, open_scene, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("halocline_app.oawrs.pictures._LEAST_REDRAW_S", -1.0)
+    tab, messages = window.workspace.tab, []
+
+    def export_early():
+        if (picture := tab.model.deconvolved.value) and not picture.complete:
+            tab.export("Images", tmp_path / "early.h5")
+            messages.append(tab.banner.label.text())
+
+    tab.model.deconvolved.listen(export_early)
+    open_scene(duration_s=1.5)
+    assert "not finished" in messages[0]
+    assert not (tmp_path / "early.h5").exists()
+
+
 def test_methods_are_overlaid_and_one_that_cannot_serve_says_why(open_scene, window, settle):
     tab = open_scene(duration_s=1.5)
     type_in(tab, "compare", ("unet", "richardson-lucy"))
@@ -151,14 +167,12 @@ def test_the_papers_square_opens_framed_on_the_map(open_scene):
     assert east - west < 20_000
 
 
-def test_a_folded_section_gets_its_fields_when_opened(open_scene, window, settle):
+def test_iterations_apply_to_a_compared_method_and_spare_the_network(open_scene, window, settle):
     tab = open_scene(duration_s=1.0)
-    section = tab.controls.section("Method")
-    assert not section.findChildren(SettingsForm)
+    form = tab.forms.form_of("iterations")
+    assert not form.editors["iterations"].isVisibleTo(form)
     tab.model.change_view(compare=("am-dcv",))
-    section.heading.click()
-    (form,) = section.findChildren(SettingsForm)
-    assert form.editors["iterations"].isVisibleTo(section)
+    assert form.editors["iterations"].isVisibleTo(form)
     settle(window)
     network, iterated = (picture.images for picture in tab.model.shown()[1:])
     type_in(tab, "iterations", 9)
