@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from halocline.learning.task import Task, TrainingSettings
+from halocline.lofar.detection.labels import LabelledRecording
 from halocline.lofar.detection.settings import DRNetSettings
 from halocline.settings import setting
 from halocline_app.lofar.model import LofarModel
@@ -45,7 +46,7 @@ def training(tab: Tab, model: LofarModel) -> TrainingDialog:
             )
 
         def build() -> Task:
-            from halocline.lofar.detection.training import DRNetTask, LabelledRecording
+            from halocline.lofar.detection.training import DRNetTask
 
             if recording is None or not settings.use_annotations:
                 return DRNetTask(settings)

@@ -3,7 +3,7 @@
 from halocline.lofar.detection.detector import Detection, detect, detect_recording
 from halocline.lofar.detection.measuring import measure_track
 from halocline.lofar.detection.settings import METHODS, DetectionSettings, DRNetSettings
-from halocline.lofar.detection.suppression import fit_alpha, read_suppressed, suppress
+from halocline.lofar.detection.suppression import read_suppressed, suppress
 from halocline.lofar.detection.suppressors import SUPPRESSORS
 from halocline.lofar.detection.tracks import Track
 
@@ -16,7 +16,6 @@ __all__ = [
     "Track",
     "detect",
     "detect_recording",
-    "fit_alpha",
     "measure_track",
     "read_suppressed",
     "suppress",

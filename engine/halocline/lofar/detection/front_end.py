@@ -1,6 +1,6 @@
 """From a recording to tiles: where they lie, and their sound at baseband."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil, floor, log2
 
@@ -9,7 +9,7 @@ from scipy import fft
 
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.frames import Complexes, Floats
-from halocline.lofar.detection.rumble import without_rumble
+from halocline.lofar.detection.rumble import rumble_in
 from halocline.lofar.detection.settings import METHODS, DetectionSettings
 from halocline.lofar.detection.suppression import (
     NoiseFit,
@@ -107,7 +107,7 @@ class FrontEnd:
         present, loudness = np.zeros((2, steps))
         channel = self.settings.channel
         suppressed = SuppressedSound(self.recording, channel, self.settings.suppressor)
-        chunk = max(_TRANSFORM_SAMPLES // step - 2, 2)
+        chunk, lowest_heard = max(_TRANSFORM_SAMPLES // step - 2, 2), 1
         for first in range(0, steps, chunk):
             progress(first / steps)
             own = slice(first, min(first + chunk, steps))
@@ -118,10 +118,13 @@ class FrontEnd:
             if not valid.any():
                 continue
             both = np.stack([centred(suppressed.read(*span), valid), centred(raw, valid)])
+            if (rumble := rumble_in(both, valid, step)) is not None:
+                both -= rumble
+                lowest_heard = _LOWEST_CELL  # the cells below have lost their noise too
             present[own] = valid.reshape(-1, step).mean(axis=1)[1:-1]
             loudness[own] = np.abs(both[0]).reshape(-1, step).mean(axis=1)[1:-1]
             size = fft.next_fast_len(len(raw) // step)
-            spectra = fft.rfft(without_rumble(both, valid, step), size * step)
+            spectra = fft.rfft(both, size * step)
             for (origin, width), out in zip(layouts, outputs, strict=True):
                 band = _baseband(spectra, origin * size, width, size) * (width / step)
                 out[:, own] = band.reshape(2, size, width)[:, 1 : 1 + own.stop - own.start]
@@ -132,7 +135,8 @@ class FrontEnd:
             dither = np.sqrt(_DITHER * out.shape[2] / max(step, 1000)) * loudness[:, None] / unit
             noise = rng.standard_normal((steps, 2 * out.shape[2]), np.float32)
             out[0] += (noise * dither.astype(np.float32)).view(np.complex64)
-            made.append([self._tile(band, each.ravel(), present, unit, fits) for each in out])
+            tile = self._tile(band, out[0].ravel(), present, unit, fits, lowest_heard)
+            made.append((tile, replace(tile, samples=out[1].ravel())))
         return [pair[0] for pair in made], [pair[1] for pair in made], [fit.alpha for fit in fits]
 
     def _layout(self, band: Stretch) -> tuple[int, int]:
@@ -142,10 +146,16 @@ class FrontEnd:
         return band.start - (width - cells) // 2, width
 
     def _tile(
-        self, band: Stretch, samples: Complexes, present: Floats, unit: float, fits: list[NoiseFit]
+        self,
+        band: Stretch,
+        samples: Complexes,
+        present: Floats,
+        unit: float,
+        fits: list[NoiseFit],
+        lowest_heard: int,
     ) -> Tile:
         origin, width = self._layout(band)
-        low = max(_SKIRT_CELLS + 1, 1 - origin)
+        low = max(_SKIRT_CELLS + 1, lowest_heard - origin)
         high = min(width - _SKIRT_CELLS, self._top_cell + 1 - origin)
         cycles = (origin + np.arange(width)) / self._step_samples
         return Tile(

@@ -12,25 +12,25 @@ _LOUD = 10.0  # the trend's size over that of the rest, both below 8 cells
 _ALIASED = 0.15  # a higher tone folds into the trend at less than this share of its size
 
 
-def without_rumble(sound: Floats, valid: Mask, step_samples: int) -> Floats:
-    """`sound` [copy, sample] less its slow trend, if that drowns the rest. Gaps hold zeros.
+def rumble_in(sound: Floats, valid: Mask, step_samples: int) -> Floats | None:
+    """The slow trend of `sound` [copy, sample], if that drowns the rest. Gaps hold zeros.
 
     The trend is Whittaker's smoother, which unlike a filter does not ring at ends and gaps.
     """
     size = step_samples // _POINTS_PER_STEP
     whole = len(valid) // size * size
-    known = valid[:whole].reshape(-1, size).all(axis=1)
+    known = np.asarray(valid[:whole].reshape(-1, size).all(axis=1))
     if np.count_nonzero(known) < _POINTS_PER_STEP:
-        return sound
+        return None
     means = sound[:, :whole].reshape(len(sound), -1, size).mean(axis=2, dtype=float)
     trends = _smoothed(means, known, _CORNER_CELLS * size / step_samples)
     trend, rest = middle(abs(trends[0, known])), middle(abs(means - trends)[0, known])
     if trend < _LOUD * rest or trend < _ALIASED * abs(sound[0]).mean(where=valid):
-        return sound
+        return None
     from scipy.interpolate import CubicSpline  # slow to import, and seldom needed
 
     spline = CubicSpline((np.arange(len(known)) + 0.5) * size - 0.5, trends, axis=1)
-    return np.where(valid, sound - spline(np.arange(len(valid))), 0).astype(np.float32)
+    return np.where(valid, spline(np.arange(len(valid))), 0).astype(np.float32)
 
 
 def _smoothed(values: Floats, known: Mask, corner_cycles: float) -> Floats:

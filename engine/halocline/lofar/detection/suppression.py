@@ -58,11 +58,6 @@ def suppress(samples: Floats, rate_hz: float, suppression: str) -> NDArray[np.fl
     return _suppress_and_fit(samples, rate_hz, suppression)[0]
 
 
-def fit_alpha(samples: Floats, rate_hz: float) -> float:
-    """The exponent of the stable law that fits the whitened noise: 2 is Gaussian; NaN if silent."""
-    return _suppress_and_fit(samples, rate_hz, "off")[1].alpha
-
-
 def _suppress_and_fit(
     samples: Floats, rate_hz: float, suppression: str
 ) -> tuple[NDArray[np.float32], NoiseFit]:

@@ -26,8 +26,6 @@ from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import TILE_STEPS
 from halocline.parallel import usable_cores
 
-__all__ = ["DRNetTask", "LabelledRecording"]
-
 # The front end runs on the CPU and cannot keep up with a GPU, so a GPU sees examples again.
 _SHOWINGS_ON_GPU, _REMEMBERED = 4, 32_768
 _OWN_SHARE = 0.25  # of each batch; the simulated rest keeps the network from forgetting weak lines

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from halocline.io.recordings import SoundRecording
-from halocline.lofar.detection import SUPPRESSORS, fit_alpha, read_suppressed, suppress
+from halocline.lofar.detection import SUPPRESSORS, detect, read_suppressed, suppress
 from halocline.lofar.detection.suppressors import ainp_weights
 from halocline.lofar.simulator import stable_noise
 
@@ -56,7 +56,7 @@ def test_a_comb_with_sharp_peaks_is_not_taken_for_impulses():
 @pytest.mark.parametrize("alpha", [1.2, 1.6, 2.0])
 def test_alpha_is_found_through_colour_and_offset(alpha):
     sound = lfilter([1], POLES, noise(alpha)) + 100
-    assert fit_alpha(sound, RATE_HZ) == pytest.approx(alpha, abs=0.04)
+    assert detect(sound, RATE_HZ, method="hmm").alpha == pytest.approx(alpha, abs=0.04)
 
 
 def test_gaps_and_silence_stay_as_they_are():
