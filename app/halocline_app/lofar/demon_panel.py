@@ -29,20 +29,20 @@ class DemonPanel(QSplitter):
         self._comb = HarmonicCursor(self.spectrum, self.comb_hz)
         for pane in (self.spectrum, self.image):
             self.addWidget(pane)
-            pane.follow(model.demon_job)
+            pane.follow(model.demon.job)
         self.setSizes([600, 400])
         self.image.link(self.spectrum, "x")
         self.spectrum.clicked.connect(lambda rate_hz, _: self.comb_hz.set(max(rate_hz, 0.1)))
-        model.demon.listen(self._render)
+        model.demon.result.listen(self._render)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._model.demon_wanted.set(True)
+        self._model.demon.wanted.set(True)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._model.demon_wanted.set(False)
+        self._model.demon.wanted.set(False)
 
     def _render(self) -> None:
-        demon = self._model.demon.value
+        demon = self._model.demon.result.value
         self.comb_hz.set(demon.propeller.shaft_hz if demon and demon.propeller else None)
         self.spectrum.title.setText(_verdict(demon) if demon else "DEMON")
         if demon is None:

@@ -17,6 +17,7 @@ from halocline.lofar.listening import Excerpt
 from halocline.lofar.raven import Imported
 from halocline.lofar.report import levels_db
 from halocline.progress import Progress
+from halocline_app.lofar.demodulator import Demodulator
 from halocline_app.lofar.findings import Findings, find
 from halocline_app.lofar.notebook import Commit, Notebook
 from halocline_app.lofar.opening import opening_span_s, suited
@@ -45,23 +46,20 @@ class LofarModel:
         self.detector = Value(DetectionSettings())
         self.search = Value(LineSearch())
         self.look = Value(LofarView())
-        self.demon_settings = Value(lofar.DemonSettings())
 
         self.recorded, self.suppressed = Pictures(new_job), Pictures(new_job)
         self.notebook, self.player = Notebook(commit), Player(new_job)
+        self.demon = Demodulator(new_job)
         self.view = View((0, 1), (0, 1))
         self.selection: Value[View | None] = Value(None)
         self.comb_hz: Value[float | None] = Value(None)
         self.findings: Value[Findings | None] = Value(None)
         self.rows: Value[tuple[Row, ...]] = Value(())
-        self.demon: Value[lofar.Demon | None] = Value(None)
-        self.demon_wanted = Value(False)
         self.import_notice, self.search_notice = Value(""), Value("")
 
-        self.detection_job, self.demon_job = new_job("Finding lines"), new_job("DEMON")
+        self.detection_job = new_job("Finding lines")
         self._editing = JobPool("Annotating", new_job)
         self._detecting: DetectionSettings | None = None
-        self._demodulating: object = None
         self._before_ainp: str | None = None
         self._demonstrating = False  # AINP is on for the opening scene, not by the user's choice
         self.lofargram.listen(self._share_band)
@@ -71,17 +69,17 @@ class LofarModel:
             source.listen(self._detect)
         for listed in (self.findings, self.notebook.annotations, self.calibration, self.lofargram):
             listed.listen(self._list_rows)
-        for given in (self.demon_wanted, self.demon_settings, self.selection, self.lofargram):
+        for given in (self.selection, self.lofargram):
             given.listen(self._demodulate)
 
     def open(self, recording: SoundRecording) -> None:
         first = self.recording is None
-        self.recording = self._detecting = self._demodulating = None
-        for job in (self.detection_job, self.demon_job, self.player.job, *self._editing.jobs):
+        self.recording = self._detecting = None
+        for job in (self.detection_job, self.player.job, *self._editing.jobs):
             job.reset()
-        self.recorded.clear()
-        self.suppressed.clear()
-        for result in (self.findings, self.demon, self.selection, self.comb_hz):
+        for part in (self.recorded, self.suppressed, self.demon):
+            part.clear()
+        for result in (self.findings, self.selection, self.comb_hz):
             result.set(None)
         self.notebook.annotations.set(())
         self.import_notice.set("")
@@ -103,6 +101,7 @@ class LofarModel:
             self._detecting = None
         self._detect()
         self._demodulate()
+        self.demon.resume()
 
     @property
     def band_hz(self) -> Span:
@@ -319,19 +318,9 @@ class LofarModel:
         self.detection_job.submit(work, self.findings.set, self.findings.set, failed)
 
     def _demodulate(self) -> None:
-        recording, settings, channel = self.recording, self.demon_settings.value, self.channel
-        span_s = (self.selection.value or self.view).span_s
-        if recording is None or not self.demon_wanted.value:
-            self._demodulating = None
-            self.demon_job.reset()
-        elif (settings, channel, span_s) != self._demodulating:
-            self._demodulating = settings, channel, span_s
-            self.demon_job.submit(
-                lambda progress: lofar.demon(
-                    recording, settings, span_s=span_s, channel=channel, progress=progress
-                ),
-                self.demon.set,
-            )
+        if self.recording is not None:
+            span_s = (self.selection.value or self.view).span_s
+            self.demon.look_at(self.recording, self.channel, span_s)
 
     def _annotate(self, step: str, make: Callable[[], Imported]) -> None:
         def add(made: Imported) -> None:

@@ -62,7 +62,7 @@ class ResultsPanel(QWidget):
         self._offer_roc()
 
     @property
-    def page(self) -> QWidget:
+    def page(self) -> QWidget | None:
         return self._stack.currentWidget()
 
     def show_buttons(self, actions: list[QAction]) -> None:

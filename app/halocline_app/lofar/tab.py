@@ -41,9 +41,9 @@ class LofarTab(Tab):
         self._body.setStretchFactor(0, 1)
         self.set_body(self._body)
         self._add_controls()
-        self._add_toolbar()
-        self._add_annotation_actions()
-        self._add_files()
+        for add_tools in (self._add_toolbar, self._add_annotation_actions, self._add_files):
+            add_tools()
+            self.add_tool("", lambda: None).setSeparator(True)
         self.add_dialog("Sweep alpha and MSNR…", partial(dialogs.sweep, self, model))
         self.add_dialog("Train DRNet…", partial(dialogs.training, self, model))
 
@@ -101,7 +101,7 @@ class LofarTab(Tab):
         self._view_form = self.add_settings("View", model.look, without=["compare", "show_truth"])
         self.add_settings("Simulated scene", model.look, only=["show_truth"])
         self.add_settings("Calibration", model.calibration, expanded=False)
-        self.add_settings("DEMON", model.demon_settings, expanded=False)
+        self.add_settings("DEMON", model.demon.settings, expanded=False)
         self.add_settings("Listening", model.player.settings, expanded=False)
 
     def _action(self, text: str, keys: str, tip: str, run: Callable[[], object]) -> QAction:

@@ -8,6 +8,7 @@ from halocline.progress import Progress, silent
 
 _FULL_SCALE = (0.9999, 1.0)  # from the highest 16-bit value
 _LEAST_SAMPLES = 3
+_CHANCE_DEVIATIONS = 3.0  # a quiet, coarsely rounded sound repeats its extremes
 _BLOCK_SAMPLES = 2**19
 
 
@@ -33,7 +34,7 @@ def clipped_samples(samples: NDArray[np.float32]) -> NDArray[np.intp]:
     """Return the positions of the samples that lie on a rail.
 
     A rail is full scale or, since a file may have been scaled after it clipped, an extreme that
-    holds more samples than the whole 5 % of the range next to it. No unclipped wave does that.
+    holds more samples, beyond chance, than the whole 5 % of the range next to it.
     """
     lowest, highest = float(np.fmin.reduce(samples)), float(np.fmax.reduce(samples))
     found = [np.empty(0, np.intp)]
@@ -46,6 +47,7 @@ def clipped_samples(samples: NDArray[np.float32]) -> NDArray[np.intp]:
             continue
         edge = rail + 0.05 * (other - rail)
         beside = np.count_nonzero(samples > edge if rail > other else samples < edge) - count
-        if 0 < beside < count or _FULL_SCALE[0] <= abs(rail) <= _FULL_SCALE[1]:
+        piled_up = beside > 0 and count - beside > _CHANCE_DEVIATIONS * (count + beside) ** 0.5
+        if piled_up or _FULL_SCALE[0] <= abs(rail) <= _FULL_SCALE[1]:
             found.append(np.flatnonzero(on_rail))
     return np.concatenate(found)

@@ -1,5 +1,6 @@
 """A part of a recording made audible: band-passed, shifted in speed and brought to a safe level."""
 
+import json
 import math
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.io.output import atomic_path
+from halocline.io.output import atomic_path, plain, provenance
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.baseband import BandFilter, without_offset
 from halocline.lofar.grid import Span, usable_band
@@ -38,6 +39,7 @@ class ListeningSettings(Settings):
 class Excerpt:
     samples: NDArray[np.float32]  # at OUTPUT_RATE_HZ
     span_s: Span  # what it covers; a long request is cut short
+    band_hz: Span
     speed: float
 
 
@@ -82,14 +84,22 @@ def excerpt(
     spectrum *= np.clip(inside_hz / (0.02 * (high_hz - low_hz)) + 1, 0, 1).astype(np.float32)
     stretch = OUTPUT_RATE_HZ / (rate_hz * speed)
     sound = fft.irfft(spectrum, round(length * stretch))[: round(len(samples) * stretch)]
-    return Excerpt(samples=_levelled(sound), span_s=(start_s, end_s), speed=speed)
+    return Excerpt(
+        samples=_levelled(sound), span_s=(start_s, end_s), band_hz=(low_hz, high_hz), speed=speed
+    )
 
 
 def write_wav(path: Path, sound: Excerpt) -> None:
     import soundfile
 
-    with atomic_path(path) as scratch:
-        soundfile.write(scratch, sound.samples, OUTPUT_RATE_HZ, "PCM_16", format="WAV")
+    record = provenance()
+    record["settings"] = {"span_s": sound.span_s, "band_hz": sound.band_hz, "speed": sound.speed}
+    with (
+        atomic_path(path) as scratch,
+        soundfile.SoundFile(scratch, "w", OUTPUT_RATE_HZ, 1, "PCM_16", format="WAV") as file,
+    ):
+        file.comment = json.dumps(plain(record))
+        file.write(sound.samples)
 
 
 def _decimated(

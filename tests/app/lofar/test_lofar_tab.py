@@ -186,7 +186,7 @@ def test_the_spectrum_lines_up_with_the_picture(tab, qtbot, layout):
     def lined_up():
         assert places(tab.display.spectrum) == pytest.approx(places(tab.display.main), abs=2)
 
-    qtbot.wait(50)
+    qtbot.waitUntil(lambda: tab.display.main.comb.field.height() < tab.display.main.canvas.y())
     qtbot.waitUntil(lined_up)
 
 
@@ -236,7 +236,7 @@ def test_a_raven_table_goes_out_and_comes_back_once(tab, window, settle, tmp_pat
 
 
 def test_a_long_timeline_shows_its_start_first_and_sharpens_on_zoom(
-    window, open_sound, settle, tmp_path, monkeypatch
+    window, open_sound, settle, qtbot, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(pictures, "_WHOLE_CELLS", 2**18)
     tab = open_sound(write_sound(tmp_path / "short.wav", 8))
@@ -249,6 +249,7 @@ def test_a_long_timeline_shows_its_start_first_and_sharpens_on_zoom(
     assert stages[-1].picture.pooling != (1, 1)
 
     tab.display.overview.window_item.setRegion((10_790, 10_850))
+    qtbot.waitUntil(lambda: tab.model.view.span_s[0] > 10_000)  # told once the view has settled
     settle(window)
     assert tab.display.main.in_view.span_s == pytest.approx((10_790, 10_850))
     detail = tab.model.recorded.detail.value

@@ -1,9 +1,12 @@
+import json
+
 import numpy as np
 import pytest
+import soundfile
 
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import DemonSettings, demon, excerpt
-from halocline.lofar.listening import OUTPUT_RATE_HZ
+from halocline.lofar.listening import OUTPUT_RATE_HZ, write_wav
 
 RATE_HZ = 8000
 TIME_S = np.arange(40 * RATE_HZ) / RATE_HZ
@@ -44,6 +47,15 @@ def test_an_excerpt_is_band_passed_and_shifted_by_its_speed(speed, heard_hz):
     assert seconds == pytest.approx(16 * 50 / heard_hz)
     assert np.abs(np.fft.rfft(made.samples)).argmax() / seconds == pytest.approx(heard_hz)
     assert 0.2 < np.abs(made.samples).max() <= 0.5
+
+
+def test_a_saved_excerpt_says_where_it_came_from(tmp_path):
+    made = excerpt(cavitation(1, {}), span_s=(8, 9), band_hz=(40, 100), speed=4)
+    write_wav(tmp_path / "part.wav", made)
+    with soundfile.SoundFile(tmp_path / "part.wav") as file:
+        assert file.read() == pytest.approx(made.samples, abs=1e-4)
+        settings = json.loads(file.comment)["settings"]
+    assert settings == {"span_s": [8, 9], "band_hz": [40, 100], "speed": 4}
 
 
 def test_silence_cannot_be_heard():

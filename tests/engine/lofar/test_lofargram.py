@@ -167,6 +167,11 @@ def test_clipping_is_told_from_ordinary_peaks(samples, clips):
     assert (len(clipped_samples(samples.astype(np.float32))) > 0) == clips
 
 
+def test_a_quiet_sound_that_repeats_its_extreme_by_chance_does_not_clip():
+    blocks = np.rint(np.random.default_rng(0).normal(0, 4, (100, 20_000))).astype(np.float32)
+    assert not any(len(clipped_samples(block / 2**15)) for block in blocks)
+
+
 @pytest.mark.parametrize(
     ("table", "sensitivity_db"),
     [
