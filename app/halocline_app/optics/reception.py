@@ -8,7 +8,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from threading import Event
 from typing import Self
@@ -26,6 +26,7 @@ UPDATE_EVERY_S = 0.2
 POLL_EVERY_S = 0.1
 REREAD_TRIES = 20
 LOGGED_BITS = 4_000_000  # Older entries are dropped, and their settled bits shown instead.
+ENTRY_BITS = 50  # An empty entry takes as much room as this many bits.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -107,10 +108,8 @@ class Reception:
 
     def _take(self, update: Update) -> None:
         self._log += update.heard
-        if (
-            len(self._log) * max((len(heard.bits) for heard in update.heard), default=0)
-            > LOGGED_BITS
-        ):
+        longest = max((len(heard.bits) for heard in update.heard), default=0)
+        if len(self._log) * (longest + ENTRY_BITS) > LOGGED_BITS:
             self._log = self._log[len(self._log) // 2 :]
             self._logged_from = self._log[0].frames_seen
         self._grown(update.array)
@@ -130,8 +129,7 @@ def _listen(
 ) -> Update:
     from halocline.optics.receiver.stream import Receiver
 
-    receiver = Receiver(array.shape[1:], array.rig, settings, array.cameras)
-    settled: list[Message] = []  # The receiver itself keeps only the latest.
+    receiver = Receiver(array.shape[1:], array.rig, settings, array.cameras, keep_all=True)
     heard: list[Heard] = []
     latest: Message | None = None
     updated_at_s = time.monotonic()
@@ -147,9 +145,7 @@ def _listen(
 
     def update() -> Update:
         nonlocal heard, updated_at_s
-        decoding = receiver.snapshot()
-        arriving = [message for message in decoding.messages[-1:] if not message.settled]
-        made = Update(replace(decoding, messages=(*settled, *arriving)), heard, array)
+        made = Update(receiver.snapshot(), heard, array)
         heard, updated_at_s = [], time.monotonic()
         return made
 
@@ -162,7 +158,7 @@ def _listen(
         fresh = range(receiver.frames_seen, count)
         for index in fresh:
             reporter(index / count)
-            settled += receiver.push(frames[index : index + 1])
+            receiver.push(frames[index : index + 1])
             note(receiver.snapshot())
             if time.monotonic() - updated_at_s > UPDATE_EVERY_S:
                 reporter.publish(update())
@@ -173,7 +169,6 @@ def _listen(
         time.sleep(POLL_EVERY_S)
         reporter.check()
     note(receiver.finish())
-    settled += receiver.take_settled()
     return update()
 
 

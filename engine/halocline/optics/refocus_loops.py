@@ -58,9 +58,7 @@ def _add_taps(taps: Taps, count: int, near: int, far: int, fraction: float, weig
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"}, inline="always")
-def _blend(
-    out: Floats, at: int, length: int, source: NDArray[Any], taps: Taps, count: int
-) -> None:
+def _blend(out: Floats, at: int, length: int, source: NDArray[Any], taps: Taps, count: int) -> None:
     """Set `length` values of `out`, from `at` on, to the sum of `count` taps on `source`."""
     offsets, weights = taps
     if count == 0:

@@ -35,7 +35,7 @@ def _block_means(
             for x in range(len(sums)):
                 sums[x] += line[x]
         for x in range(out.shape[1]):
-            total = 0.0
-            for offset in range(across):
+            total = sums[np.uint64(x * across)]  # Whole numbers stay so: they add faster.
+            for offset in range(1, across):
                 total += sums[np.uint64(x * across + offset)]
             out[y, x] = total * scale

@@ -90,6 +90,11 @@ class Channels:
         self.coarse_views(out)[:] = self._pool_y @ views @ self._pool_x.T
         self.refocus(out)
 
+    def weights_like(self, picture: Floats) -> Floats:
+        """Weights on the sharp and coarse channels that act much as `picture` does on the views."""
+        coarse = self._pool_y @ picture @ self._pool_x.T
+        return np.append(picture - self._pool_y.T @ coarse @ self._pool_x, coarse)
+
     def refocus(self, vector: Floats) -> None:
         """Bring the refocused channels into line with the coarse ones."""
         mosaic = self.mosaic(vector)

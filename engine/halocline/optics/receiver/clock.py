@@ -15,7 +15,9 @@ Code = NDArray[np.int64]
 SEARCHED_RATES = np.geomspace(1, 6, 61)  # frames per chip, 3 % apart
 _FEWEST_CHECK_CHIPS = 30  # Random chips pass as many checks once in a thousand million tries.
 _SEARCH_STEPS, _TRACK_STEPS = 4, 8  # timing steps in a chip
-_SLIP_NATS, _LOCKED_SLIP_NATS = 1.5, 3.0
+# What it costs to suppose a timing step, and a lost frame. Cameras on the lamp's own clock seldom
+# have either, and a cheap loss would let noise beside a faint message pass for its first bit.
+_FREE_CLOCK_NATS, _LOCKED_CLOCK_NATS = (1.5, 5.0), (3.0, 9.0)
 # However clean the trace, one symbol counts for no more, so a glitch cannot pass for a message.
 SYMBOL_NATS = 12.0
 _CLEAR_NATS = 44.0  # A symbol this strong stands 9 standard deviations above darkness.
@@ -145,7 +147,7 @@ def acquire(trace: Reals, code: Code, rates: Reals) -> Run | None:
         chips = sums[_SEARCH_STEPS:] - sums[:-_SEARCH_STEPS]
         scores = clock_loops.shape_scores(chips, _SEARCH_STEPS, shape)
         starts, _, total, _ = clock_loops.best_run(
-            scores, scores, period, max(1, round(1 / step)), _SLIP_NATS, math.inf, 0.0, 0
+            scores, scores, period, max(1, round(1 / step)), *_FREE_CLOCK_NATS, math.inf, 0.0, 0
         )
         if total > best_total and len(starts) >= fewest_symbols(code):
             at = starts[:, None] + _SEARCH_STEPS * np.arange(len(code))
@@ -165,8 +167,8 @@ def follow(
     whole, broken, early = clock_loops.likelihood_scores(
         chips, _TRACK_STEPS, lost_steps, weights, offsets
     )
-    slip_nats = _LOCKED_SLIP_NATS if rate == 1 else _SLIP_NATS
-    clock = whole, broken, len(code) * _TRACK_STEPS, lost_steps, slip_nats, _START_NATS
+    costs = _LOCKED_CLOCK_NATS if rate == 1 else _FREE_CLOCK_NATS
+    clock = whole, broken, len(code) * _TRACK_STEPS, lost_steps, *costs, _START_NATS
     starts, lost, _, over = clock_loops.best_run(*clock, 1.5 * SYMBOL_NATS, most)
     if over and expected and len(starts) < expected - 1:  # It may only have faded for a while.
         starts, lost, _, over = clock_loops.best_run(*clock, 5 * SYMBOL_NATS, most)

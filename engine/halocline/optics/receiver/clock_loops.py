@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 Reals = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-_LOST_FRAME_NATS = 5.0
 _SHAPE_OFFSET_NATS = 1.3  # Noise averages 0.5 a symbol, and a barely readable code 2.
 
 
@@ -68,6 +67,7 @@ def best_run(
     period: int,
     lost_steps: int,
     slip_nats: float,
+    lost_nats: float,
     start_nats: float,
     fade_nats: float,
     most: int,
@@ -95,7 +95,7 @@ def best_run(
         if p >= len(whole):
             continue
         for losing in range(2):
-            total = totals[p] + (broken[p] - _LOST_FRAME_NATS if losing else whole[p])
+            total = totals[p] + (broken[p] - lost_nats if losing else whole[p])
             for slip in range(-1, 2):
                 to = p + period + slip - losing * lost_steps
                 if total - slip_nats * abs(slip) > totals[to]:

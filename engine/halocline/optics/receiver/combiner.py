@@ -3,15 +3,19 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from halocline.optics.receiver.channels import Channels, Floats, Reals
+from halocline.optics.receiver.channels import Blob, Channels, Floats, Reals
 from halocline.optics.receiver.location import Location, locate
 from halocline.optics.receiver.signature import Signature
 from halocline.optics.receiver.spot import Combiner, track_spot
 
 _MOST_TERMS = 16
 _FAINTEST_VIEW = 0.15
+_DETAIL, _HALO = 0, 1  # the first two terms: the spot or else the shadows, and the whole halo
+_SHADOW_CELLS = 5.0  # Wider changes of brightness are the water's, and not things in the way.
+_SHADOW_LUCK_NATS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,69 +40,81 @@ class Fit:
         return bool(np.count_nonzero(self.view_weights >= _FAINTEST_VIEW) > 1)
 
 
-def fit_source(rows: Floats, span: slice, waveform: Reals, channels: Channels) -> Fit:
+def fit_source(
+    rows: Floats, span: slice, waveform: Reals, channels: Channels, scenery: Floats
+) -> Fit:
     """Fit frames [time, channel], within `span` of which the light sent `waveform`.
 
     The waveform is regressed on spot, halo and single channels, with significant terms only.
-    A faint source gets its halo and nothing else, so noise cannot confirm wrong bits. A clearer
-    one also gets a weight for each view, and terms that cancel flicker, leaves and other lamps.
+    A faint source gets its halo and the shadows on it, so noise cannot confirm wrong bits. A
+    clearer one also gets a weight for each view, and terms that cancel flicker, leaves and other
+    lamps. `scenery` is what the binned views usually show.
     """
     signature = Signature.measured(rows[span], waveform, channels)
     location = locate(signature, channels)
     halo = channels.template(location.halo)
     halos = np.einsum("trcyx,rcyx->trc", channels.coarse_views(rows), halo)
-    spot = location.spot and track_spot(rows, location.spot, signature, channels)
-    sums = np.column_stack(
-        [
-            spot.trace if spot else np.zeros(len(rows)),
-            halos.sum(axis=(1, 2)),
-            halos.reshape(len(rows), -1),
-        ]
-    ).astype(np.float32)
-    singles = np.arange(channels.coarse.start, channels.count)
-    features = np.hstack([sums[span], rows[span, channels.blurred]])
+    if location.spot:
+        spot = track_spot(rows, location.spot, signature, channels)
+        views, detail, detail_onward = spot.views, spot.trace, spot.onward
+    else:
+        shadows = _shadows(location.halo, scenery, channels)
+        views, detail = halos, (rows[:, : len(shadows)] @ shadows).astype(np.float64)
+        detail_onward = Combiner(np.flatnonzero(shadows), shadows[shadows != 0], 0.0)
+    sums = np.column_stack([detail, halos.sum(axis=(1, 2)), halos.reshape(len(rows), -1)])
+    features = np.hstack([sums[span], rows[span, channels.blurred]], dtype=np.float32)
+    # The more candidates there are of a kind, the better the luckiest of them fits by chance.
+    luck_nats = np.full(features.shape[1], math.log(features.shape[1]) + 3)
+    luck_nats[: sums.shape[1]] = math.log(sums.shape[1]) + 3
+    luck_nats[_DETAIL] = _SHADOW_LUCK_NATS
+    first = _DETAIL if location.spot else _HALO
+    chosen, coefficients = _forward_select(features, waveform, luck_nats, first)
+
     terms = np.zeros(features.shape[1], np.float32)
-    chosen, coefficients = _forward_select(features, waveform, sums.shape[1], 0 if spot else 1)
     terms[chosen] = coefficients
     fitted = features[:, chosen] @ terms[chosen]
     gain = max(float(np.cov(fitted, waveform, ddof=0)[0, 1] / (waveform.var() + 1e-9)), 1e-6)
     offset = float(waveform.mean() - fitted.mean() / gain)
     of_sums, weights = np.split(terms / gain, [sums.shape[1]])
-    weights[: halo.size] += (
-        halo * (of_sums[1] + of_sums[2:].reshape(*channels.grid, 1, 1))
-    ).ravel()
-    onward = Combiner(singles[weights != 0], weights[weights != 0], offset)
-    trace = onward.trace(rows)
-    if spot:
-        trace += of_sums[0] * spot.trace
-        onward = Combiner(
-            np.append(onward.channels, spot.onward.channels),
-            np.append(onward.weights, of_sums[0] * spot.onward.weights),
-            offset + float(of_sums[0]) * spot.onward.offset,
-        )
-    return Fit(signature, location, waveform, (spot.views if spot else halos)[span], trace, onward)
+    of_views = of_sums[_HALO] + of_sums[_HALO + 1 :].reshape(*channels.grid, 1, 1)
+    weights[: halo.size] += (halo * of_views).ravel()
+    blurred = Combiner(
+        channels.blurred.start + np.flatnonzero(weights), weights[weights != 0], offset
+    )
+    of_detail = float(of_sums[_DETAIL])
+    trace = blurred.trace(rows) + of_detail * detail
+    onward = blurred.plus(detail_onward, of_detail)
+    return Fit(signature, location, waveform, views[span], trace, onward)
+
+
+def _shadows(halo: Blob, scenery: Floats, channels: Channels) -> Floats:
+    """Weights that see how a halo varies with the scenery's detail.
+
+    Whatever stands before the lamp shows in the picture, and hides part of the halo there.
+    """
+    contrast = np.empty_like(scenery)
+    for at in np.ndindex(channels.grid):
+        contrast[at] = scenery[at] - cv2.GaussianBlur(scenery[at], (0, 0), _SHADOW_CELLS)
+    weights = channels.weights_like(contrast * channels.template(halo, cell=1))
+    return weights / max(float(np.linalg.norm(weights)), 1e-30)
 
 
 def _forward_select(
-    features: Floats, target: Reals, favoured: int, first: int
+    features: Floats, target: Reals, luck_nats: Reals, first: int
 ) -> tuple[list[int], Reals]:
-    """Begin with one column, and add more while the best explains more than chance would.
-
-    The first `favoured` columns are few, so they have less luck to allow for.
-    """
-    frames, count = features.shape
+    """Begin with one column, and add more while the best explains more than its luck would."""
+    frames = len(features)
     features = features - features.mean(axis=0)
     rest = (target - target.mean()).astype(np.float32)
     energy = np.einsum("tc,tc->c", features, features)
     left, overlap = energy.copy(), rest @ features
-    luck = np.where(np.arange(count) < favoured, math.log(favoured), math.log(count)) + 3
     chosen: list[int] = []
     basis = np.zeros((0, frames), np.float32)
     while len(chosen) < min(_MOST_TERMS, max(frames // 8, 1)) and rest @ rest > 1e-4 * frames:
         share = (left > 1e-4 * energy) * overlap**2 / (np.maximum(left, 1e-30) * (rest @ rest))
         # Errors that carry over from frame to frame leave fewer independent ones.
         free = (frames - len(chosen)) / max(1, 1 + 2 * rest[1:] @ rest[:-1] / (rest @ rest))
-        gain = -free / 2 * np.log1p(-np.minimum(share, 0.9999)) - luck
+        gain = -free / 2 * np.log1p(-np.minimum(share, 0.9999)) - luck_nats
         best = int(gain.argmax()) if chosen or not share[first] else first
         if share[best] == 0 or (gain[best] < 0 and chosen):
             break

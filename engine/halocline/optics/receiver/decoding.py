@@ -32,6 +32,7 @@ def decode(
     given by name. `cameras` [row, col] says which are on. Frames are read a few at a time, so they
     may be an HDF5 dataset of any length.
     """
+    frames = frames if hasattr(frames, "shape") else np.asarray(frames)
     settings = replace(settings or DecodeSettings(), **changes)
     in_use = cameras_to_decode(frames.shape[1:], settings, cameras)
     method = resolve_name(METHODS[settings.method].entry)

@@ -41,9 +41,8 @@ def weigh(trace: Reals, code: Code, rates: Reals) -> tuple[Run | None, float]:
         return None, -math.inf
     margin = margin_nats(trace, run, code, len(rates))
     if -NEAR_MISS_NATS < margin <= 0:  # Knowing the levels, more of a faint message shows.
-        longer = follow(trace, code, run.rate, Levels.measured(trace, run, code), None, len(trace))[
-            0
-        ]
+        levels = Levels.measured(trace, run, code)
+        longer, _ = follow(trace, code, run.rate, levels, None, len(trace))
         if longer and (better := margin_nats(trace, longer, code, len(rates))) > margin:
             return longer, better
     return run, margin

@@ -13,6 +13,7 @@ from halocline.optics.receiver.results import CameraFault
 MAX_DELAY_FRAMES = 8
 MAX_FAULTS = 200
 _MOST_LEAD_FRAMES, _FEWEST_FRAMES, _LEAD_NATS = 3, 16, 18.0
+_SCENERY_FRAMES = 1024
 _LIVELY_FRAMES = 8  # A view that has changed for this long has noise, so a repeat is a fault.
 
 
@@ -35,6 +36,9 @@ class Intake:
         self._previous = np.zeros(grid + self.size, np.float32)
         self._first = np.zeros_like(self._previous)
         self._usual = np.zeros_like(self._previous)  # a running mean, which stands in for a blank
+        # A much longer mean, updated in place. Weights are made from it, and a short one would
+        # share enough of the latest frames' noise to make those look lit.
+        self.scenery = np.zeros_like(self._previous)
         self._started, self._blank = np.zeros(grid, bool), np.zeros(grid, bool)
         self._changing_for, self._delays = np.zeros(grid, int), np.zeros(grid, int)
         self._recent: deque[Floats] = deque(maxlen=MAX_DELAY_FRAMES + 1)
@@ -68,6 +72,7 @@ class Intake:
         views = binned.copy()
         views[blank] = self._usual[blank]
         self._usual += (views - self._usual) / 16
+        self.scenery += (views - self.scenery) / min(self.frames_seen + 1, _SCENERY_FRAMES)
         views -= self._first
         self._recent.append(views)
         self.frames_seen += 1

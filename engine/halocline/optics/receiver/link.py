@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from halocline.optics.receiver.channels import Channels, History, Reals
+from halocline.optics.receiver.channels import Channels, Floats, History, Reals
 from halocline.optics.receiver.clock import Levels, Run, acquire, follow
 from halocline.optics.receiver.combiner import fit_source
 from halocline.optics.receiver.evidence import margin_nats
+from halocline.optics.receiver.glitches import without_glitches
 from halocline.optics.receiver.reading import sent_bits
 from halocline.optics.receiver.settings import MAX_MESSAGE_BITS, DecodeSettings
 
@@ -23,16 +24,18 @@ class Link:
         self,
         history: History,
         channels: Channels,
+        scenery: Floats,
         settings: DecodeSettings,
         rates: Reals,
         origin: int,
         run: Run,
     ) -> None:
         self.origin, self.run = origin, run
-        self.trace = np.zeros(0)
+        self.trace = self._raw_trace = np.zeros(0)
         self.over = False
         self.disparity: float | None = None  # from the latest fit that two views took part in
         self._history, self._channels, self._rates = history, channels, rates
+        self._scenery = scenery
         self._code, self._expected = settings.code_chips, sent_bits(settings)
         self._most = (self._expected or MAX_MESSAGE_BITS + settings.overhead_bits) + 2
         self._final_before = 0  # The trace before this frame is no longer rewritten.
@@ -46,7 +49,7 @@ class Link:
     def extend(self) -> None:
         """Read on through the frames that have arrived."""
         rows = self._history.rows(self.origin + len(self.trace), self._history.stop)
-        self.trace = np.append(self.trace, self.fit.onward.trace(rows))
+        self._rewrite(len(self.trace), self.fit.onward.trace(rows))
         run, self.over = follow(
             self.trace, self._code, self.run.rate, self.levels, self._expected, self._most
         )
@@ -78,8 +81,13 @@ class Link:
         self.fitted_from = self.origin + start
         rows = history.rows(self.origin + oldest, history.stop)
         waveform = self.run.waveform(self._code, start, stop)
-        self.fit = fit_source(rows, slice(start - oldest, stop - oldest), waveform, self._channels)
-        self.trace = np.append(self.trace[:oldest], self.fit.trace)
+        span = slice(start - oldest, stop - oldest)
+        self.fit = fit_source(rows, span, waveform, self._channels, self._scenery)
+        self._rewrite(oldest, self.fit.trace)
+
+    def _rewrite(self, start: int, values: Reals) -> None:
+        self._raw_trace = np.append(self._raw_trace[:start], values)
+        self.trace = without_glitches(self._raw_trace, len(self._code) * self.run.rate)
 
     def _side_with_most_views(self) -> None:
         """A run that only one view agrees with may come from a camera that dropped frames."""

@@ -29,6 +29,13 @@ class Combiner:
     def trace(self, rows: Floats) -> Reals:
         return (rows[:, self.channels] @ self.weights).astype(np.float64) + self.offset
 
+    def plus(self, other: "Combiner", weight: float) -> "Combiner":
+        return Combiner(
+            np.append(self.channels, other.channels),
+            np.append(self.weights, weight * other.weights),
+            self.offset + weight * other.offset,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class SpotTrack:

@@ -23,6 +23,7 @@ from halocline.optics.receiver.search import candidates
 from halocline.optics.receiver.settings import DecodeSettings
 from halocline.optics.receiver.spot import Combiner
 from halocline.optics.rig import Rig
+from halocline.parallel import SINGLE_THREADED_BLAS
 from halocline.progress import Progress
 
 KEPT_MESSAGES = 1000
@@ -37,7 +38,8 @@ class Receiver:
     """Decodes a stream of any length in bounded memory. How it is cut into pushes does not matter.
 
     It searches until a channel passes the false-alarm gate, follows that source to the end of its
-    message, and searches again. Use it from one thread at a time.
+    message, and searches again. Use it from one thread at a time. With `keep_all`, older messages
+    lose only their energy maps, and each then takes a few kilobytes.
     """
 
     def __init__(
@@ -46,6 +48,8 @@ class Receiver:
         rig: Rig | None = None,
         settings: DecodeSettings | None = None,
         cameras: NDArray[np.bool_] | None = None,
+        *,
+        keep_all: bool = False,
     ) -> None:
         self._shape, self._rig = tuple(frame_shape), rig or Rig()
         self._settings = settings = settings or DecodeSettings()
@@ -67,7 +71,7 @@ class Receiver:
         self._source: Source | None = None
         self._read_until = 0  # where the last message ended
         self._provisional: Message | None = None
-        self._messages: deque[Message] = deque(maxlen=KEPT_MESSAGES)
+        self._messages: deque[Message] = deque(maxlen=None if keep_all else KEPT_MESSAGES)
         self._fresh: list[Message] = []
         self._watched: Combiner | None = None  # what the trace shows between messages
         self._rate = float(self._rates[0])
@@ -81,18 +85,9 @@ class Receiver:
         """Take the next frames [time, row, col, y, x(, RGB)]; return the messages they settle."""
         if frames.shape[1:] != self._shape:
             raise ValueError(f"Each frame must be shaped {self._shape}, not {frames.shape[1:]}.")
-        for frame in frames:
-            self._waiting.append(self._intake.clean(self._intake.bin(frame)))
-            if len(self._waiting) == self._stride:
-                views = self._waiting[0] if self._stride == 1 else np.mean(self._waiting, axis=0)
-                self._channels.fill(views, self._history.append())
-                self._waiting.clear()
-                if self._history.stop % _READ_EVERY == 0:
-                    self._advance(self._history.stop % _LEARN_EVERY == 0, last=False)
-        return self.take_settled()
-
-    def take_settled(self) -> list[Message]:
-        """The messages that have settled and were not yet returned, as after `finish`."""
+        with SINGLE_THREADED_BLAS:  # Between our small products, its threads would only spin.
+            for frame in frames:
+                self._take(frame)
         fresh, self._fresh = self._fresh, []
         return fresh
 
@@ -111,8 +106,18 @@ class Receiver:
 
     def finish(self) -> Decoding:
         """Settle whatever is still arriving, since no more frames will."""
-        self._advance(learn=True, last=True)
+        with SINGLE_THREADED_BLAS:
+            self._advance(learn=True, last=True)
         return self.snapshot()
+
+    def _take(self, frame: NDArray[Any]) -> None:
+        self._waiting.append(self._intake.clean(self._intake.bin(frame)))
+        if len(self._waiting) == self._stride:
+            views = self._waiting[0] if self._stride == 1 else np.mean(self._waiting, axis=0)
+            self._channels.fill(views, self._history.append())
+            self._waiting.clear()
+            if self._history.stop % _READ_EVERY == 0:
+                self._advance(self._history.stop % _LEARN_EVERY == 0, last=False)
 
     def _advance(self, learn: bool, last: bool) -> None:
         if self._link:
@@ -133,7 +138,7 @@ class Receiver:
             self._record(start, self._watched.trace(self._history.rows(start, self._history.stop)))
 
     def _search(self, last: bool) -> None:
-        history, code = self._history, self._settings.code_chips
+        history, code, scenery = self._history, self._settings.code_chips, self._intake.scenery
         origin = max(self._read_until, history.start)
         turn = 0 if last else history.stop // _LEARN_EVERY % len(_SEARCH_FRAMES)
         start = max(origin, history.stop - _SEARCH_FRAMES[turn])
@@ -145,7 +150,7 @@ class Receiver:
             self._watch(lively[0].channel)
         for found in detections(lively, rows, self._channels, code, self._rates):
             run = found.moved(start - origin)
-            link = Link(history, self._channels, self._settings, self._rates, origin, run)
+            link = Link(history, self._channels, scenery, self._settings, self._rates, origin, run)
             if link.margin_nats(link.run) > 0:
                 self._link = link
                 self._learn(link)
@@ -187,6 +192,10 @@ class Receiver:
         if message.bits and link.margin_nats(sent) > 0:
             self._messages.append(message)
             self._fresh.append(message)
+            if len(self._messages) > KEPT_MESSAGES:
+                old = self._messages[-KEPT_MESSAGES - 1]
+                bare = replace(old, source=replace(old.source, energy_map=None))
+                self._messages[-KEPT_MESSAGES - 1] = bare
         self._read_until = min(link.origin + max(sent.span[1], 1), self._history.stop)
         self._link = self._provisional = None
 
@@ -255,10 +264,10 @@ def decode_recording(
     progress: Progress,
 ) -> Decoding:
     """Run a whole recording through a `Receiver`, keeping every message."""
-    receiver = Receiver(frames.shape[1:], rig, settings, cameras)
-    messages = [new for block in _blocks(frames, progress) for new in receiver.push(block)]
-    decoding = receiver.finish()
-    return replace(decoding, messages=(*messages, *receiver.take_settled()))
+    receiver = Receiver(frames.shape[1:], rig, settings, cameras, keep_all=True)
+    for block in _blocks(frames, progress):
+        receiver.push(block)
+    return receiver.finish()
 
 
 def _blocks(frames: LazyArray, progress: Progress) -> Iterator[NDArray[Any]]:

@@ -55,6 +55,33 @@ def test_a_halo_far_below_the_noise_is_read_near_the_matched_filters_limit(link)
     assert found.source.blur_px == pytest.approx(sigma_px, rel=0.25)
 
 
+def test_shadows_on_a_faint_halo_count_towards_its_signal(link):
+    bits, leaves = link.bits(40), (np.arange(48) // 3 % 2).astype(float)
+    exposures, lamp = link.exposures(20, bits, 30), 0.4 * link.lamp(6.0) * (1 - leaves)
+    light = exposures[:, None, None, None, None] * lamp - 45 * leaves
+    found = decode(link.record(0 * exposures, extra=light), RIG, frames_per_chip=1)
+    unshaded_db = 10 * math.log10(7 * CODE.var() * np.sum((lamp / 2) ** 2) / 2)
+    assert found.bits == bits
+    # Half of a plain halo's pixels hold only noise, so knowing the leaves is worth up to 3 dB.
+    assert found.messages[0].snr_db > unshaded_db + 1.5
+
+
+@pytest.mark.parametrize(("peak", "sigma_px"), [(30, 1.0), (0.5, 6.0)])
+def test_a_locked_clock_is_followed_across_a_lost_frame(link, peak, sigma_px):
+    bits = link.bits(16)
+    frames = link.record(np.delete(link.exposures(20, bits, 25), 80), peak=peak, sigma_px=sigma_px)
+    assert decode(frames, RIG, frames_per_chip=1).bits == bits
+
+
+@pytest.mark.parametrize("frame", [0, 5, 60, 145])
+@pytest.mark.parametrize(("peak", "sigma_px"), [(30, 1.0), (0.5, 6.0)])
+def test_a_flash_neither_hides_a_message_nor_adds_to_it(link, frame, peak, sigma_px):
+    bits = link.bits(16)
+    frames = link.record(link.exposures(20, bits, 25), peak=peak, sigma_px=sigma_px)
+    frames[frame] *= 2
+    assert decode(frames, RIG).bits == bits
+
+
 def test_a_drifting_source_is_followed_past_flicker_and_a_brighter_lamp(link):
     bits, rng = link.bits(24), np.random.default_rng(2)
     exposures = link.exposures(12, bits, 20, frames_per_chip=2.3)

@@ -63,6 +63,14 @@ def test_memory_stops_growing_on_an_endless_stream(link, monkeypatch):
     assert receiver.snapshot().series_frames[[0, -1]].tolist() == [1536 - 600, 1535]
 
 
+def test_a_recording_keeps_every_message_but_only_the_latest_maps(link, monkeypatch):
+    monkeypatch.setattr(stream, "KEPT_MESSAGES", 2)
+    bits = link.bits(10)
+    found = decode(list(link.record(link.exposures(25, *[bits, 25] * 3))[:, 1:2, 1:2]))
+    assert found.bits == 3 * bits
+    assert [message.source.energy_map is None for message in found.messages] == [True, False, False]
+
+
 def test_a_long_recording_can_be_cancelled():
     def stop(fraction):
         if fraction > 0:
