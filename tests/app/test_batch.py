@@ -47,7 +47,9 @@ def test_a_batch_equals_single_runs_and_repeats_only_what_changed(
     _, again = batch([tmp_path / "*" / "*.wav"], folder)
     assert "1 done, 2 skipped, 1 failed" in capsys.readouterr().out
     assert [row["result"] for row in again.values()] == [row["result"] for row in rows.values()]
-    assert batch(survey[:1], folder, "--false-alarm", "0.001")[0] == 0
+    status, rows = batch(survey[:1], folder, "--false-alarm", "0.001")
+    rates = [json.loads(rows[str(path)]["settings"])["false_alarm"] for path in survey[::2]]
+    assert (status, rates) == (0, [0.001, 0.01])
     assert "1 done, 0 skipped" in capsys.readouterr().out
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from halocline.io.output import plain, provenance, write_csv, write_json
+from halocline.io.output import plain, provenance, provenance_columns, write_csv, write_json
 from halocline.settings import files_named
 from halocline_app.cli.recipe import Recipe
 
@@ -32,6 +32,7 @@ class Ledger:
 
     def __init__(self, folder: Path, recipe: Recipe, inputs: Sequence[Path]) -> None:
         self._folder = folder.resolve()
+        self._provenance = provenance_columns(*recipe.settings)
         self._records_folder = self._folder / ".batch"
         self._records_folder.mkdir(parents=True, exist_ok=True)
         stored = (json.loads(path.read_bytes()) for path in self._records_folder.glob("[!.]*.json"))
@@ -63,7 +64,7 @@ class Ledger:
     def record(self, task: Task, outcome: Outcome) -> None:
         name = task.output.name
         record = {"input": str(task.input), "output": name, "fingerprint": task.fingerprint}
-        self._records[name] = record | asdict(outcome)
+        self._records[name] = record | asdict(outcome) | {"provenance": self._provenance}
         write_json(self._records_folder / f"{name}.json", self._records[name])
 
     def write_summary(self) -> Path:
@@ -76,10 +77,12 @@ class Ledger:
                 "" if r["error"] else r["output"],
                 r["error"],
                 *map(r["summary"].get, columns),
+                *map(r.get("provenance", {}).get, self._provenance),
             ]
             for r in records
         )
-        write_csv(self._folder / SUMMARY, ["input", "result", "error", *columns], rows)
+        header = ["input", "result", "error", *columns, *self._provenance]
+        write_csv(self._folder / SUMMARY, header, rows)
         return self._folder / SUMMARY
 
     def _is_done(self, task: Task) -> bool:
