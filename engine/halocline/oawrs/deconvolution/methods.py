@@ -59,14 +59,14 @@ METHODS = {
     ),
     "richardson-lucy": Method(
         label="Richardson–Lucy",
-        tooltip="The classic iteration, with nothing learned. It sharpens points, but rings beside "
-        "strong targets and breaks wide features up.",
+        tooltip="The classic iteration, with nothing learned. It sharpens points slowly, and "
+        "ripples across wide features.",
         solver=lambda _, iterations: partial(iterative.richardson_lucy, iterations=iterations),
     ),
     "am-dcv": Method(
         label="AM-DCV",
         tooltip="Maximum likelihood that takes the beams for independent, with nothing learned. "
-        "It keeps the floor steadier than Richardson–Lucy, and wants many looks.",
+        "Given many looks, it is sharper than Richardson–Lucy.",
         solver=lambda _, iterations: partial(iterative.am_dcv, iterations=iterations),
     ),
     "cbf": Method(

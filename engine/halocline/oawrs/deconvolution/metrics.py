@@ -56,12 +56,13 @@ def width_3db(cut: ArrayLike, axis: ArrayLike, near: float | None = None) -> flo
 
 
 def peak_position(cut: ArrayLike, axis: ArrayLike, near: float | None = None) -> float:
-    """Where that peak lies: the centroid of what stands above a quarter of its height."""
+    """Where that peak lies: the centroid of its upper three quarters, over the cut's floor."""
     values, positions = np.asarray(cut, float), np.asarray(axis, float)
     peak = _peak(values, positions, near)
     if not values[peak] > 0:
         return np.nan
-    excess = values - values[peak] / 4
+    floor = min(np.nanmedian(values), values[peak] / 2)
+    excess = values - floor - (values[peak] - floor) / 4
     outside = np.flatnonzero(~(excess > 0))
     lobe = slice(
         outside[outside < peak].max(initial=-1) + 1,

@@ -19,6 +19,10 @@ def test_width_and_position_are_those_of_the_peak_near_the_cursor():
     assert dc.peak_position(cut, AXIS, near=3) == pytest.approx(5.01, abs=0.002)
 
 
+def test_a_high_floor_does_not_move_a_peak():
+    assert dc.peak_position(1 + 2 * bump(6.01, 0.5), AXIS) == pytest.approx(6.01, abs=0.002)
+
+
 @pytest.mark.parametrize("cut", [bump(10, 1), 0 * AXIS, np.nan * AXIS, 1 + 0 * AXIS])
 def test_a_cut_without_two_flanks_has_no_width(cut):
     assert np.isnan(dc.width_3db(cut, AXIS))
