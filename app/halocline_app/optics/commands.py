@@ -30,6 +30,8 @@ def _decode(
     write_bits_json(output, found, array, score, settings, mounting, known)
     summary: dict[str, Any] = {"messages": len(found.messages), "bits": len(found.bits)}
     summary["text"] = bits_to_text(found.messages[0].bits) if found.present else ""
+    doubted = min((message.overall_confidence for message in found.messages), default=None)
+    summary["confidence"] = doubted and round(doubted, 3)
     summary["depth_mm"] = found.depth_mm and round(found.depth_mm, 1)
     summary["camera_faults"] = len(found.faults)
     return summary | ({"score": str(score)} if score else {})

@@ -14,8 +14,8 @@ from halocline.optics.exports import (
 )
 from halocline.progress import Progress
 from halocline_app.optics.model import OpticsModel
-from halocline_app.optics.player import Levels
 from halocline_app.shell.value import Value
+from halocline_app.widgets.colour_scale import Levels
 
 Write = Callable[[Path, Progress], object]
 
@@ -27,8 +27,9 @@ def bits_json(model: OpticsModel) -> Write:
 
 
 def bits_csv(model: OpticsModel) -> Write:
-    rate_hz, decoding = _array(model).rig.frame_rate_hz, _decoding(model)
-    return lambda path, _: write_bits_csv(path, decoding, rate_hz)
+    rig, decoding = _array(model).rig, _decoding(model)
+    settings = (model.decode.value, model.mounting.value)
+    return lambda path, _: write_bits_csv(path, decoding, rig, *settings)
 
 
 def refocused_video(model: OpticsModel, on_screen: Value[Levels]) -> Write:

@@ -130,20 +130,6 @@ class OpticsModel:
             self.messages, known, sent=len(self.recording.truth.get("bit_edges", [0]))
         )
 
-    @property
-    def doubts(self) -> list[str]:
-        """What the decoding found wrong with the cameras, in sentences."""
-        array, decoding, source = self.array.value, self.reception.decoding.value, self.source
-        doubts = [str(fault) for fault in decoding.faults] if decoding else []
-        if array and source and source.blocked is not None and self.decode.value.views == "array":
-            agreeing = int((~source.blocked).sum())
-            if agreeing <= 2 and 3 * agreeing <= array.cameras.sum():
-                doubts.append(
-                    "Few of the cameras line up on the source, so its depth is unsure. "
-                    "If others see it too, check the flips and the order under Cameras."
-                )
-        return doubts
-
     def focus_at(self, disparity_px: float | None) -> None:
         """None keeps the source in focus."""
         self.focusing.set(replace(self.focusing.value, disparity_px=disparity_px))
@@ -169,7 +155,8 @@ class OpticsModel:
     def trace_point(self) -> None:
         """Trace the marked point; or, if its trace is shown, go back to the source's."""
         array, point, disparity_px = self.array.value, self.point_px.value, self.disparity_px.value
-        if self.point_trace.value is not None:
+        if self.point_trace.value is not None or self.tracing.busy:
+            self.tracing.reset()
             self.point_trace.set(None)
         elif array is not None and point is not None:
             place = {"x_px": point[0], "y_px": point[1], "disparity_px": disparity_px}

@@ -28,7 +28,6 @@ class Pictures(QSplitter):
         self.views.bar.hide()  # One bar serves both pictures.
         self.views.describe = self._describe_view
         self.refocused = ImagePane("Refocused", X_AXIS, Y_AXIS, **look)
-        self.refocused.setToolTip("Click to focus on a point")
         self.refocused.clicked.connect(model.click)
         self.depth_bar = DepthBar(model)
         if layout := self.refocused.layout():
@@ -73,6 +72,7 @@ class Pictures(QSplitter):
             for part in (self.views, self.depth_bar):
                 part.setVisible(rows * cols > 1)
             self.refocused.title.setText("Refocused" if rows * cols > 1 else "Video")
+            self.refocused.canvas.setToolTip("Click to focus on a point" * (rows * cols > 1))
             self._render_marks()
 
     def _render_marks(self) -> None:

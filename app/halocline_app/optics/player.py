@@ -11,8 +11,8 @@ from halocline.optics import AlignedArray, refocus
 from halocline.optics.exports import to_bytes
 from halocline_app.shell.jobs import Job
 from halocline_app.shell.value import Value
+from halocline_app.widgets.colour_scale import Levels
 
-Levels = tuple[float, float]
 MOSAIC_EVERY_S = 0.04  # In faster playback, only the refocused picture shows every frame.
 LEVEL_SAMPLES = 20_000
 

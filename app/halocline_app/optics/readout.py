@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase, QResizeEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout
 
-from halocline.optics import Message
+from halocline.optics import DecodeSettings, Message
 from halocline.optics.receiver import bits_to_hex, bits_to_text
 from halocline_app.optics.model import OpticsModel
 from halocline_app.optics.reception import Heard
@@ -17,6 +17,7 @@ from halocline_app.widgets.theme import appearance
 
 DOUBTFUL_BELOW = 0.99
 WIDEST_TEXT_PX = 130
+BYTES_SHARE = 2 / 3  # of the strip's width
 
 
 class Readout(QFrame):
@@ -43,6 +44,8 @@ class Readout(QFrame):
         layout.setContentsMargins(10, 3, 10, 3)
         layout.addLayout(words, 1)
         layout.addWidget(self.bytes, 2)
+        self.text.ensurePolished()
+        self.setMinimumHeight(self.sizeHint().height())  # or the pictures would jump
         reception = model.reception
         for value in (
             model.index,
@@ -62,7 +65,10 @@ class Readout(QFrame):
         reviewed, index = model.reviewed.value, model.index.value
         heard = Heard.of(reviewed, index) if reviewed else model.reception.heard_at(index)
         self.status.setText(self._status(heard))
-        fitting = max(1, self.bytes.width() // self.bytes.fontMetrics().horizontalAdvance("0" * 9))
+        for part in (self.text, self.bytes):  # With no bits, the status has the whole strip.
+            part.setVisible(heard is not None)
+        byte_width = self.bytes.fontMetrics().horizontalAdvance("0" * 9)
+        fitting = max(1, int(BYTES_SHARE * (self.width() - 30)) // byte_width)
         shown = (heard, model.known.value, appearance().theme, fitting)
         if shown != self._shown:
             self._shown = shown
@@ -85,7 +91,12 @@ class Readout(QFrame):
             return "No message yet. Play, or choose one in the table."
         if busy:
             return "Searching for the code…"
-        return "No signal: nothing blinks this code." if model.reception.finished.value else ""
+        return _no_signal(model.decode.value) if model.reception.finished.value else ""
+
+
+def _no_signal(settings: DecodeSettings) -> str:
+    rate = f"{settings.frames_per_chip:g}" if settings.frames_per_chip else "1 to 6"
+    return f"No signal: nothing blinks the code {settings.code} at {rate} frames per chip."
 
 
 def _bytes_html(heard: Heard, known: list[int], most_bytes: int) -> str:
@@ -113,7 +124,7 @@ def message_table(model: OpticsModel) -> Table:
         Column("Frame", lambda message: int(message.edges[0]) + 1),
         Column("Text", of_bits(bits_to_text)),
         Column("Bits", lambda message: len(message.bits)),
-        Column("Confidence", _confidence, ".1%"),
+        Column("Confidence", lambda message: message.overall_confidence, ".1%"),
         Column("Depth (mm)", lambda message: message.source.depth_mm, ".0f"),
         Column("Check", _check),
         Column("Hex", of_bits(bits_to_hex)),
@@ -135,12 +146,6 @@ def message_table(model: OpticsModel) -> Table:
     model.reception.decoding.listen(render)
     fit_columns()
     return table
-
-
-def _confidence(message: Message) -> float:
-    """The chance that the whole message is right."""
-    aligned = 1.0 if message.alignment_confidence is None else message.alignment_confidence
-    return aligned * float(message.confidence.prod())
 
 
 def _check(message: Message) -> str:

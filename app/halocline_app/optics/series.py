@@ -34,7 +34,7 @@ class Series(QSplitter):
         super().__init__(Qt.Orientation.Vertical)
         self._model = model
         self._seconds_per_frame, self._drawn_at_s = 1.0, 0.0
-        self.trace = TimePlot("Source's trace", Axis(""), Axis("Level"))
+        self.trace = TimePlot("Source's trace", Axis("Time", "s"), Axis("Level"))
         self.score = TimePlot("Code score", Axis("Time", "s"), Axis("Score"))
         self.trace.axis_items["bottom"].hide()
         self._heads = []
@@ -81,7 +81,8 @@ class Series(QSplitter):
         rate_hz = array.rig.frame_rate_hz if array else None
         self._seconds_per_frame = step_s = 1 / (rate_hz or 1)
         if (axis := Axis("Time", "s") if rate_hz else Axis("Frame")) != self.score.x_axis:
-            self.score.set_axes(axis, self.score.y_axis)
+            for pane in (self.trace, self.score):
+                pane.set_axes(axis, pane.y_axis)
         count = array.shape[0] if array else 1
         last = model.index.value if model.playing.value else count
 

@@ -18,6 +18,7 @@ from halocline_app.optics import exporting
 from halocline_app.optics.analysis import Analysis
 from halocline_app.optics.camera_switches import CameraSwitches
 from halocline_app.optics.commands import TRAININGS
+from halocline_app.optics.doubts import doubts
 from halocline_app.optics.model import OpticsModel
 from halocline_app.optics.pictures import Pictures
 from halocline_app.optics.readout import Readout
@@ -25,6 +26,7 @@ from halocline_app.optics.series import Series
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
+from halocline_app.widgets.pane import Pane
 from halocline_app.widgets.sweep_dialog import SweepDialog
 from halocline_app.widgets.text import plain_label
 from halocline_app.widgets.training_dialog import TrainingDialog
@@ -52,13 +54,14 @@ class OpticsTab(Tab):
             model.following,
             model.point_px,
             model.point_trace,
+            model.tracing.state,
             model.decode,
         ):
             value.listen(self._render_controls)
         for cause in (model.reception.finished, model.known):
             cause.listen(self._render_score)
         model.reception.decoding.listen(
-            lambda: self.banner.set_notice(self, "\n".join(model.doubts))
+            lambda: self.banner.set_notice(self, "\n".join(doubts(model)))
         )
         self._render_controls()
 
@@ -67,10 +70,23 @@ class OpticsTab(Tab):
         self.transport.playing.set(False)
         self.model.open(recording, self.reopen)
 
+    @property
+    def panes(self) -> list[Pane]:
+        """In a fixed order, by which a project stores their zoom."""
+        pictures, series = self.pictures, self.series
+        return [
+            pictures.views,
+            pictures.refocused,
+            series.trace,
+            series.score,
+            *self.analysis.panes,
+        ]
+
     def position(self) -> dict[str, Any]:
         return {"frame": self.model.index.value}
 
     def restore_position(self, position: Mapping[str, Any]) -> None:
+        self.analysis.build_panes()  # Their zoom is restored next.
         if self.model.recording is not None:
             last = self.model.recording.frames.shape[0] - 1
             self.model.index.set(min(max(int(position.get("frame", 0)), 0), last))
@@ -93,7 +109,9 @@ class OpticsTab(Tab):
         return TrainingDialog(self, NETWORK, ClipSettings(), prepare, use, suggest=suggest)
 
     def _lay_out(self) -> None:
-        upper, lower = QWidget(), QSplitter()
+        # From the outside in, since Qt restyles all that a widget holds each time that it moves.
+        self.set_body(body := QSplitter(Qt.Orientation.Vertical))
+        upper, lower = QWidget(body), QSplitter(body)
         above = QVBoxLayout(upper)
         above.setContentsMargins(0, 0, 0, 0)
         above.setSpacing(2)
@@ -103,11 +121,7 @@ class OpticsTab(Tab):
         lower.addWidget(self.series)
         lower.addWidget(self.analysis)
         lower.setSizes([1100, 1000])
-        body = QSplitter(Qt.Orientation.Vertical)
-        body.addWidget(upper)
-        body.addWidget(lower)
         body.setSizes([2000, 950])
-        self.set_body(body)
 
     def _add_controls(self) -> None:
         model = self.model
@@ -134,7 +148,8 @@ class OpticsTab(Tab):
         self.follow.setCheckable(True)
         self.follow.setToolTip("Keep decoding an HDF5 file while it is being recorded")
         self.trace_point = self.add_tool("Trace point", model.trace_point)
-        self.trace_point.setToolTip("Plot the brightness of the clicked point in every frame")
+        self.trace_point.setCheckable(True)
+        self.trace_point.setToolTip("Click a point of the picture, then plot its brightness")
         self.toolbar.addActions([self.follow, self.trace_point])
         self.add_dialog(
             "Turbidity sweep…",
@@ -155,16 +170,22 @@ class OpticsTab(Tab):
         model, array = self.model, self.model.array.value
         self.follow.setEnabled(model.can_follow)
         self.follow.setChecked(model.following.value)
-        self.trace_point.setText("Trace source" if model.point_trace.value else "Trace point")
+        self.trace_point.setChecked(model.point_trace.value is not None or model.tracing.busy)
         self.transport.endless = model.following.value
+        hidden = set() if model.decode.value.method == NETWORK else {"weights"}
         if array is not None:
             moving = array.shape[0] > 1 or model.following.value
-            for part in (self.transport, self.readout, self.series):
+            sections = map(self.controls.section, ("Decoding", "Code and framing", "Known message"))
+            for part in (self.transport, self.readout, self.series, *sections):
                 part.setVisible(moving)
+            several = array.cameras.size > 1
+            for part in (self.switches, self.controls.section("Refocusing")):
+                part.setVisible(several)
+            hidden |= set() if several else {"views"}
             self.trace_point.setEnabled(moving and model.point_px.value is not None)
-            self.analysis.set_moving(moving)
+            self.analysis.offer_pages(moving=moving, several_views=several)
             self.transport.set_range(array.shape[0], array.rig.frame_rate_hz or UNKNOWN_RATE_HZ)
-        self._decoding_form.set_hidden(() if model.decode.value.method == NETWORK else ("weights",))
+        self._decoding_form.set_hidden(hidden)
 
     def _render_score(self) -> None:
         score = self.model.score

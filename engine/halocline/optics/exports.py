@@ -15,6 +15,7 @@ from halocline.optics.alignment import AlignedArray
 from halocline.optics.metrics import BitScore
 from halocline.optics.receiver import Decoding, Message, bits_to_hex, bits_to_text
 from halocline.optics.refocusing import REFOCUS_METHODS, refocus
+from halocline.optics.rig import Rig
 from halocline.progress import Progress, silent
 from halocline.settings import Settings, setting
 
@@ -61,7 +62,7 @@ def write_bits_json(
 def _message_record(message: Message, array: AlignedArray) -> dict[str, Any]:
     source, rate_hz = message.source, array.rig.frame_rate_hz
     copied = ["bits", "confidence", "scores", "checksum_ok", "preamble_ok", "complete", "settled"]
-    copied += ["alignment_confidence", "snr_db", "frames_per_chip"]
+    copied += ["alignment_confidence", "overall_confidence", "snr_db", "frames_per_chip"]
     return {
         "text": bits_to_text(message.bits),
         "hex": bits_to_hex(message.bits),
@@ -79,16 +80,18 @@ def blocked_cameras(blocked: NDArray[np.bool_] | None, array: AlignedArray) -> l
     return [] if blocked is None else sorted(array.numbers[blocked & array.cameras].tolist())
 
 
-def write_bits_csv(path: Path, decoding: Decoding, frame_rate_hz: float | None) -> None:
+def write_bits_csv(path: Path, decoding: Decoding, rig: Rig, *settings: Settings) -> None:
     """One row for each bit. Messages and bits count from 1, and frames from 0."""
+    rate_hz = rig.frame_rate_hz
     rows = (
-        (number, place + 1, frame, frame_rate_hz and frame / frame_rate_hz, bit, score, sure)
+        (number, place + 1, frame, rate_hz and frame / rate_hz, bit, score, sure)
         for number, message in enumerate(decoding.messages, 1)
         for place, (frame, bit, score, sure) in enumerate(
             zip(message.edges, message.bits, message.scores, message.confidence, strict=False)
         )
     )
-    write_csv(path, ("message", "position", "frame", "time_s", "bit", "score", "confidence"), rows)
+    header = "message", "position", "frame", "time_s", "bit", "score", "confidence"
+    write_csv(path, header, rows, settings=(rig, *settings))
 
 
 def write_refocused_video(

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import av
 import cv2
 import h5py
 import numpy as np
@@ -11,6 +12,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from halocline.optics import Mounting, refocus
 from halocline.optics.receiver import text_to_bits
+from halocline_app.optics.analysis import ENERGY, FOCUS, ROC
 
 RECORDER = """
 import sys, h5py, numpy
@@ -32,6 +34,11 @@ def opened(window, settle):
     return open_path
 
 
+def page(tab, index):
+    tab.analysis.setCurrentIndex(index)
+    return tab.analysis.currentWidget().currentWidget()
+
+
 def click(qtbot, pane, x, y):
     place = pane.canvas.mapFromScene(pane.view.mapViewToScene(QPointF(x, y)))
     qtbot.mouseClick(pane.canvas.viewport(), Qt.MouseButton.LeftButton, pos=place)
@@ -43,7 +50,7 @@ def test_a_file_opens_decoded_and_focused_on_its_source(opened, save, tank, wind
     (message,) = tab.analysis.table.rows
     assert message.bits == text_to_bits("Hi")
     assert tab.pictures.depth_bar.depth_box.value == pytest.approx(1300, rel=0.02)
-    energy = tab.analysis.energy.picture
+    energy = page(tab, ENERGY).picture
     assert energy.at(*made.truth["source"][:2]) > 0.5 * energy.values.max()
     assert message.source.blocked[1, 1]
 
@@ -91,7 +98,8 @@ def test_depth_is_typed_slid_and_clicked(opened, save, tank, window, settle, qtb
     click(qtbot, tab.pictures.refocused, 36, 26)  # on a blade, 180 mm before the lamp
     settle(window)
     assert tab.model.disparity_px.value == pytest.approx(rig.disparity_px(1120), abs=0.3)
-    assert tab.analysis.currentWidget() is tab.analysis.curve
+    assert tab.analysis.currentIndex() == FOCUS
+    assert page(tab, FOCUS).title.text().startswith("Sharpest at 11")
     bar.on_source.click()
     assert bar.depth_box.value == pytest.approx(1300, rel=0.02)
 
@@ -104,6 +112,7 @@ def test_nine_stills_without_geometry_focus_in_signed_pixels(opened, tmp_path, w
         cv2.imwrite(str(tmp_path / f"view_{row}_{col}.png"), view)
     tab = opened(tmp_path)
     assert tab.pictures.depth_bar.disparity_box.isVisible()
+    assert not tab.controls.section("Decoding").isVisible()
     tab.pictures.refocused.clicked.emit(45, 45)
     settle(window)
     assert tab.pictures.depth_bar.disparity_box.value == pytest.approx(-3, abs=0.1)
@@ -156,14 +165,15 @@ def test_a_growing_file_is_followed_to_the_end_of_its_message(
 def test_known_bits_are_scored_and_the_results_export(opened, save, tank, window, settle, tmp_path):
     tab = opened(path := save(tank[1]))
     tab.model.known.set(tab.model.known.value.updated({"known_text": "Ho"}))
-    assert tab.analysis.roc.title.text().startswith("2 of 16 bits wrong")
+    assert page(tab, ROC).title.text().startswith("2 of 16 bits wrong")
     names = {"Bits as JSON": "a.json", "Bits as CSV": "a.csv", "Refocused video": "a.mp4"}
     for title, name in (names | {"Focal stack": "a.tif"}).items():
         tab.export(title, tmp_path / name)
     settle(window)
     assert json.loads((tmp_path / "a.json").read_text())["messages"][0]["text"] == "Hi"
     assert len((tmp_path / "a.csv").read_text("utf-8").splitlines()) == 17
-    assert cv2.VideoCapture(str(tmp_path / "a.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == len(tank[1])
+    with av.open(tmp_path / "a.mp4") as video:
+        assert video.streams.video[0].frames == len(tank[1])
     middle_plane = tifffile.imread(tmp_path / "a.tif")[20]
     np.testing.assert_array_equal(middle_plane, tab.pictures.refocused.picture.values)
 
@@ -208,6 +218,17 @@ def test_the_sweep_and_training_dialogs_open_from_the_tab(
     sweep.start()
     settle(window)
     assert [chart.curves[0].y for chart in sweep.charts] == [[1.0], [0.0]]
+
+
+def test_a_message_that_may_be_a_bit_off_is_pointed_out(opened, save, tank, window, settle):
+    made, frames = tank
+    unlit = frames.copy()
+    start = int(made.truth["bit_edges"][0, 0])
+    unlit[start : start + 7] = frames[:7]
+    tab = opened(save(unlit))
+    tab.model.decode.set(tab.model.decode.value.updated({"message_bits": 16}))
+    settle(window)
+    assert "may start or end a bit off" in tab.banner.label.text()
 
 
 def test_a_mirrored_rig_is_pointed_out_and_mended_by_the_flips(opened, save, tank, window, settle):

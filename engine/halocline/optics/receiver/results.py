@@ -48,6 +48,12 @@ class Message:
     alignment_confidence: float | None = None  # the chance that its first and last bits are these
     snr_db: float | None = None  # of one bit's soft decision
 
+    @property
+    def overall_confidence(self) -> float:
+        """The chance that all of it is right."""
+        aligned = 1.0 if self.alignment_confidence is None else self.alignment_confidence
+        return aligned * float(self.confidence.prod())
+
 
 @dataclass(frozen=True, kw_only=True)
 class CameraFault:
@@ -57,10 +63,10 @@ class CameraFault:
     kind: str  # "blank", "repeated a frame" or "dropped a frame"
 
     def __str__(self) -> str:
+        """Everything counts from 1 here, as it does in the window."""
+        camera = f"The camera in row {self.row + 1}, column {self.col + 1}"
         what = "was blank" if self.kind == "blank" else self.kind
-        return (
-            f"The camera in row {self.row + 1}, column {self.col + 1} {what} at frame {self.frame}."
-        )
+        return f"{camera} {what} at frame {self.frame + 1}."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
