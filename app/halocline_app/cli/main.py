@@ -1,5 +1,7 @@
 """`halocline`: choose the command, and turn bad input into one line and status 2."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -32,6 +34,11 @@ Options of the window:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        # Torch and Numba make many lasting objects. Searching those for garbage, as they load
+        # and again at the exit, would take a tenth of a short job's time.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if arguments is None else arguments)
     first = words[0] if words else ""
     if first in ("-h", "--help", "--version"):
