@@ -103,9 +103,9 @@ class OawrsModel:
     def open(self, source: Source) -> None:
         """The array's settings carry over only to another recording of the same array."""
         before = self.source.value
-        recipe, view = _starting_recipe(source), _starting_view(source)
+        recipe, view = _starting_recipe(source), {"view": _starting_view(source), "third": "none"}
         if before is not None and _array_key(before) == _array_key(source):
-            recipe, view = self.recipe.updated({"ping": 1}), self.view.value.view
+            recipe, view = self.recipe.updated({"ping": 1}), {}
         with self._holding():
             for job in (self.method_job, self.companion_job, self.reading_job, self._listening_job):
                 job.reset()
@@ -114,7 +114,7 @@ class OawrsModel:
             for results in (self.companions, self.shapes, self.readings):
                 results.set(())
             self._set_recipe(recipe)
-            self.change_view(view=view)
+            self.change_view(**view)
             self._cache = BeamCache(source)
             self.setup.set(source.setup if isinstance(source, ArrayRecording) else place_of(source))
             self.source.set(source)

@@ -116,12 +116,12 @@ def seabed(settings: SceneSettings, reach_m: float, rng: np.random.Generator) ->
 def point_targets(
     settings: SceneSettings, pose: Pose, reach_m: float, rng: np.random.Generator
 ) -> Floats:
-    """[east or north, target]. The last two are closer than a beam of the whole array."""
+    """[east or north, target]. The last two lie a beam apart, and CBF merges them."""
     if settings.scene not in ("sea", "points"):
         return np.zeros((2, 0))
     bearing_deg, share = np.transpose(_TARGETS)
     bearing_deg = bearing_deg + rng.uniform(-3, 3, len(share))
-    bearing_deg = np.append(bearing_deg, bearing_deg[-1] + min(100 / settings.elements, 20))
+    bearing_deg = np.append(bearing_deg, bearing_deg[-1] + min(122 / settings.elements, 20))
     range_m = pose.baseline_m / 2 + np.append(share, share[-1]) * (reach_m - pose.baseline_m / 2)
     return np.array(pose.to_map(range_m, bearing_deg, 1))
 
