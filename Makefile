@@ -1,7 +1,10 @@
 PYTHON ?= python3
-BIN := $(if $(filter Windows_NT,$(OS)),.venv/Scripts,.venv/bin)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+BUNDLER := build/venv/$(SCRIPTS)/python
 READY := .venv/.ready
 PINS := --constraint packaging/constraints.txt
+TORCH = $(shell grep ^torch== packaging/constraints.txt)
 
 .PHONY: run test lint benchmark installer clean
 
@@ -21,9 +24,8 @@ lint: $(READY)
 benchmark: $(READY)
 	$(BIN)/python tests/benchmarks $(ARGS)
 
-installer: $(READY)
-	$(BIN)/python -m pip install --quiet $(PINS) pyinstaller
-	$(BIN)/python packaging/build.py $(ARGS)
+installer: build/venv/.ready
+	$(BUNDLER) packaging/build.py $(ARGS)
 
 clean:
 	rm -rf build dist
@@ -31,4 +33,13 @@ clean:
 $(READY): pyproject.toml packaging/constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install $(PINS) --editable ".[dev,cluster]"
+	touch $@
+
+# The bundle has an environment of its own: the CPU build of torch, and no tools for development.
+build/venv/.ready: pyproject.toml packaging/constraints.txt packaging/smaller.txt
+	$(PYTHON) -m venv --clear build/venv
+	$(BUNDLER) -m pip install --quiet --no-compile --no-deps $(TORCH)+cpu || \
+	$(BUNDLER) -m pip install --quiet --no-compile --no-deps $(TORCH) --index-url https://download.pytorch.org/whl/cpu
+	$(BUNDLER) -m pip install --quiet --no-compile $(PINS) --editable . pyinstaller
+	$(BUNDLER) -m pip install --quiet --no-compile --requirement packaging/smaller.txt
 	touch $@

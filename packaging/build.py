@@ -5,13 +5,14 @@ import platform
 import shutil
 import subprocess
 import sys
-from importlib import metadata
 from pathlib import Path
 
+import icu_tables
 from notices import notices
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
+from stand_ins import replace_unused
 
 from halocline import __version__
 from halocline_app.cli.system_libraries import ALWAYS, ON_X11
@@ -21,9 +22,14 @@ HERE = Path(__file__).resolve().parent
 DIST, STAGE = HERE.parent / "dist", HERE.parent / "build" / "stage"
 BUNDLE = DIST / "halocline"
 ICON = RESOURCES / "icons" / "halocline.svg"
+_MOST_LINUX_BYTES = 900e6
 # These ship with large symbol tables. Others are left alone: stripping breaks a library whose
 # search path was patched into it.
 _STRIPPED = (
+    "av/**/*.so",
+    "h5py/*.so",
+    "numba/**/*.so",
+    "scipy/**/*.so",
     "hdf5plugin/plugins/*.so",
     "torch/lib/*.so",
     "llvmlite/binding/*.so",
@@ -42,10 +48,6 @@ def run(*command: str | Path) -> None:
 
 
 def build_bundle() -> None:
-    if any(package.name.startswith("nvidia") for package in metadata.distributions()):
-        sys.exit(
-            "This environment has the CUDA build of torch. See docs/installing.md for the CPU's."
-        )
     shutil.rmtree(STAGE, ignore_errors=True)
     STAGE.mkdir(parents=True)
     (STAGE / "THIRD-PARTY-NOTICES.txt").write_text(notices(), encoding="utf-8")
@@ -64,6 +66,8 @@ def build_bundle() -> None:
     if sys.platform == "linux":
         libraries = [path for pattern in _STRIPPED for path in BUNDLE.glob(f"_internal/{pattern}")]
         run("strip", "--strip-unneeded", *(path for path in libraries if not path.is_symlink()))
+        replace_unused(BUNDLE / "_internal")
+        icu_tables.cut_down(*BUNDLE.glob("_internal/PySide6/Qt/lib/libicudata.so.*"))
     print(f"{BUNDLE}: {size_bytes(BUNDLE) / 1e6:.0f} MB")
 
 
@@ -81,6 +85,8 @@ def size_bytes(folder: Path) -> int:
 
 
 def build_for_linux() -> None:
+    if size_bytes(BUNDLE) > _MOST_LINUX_BYTES:
+        sys.exit(f"The bundle has grown past {_MOST_LINUX_BYTES / 1e6:.0f} MB.")
     archive = DIST / f"halocline-{__version__}-linux-{platform.machine()}.tar.gz"
     run(
         "tar",

@@ -8,14 +8,24 @@ import os
 import subprocess
 import sys
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
+import av
+import cv2
 import h5py
 import hdf5plugin
 import numpy as np
+import scipy.io
 import soundfile
 
 _LINE_HZ, _RATE_HZ = 60.0, 1000
+_STILLS = ("png", "jpg", "tif", "bmp", "pgm")
+_CODECS = {
+    "libx264": {"crf": "10"},
+    "libx265": {"crf": "10", "preset": "ultrafast", "x265-params": "log-level=none"},
+    "ffv1": {},
+}
 _KEPT = ("DISPLAY", "XAUTHORITY", "QT_QPA_PLATFORM", "SYSTEMROOT", "USERNAME", "LANG")
 
 
@@ -29,7 +39,9 @@ class Installed:
     def run(self, line: str) -> None:
         print(f"halocline {line}", flush=True)
         command = [self.program, *line.split()]
-        subprocess.run(command, cwd=self.folder, env=self._environment, check=True, timeout=600)
+        place = {"cwd": self.folder, "env": self._environment}
+        ended = subprocess.run(command, **place, stderr=subprocess.PIPE, text=True, timeout=600)
+        assert ended.returncode == 0 and "Warning" not in ended.stderr, ended.stderr
 
     def result(self, name: str) -> dict:
         return json.loads((self.folder / name).read_text(encoding="utf-8"))
@@ -53,16 +65,37 @@ def check_lines(installed: Installed) -> None:
         file.create_dataset("samples", data=samples, **hdf5plugin.Blosc())
         file.attrs["sample_rate_hz"] = _RATE_HZ
     soundfile.write(installed.folder / "sound.flac", samples, _RATE_HZ)
-    installed.run("batch lines lofar.h5 sound.flac -o batch")
+    scipy.io.savemat(installed.folder / "matlab.mat", {"x": samples, "sample_rate_hz": _RATE_HZ})
+    installed.run("batch lines lofar.h5 sound.flac matlab.mat -o batch")
     installed.run("lines lofar.h5 -o drnet.json --method drnet")
-    for name in ("batch/lofar.json", "batch/sound.json", "drnet.json"):
+    for name in ("batch/lofar.json", "batch/sound.json", "batch/matlab.json", "drnet.json"):
         assert abs(installed.result(name)["tracks"][0]["frequency_hz"] - _LINE_HZ) < 1, name
 
 
 def check_decoding(installed: Installed) -> None:
     installed.run("simulate optics -o optics.h5 --message OK")
-    installed.run("decode optics.h5 -o bits.json")
-    assert installed.result("bits.json")["bits"] == np.unpackbits(bytearray(b"OK")).tolist()
+    with h5py.File(installed.folder / "optics.h5") as file:
+        frames, rate_hz = file["frames"][:], round(file.attrs["frame_rate_hz"])
+    (installed.folder / "stills").mkdir()
+    for (row, col), suffix in zip(np.ndindex(3, 3), cycle(_STILLS)):
+        cv2.imwrite(str(installed.folder / f"stills/{row}_{col}.{suffix}"), frames[0, row, col])
+    (installed.folder / "videos").mkdir()
+    for (row, col), codec in zip(np.ndindex(3, 3), cycle(_CODECS)):
+        _write_video(
+            installed.folder / f"videos/{row}_{col}.mkv", frames[:, row, col], codec, rate_hz
+        )
+    for arguments in ("optics.h5", "optics.h5 --method cnn-bilstm", "videos"):
+        installed.run(f"decode {arguments} -o bits.json")
+        assert installed.result("bits.json")["bits"] == np.unpackbits(bytearray(b"OK")).tolist()
+
+
+def _write_video(path: Path, pictures: np.ndarray, codec: str, rate_hz: int) -> None:
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream(codec, rate_hz, _CODECS[codec])
+        stream.height, stream.width = pictures.shape[1:]
+        for picture in pictures:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
+        file.mux(stream.encode())
 
 
 def check_the_rest(installed: Installed) -> None:
@@ -71,7 +104,9 @@ def check_the_rest(installed: Installed) -> None:
         installed.run(f"{tab}.h5 --screenshot {tab}.png")
         assert (installed.folder / f"{tab}.png").stat().st_size > 80_000, f"{tab} drew no picture"
     installed.run("image oawrs.h5 -o map.tif --method cbf --latitude-deg 60 --longitude-deg 5")
-    installed.run("train unrolled -o own.safetensors --minutes 0.01")
+    installed.run("stills --screenshot stills.png")
+    for network in ("unrolled", "unet", "drnet --validation-examples 32", "cnn-bilstm --scenes 4"):
+        installed.run(f"train {network} -o own.safetensors --minutes 0.001")
 
 
 def main(program: str, *options: str) -> None:

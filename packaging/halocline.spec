@@ -1,4 +1,5 @@
 # The one PyInstaller recipe for all platforms. Run it through `make installer`.
+import re
 import sys
 from pathlib import Path
 
@@ -14,12 +15,15 @@ OURS = collect_submodules("halocline") + collect_submodules("halocline_app")
 UNUSED_MODULES = [
     "IPython", "PIL", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "dask",
     "distributed", "hypothesis", "matplotlib", "mypy", "pandas", "pyqtgraph.examples",
-    "pyqtgraph.opengl", "pytest", "setuptools", "tkinter", "yaml",
+    "pyqtgraph.opengl", "pytest", "setuptools", "tkinter", "yaml", "sqlite3", "readline",
+    "_hashlib", "_ssl",  # the product never goes on line, and Python has its own hashes
+    "pygments.lexers",
+    "scipy.io._fast_matrix_market._fmm_core",
     # Torch's compilers and cluster tools, and what only they need. Our optimiser is our own.
     "fsspec", "jinja2", "mpmath", "networkx", "sympy", "torch._dynamo", "torch._inductor",
     "torch._numpy", "torch._vendor.quack", "torch.distributed.checkpoint",
     "torch.distributed.elastic", "torch.distributed.fsdp", "torch.distributed.pipelining",
-    "torch.distributed.tensor", "torch.onnx", "torch.testing._internal.opinfo",
+    "torch.distributed.tensor", "torch.onnx",
     "torch.utils.hipify", "torch.utils.tensorboard", "triton",
 ]
 # Parts of paths in the bundle that nothing loads.
@@ -30,7 +34,8 @@ UNUSED_FILES = (
     "libtorchbind_test", "libjitbackend_test", "libbackend_with_compiler", "libaoti_custom_ops",
     "plugins/egldeviceintegrations/", "plugins/generic/", "platformthemes/libqgtk3",
     "platforms/libqeglfs", "platforms/libqlinuxfb", "platforms/libqvnc", "platforms/libqminimalegl",
-    "platforms/libqvkkhrdisplay", "imageformats/libqpdf", "libqtvirtualkeyboard",
+    "platforms/libqvkkhrdisplay", "imageformats/libqpdf", "imageformats/libqtiff", "imageformats/libqwebp",
+    "libqtvirtualkeyboard",
     "libQt6EglFS", "libQt6EglFs", "libQt6Network", "torch/_inductor/", "tbbpool",
 )
 
@@ -51,6 +56,8 @@ analysis = Analysis(
 
 def wanted(entry):
     name, source, kind = entry
+    if name.startswith("torch") and name.endswith(".py"):  # only these read their own source
+        return name.endswith(("config.py", "functional.py", "rnn.py"))
     paths = [Path(name).as_posix(), Path(source).as_posix() if kind == "SYMLINK" else ""]
     return not any(part in path for part in UNUSED_FILES for path in paths)
 
@@ -58,10 +65,12 @@ def wanted(entry):
 if sys.platform == "linux":
     # Libraries that must match the user's display, fonts and drivers come from the system.
     analysis.exclude_system_libraries(
-        ["libbz2*", "libcrypto*", "libffi*", "liblzma*", "libreadline*", "libsqlite3*", "libssl*", "libtinfo*"]
+        ["libbz2*", "libffi*", "liblzma*"]
     )
 
-archive = PYZ(analysis.pure)
+# Torch's own test suite, of which its other parts import two modules.
+TORCH_TESTS = re.compile(r"torch\.testing\._internal\.(?!common_dtype|logging_tensor)")
+archive = PYZ([module for module in analysis.pure if not TORCH_TESTS.match(module[0])])
 icon = {"win32": STAGE / "halocline.ico", "darwin": STAGE / "halocline.icns"}.get(sys.platform)
 
 

@@ -23,23 +23,20 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - name: Install Linux packages and the CPU build of torch
+      - name: Install Linux packages
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
           xargs sudo apt-get install --yes < .ci/packages.txt
-          pip install --constraint packaging/constraints.txt --no-deps --index-url https://download.pytorch.org/whl/cpu torch
       - name: Install NSIS
         if: runner.os == 'Windows'
         run: |
-          choco install nsis --yes
+          choco install make nsis --yes
           echo 'C:\Program Files (x86)\NSIS' >> "$GITHUB_PATH"
       - name: Build
-        run: |
-          pip install --constraint packaging/constraints.txt --editable . pyinstaller
-          python packaging/build.py
+        run: make installer PYTHON=python
       - name: Run the frozen program
-        run: python packaging/check_installed.py dist/halocline/halocline
+        run: build/venv/${{ runner.os == 'Windows' && 'Scripts' || 'bin' }}/python packaging/check_installed.py dist/halocline/halocline
         env:
           QT_QPA_PLATFORM: offscreen
       - uses: actions/upload-artifact@v4
