@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -42,7 +44,8 @@ def test_every_weight_of_the_unrolled_network_is_trained():
     for objective in task.objectives():
         objective(model, 1, CPU).backward()
     for name, weight in model.named_parameters():
-        if not name.startswith("exact_stages") or name.split(".")[2] == "read":
+        # Only speckled images are trained as sectors, and those stop after the first stages.
+        if "read_unseen" not in name or re.match(r"stages\.[0-3]\.", name):
             assert weight.grad.isfinite().all() and weight.grad.any(), name
 
 
