@@ -5,10 +5,10 @@ import gc
 import os
 import platform
 import random
-import threading
 
 import psutil
 import pytest
+import shiboken6
 from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -20,8 +20,6 @@ from halocline_app.widgets.pane import Pane
 ACTIONS = 2000 if os.environ.get("CI") else 200  # the full run takes minutes
 # Libraries' caches level off after some 150 MB; each half of the run opens 80 recordings.
 ALLOWED_GROWTH_BYTES = 400e6
-# The Python side of the last few closed tabs lingers; leaking them all would keep over 100 panes.
-ALLOWED_PANES = 40
 SMALL_SCENES = {"oawrs": [], "lofar": ["--duration-s", "32"], "optics": []}
 
 
@@ -121,6 +119,11 @@ def test_random_use_raises_nothing_never_hangs_and_does_not_grow(
     monkeypatch.setattr(QMessageBox, "exec", lambda box: QMessageBox.StandardButton.Discard)
     user = User(window, files, qtbot)
 
+    def closed_panes():
+        gc.collect()
+        panes = [each for each in gc.get_objects() if issubclass(type(each), Pane)]
+        return sum(not shiboken6.isValid(pane) for pane in panes)
+
     def footprint_after(actions):
         for count in range(actions):
             user.act()
@@ -129,15 +132,15 @@ def test_random_use_raises_nothing_never_hangs_and_does_not_grow(
         window.workspace.current = "lofar"
         user.close()
         settle(window)
-        gc.collect()
-        qtbot.waitUntil(lambda: threading.active_count() < 16, timeout=60_000)
-        panes = sum(issubclass(type(each), Pane) for each in gc.get_objects())
+        # A closed tab is let go once its last job has noticed, and takes two collections.
+        qtbot.waitUntil(lambda: closed_panes() <= of_other_tests, timeout=120_000)
         if platform.libc_ver()[0] == "glibc":  # it keeps freed memory, by the hundred megabytes
             ctypes.CDLL(None).malloc_trim(0)
-        return len(QApplication.allWidgets()), panes, psutil.Process().memory_info().rss
+        return len(QApplication.allWidgets()), psutil.Process().memory_info().rss
 
-    widgets, panes, resident = footprint_after(ACTIONS // 2)
-    later_widgets, later_panes, later_resident = footprint_after(ACTIONS // 2)
+    of_other_tests = closed_panes()
+    widgets, resident = footprint_after(ACTIONS // 2)
+    later_widgets, later_resident = footprint_after(ACTIONS // 2)
     assert [record.exc_text for record in caplog.records if record.levelname == "ERROR"] == []
-    assert later_widgets <= widgets and later_panes <= panes + ALLOWED_PANES
+    assert later_widgets <= widgets
     assert later_resident - resident < ALLOWED_GROWTH_BYTES

@@ -8,6 +8,7 @@ import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
 
+from halocline_app.domains import DOMAINS
 from halocline_app.shell.manual import Manual
 from halocline_app.shell.preferences import recent_sources
 
@@ -90,3 +91,19 @@ def test_slow_libraries_do_not_load_at_the_start(imported, unwanted):
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert set(unwanted.split()) & set(loaded) == set()
+
+
+@pytest.mark.parametrize("name", DOMAINS)
+def test_f5_finishes_what_was_cancelled(window, settle, name):
+    workspace = window.workspace
+    workspace.show_tab(name)
+    workspace.cancel()  # the simulation
+    workspace.shown.connect(workspace.cancel)  # and, once that is made again, its analysis
+    workspace.refresh()
+    settle(window)
+    workspace.shown.disconnect(workspace.cancel)
+    assert workspace.tab.recording is not None
+    assert any(job.state.value.stale for job in workspace.jobs)
+    workspace.refresh()
+    settle(window)
+    assert [job.title for job in workspace.jobs if job.state.value.stale] == []

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QPushButton, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from halocline import oawrs
@@ -23,7 +23,8 @@ from halocline_app.oawrs.images import ImagesView
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.shapes import Shape, read_shapes, spreadsheet
 from halocline_app.oawrs.tools import ShapeTools
-from halocline_app.shell.tab import Tab, Write
+from halocline_app.shell.jobs import Write
+from halocline_app.shell.tab import Tab
 from halocline_app.widgets.transport import TransportBar
 
 _PINGS_PER_S = 2.0
@@ -35,6 +36,7 @@ class OawrsTab(Tab):
         model = self.model = OawrsModel(self.new_job)
         self.images, self.cuts = ImagesView(model, self.new_job), CutsView(model)
         self.tables = QTabWidget()
+        self._add_views()
         self.shape_tools = ShapeTools(
             self, model, self.images, lambda: self.tables.setCurrentIndex(1)
         )
@@ -42,7 +44,9 @@ class OawrsTab(Tab):
         self.transport.playing.listen(self._playing_changed)
         self._lay_out()
         self.forms = Controls(self, model)
-        self._add_toolbar()
+        self.add_separator()
+        outline = "Outline what the simulator put in the scene"
+        self.add_toggle("Truth", lambda shown: model.change_view(truth=shown), "T", outline)
 
         self._listen = self.add_tool("Send this beam to the lofargram", self._send_beam, "Ctrl+B")
         self.listen_button = QPushButton()
@@ -51,7 +55,6 @@ class OawrsTab(Tab):
         self._compare = self.add_tool(
             "Compare 32 deconvolved elements with the whole array", model.compare_as_in_paper
         )
-        self.add_tool("Bring the images up to date", model.refresh, "F5")
         dialogs.add_to(self, model)
         self.add_export("Images", "HDF5 (*.h5)", partial(self._prepare, oawrs.write_hdf5))
         self.add_export("Map", "GeoTIFF (*.tif)", partial(self._prepare, oawrs.write_geotiff))
@@ -65,6 +68,9 @@ class OawrsTab(Tab):
         self.transport.playing.set(False)
         self.tables.setCurrentIndex(0)
         self.model.open(recording)
+
+    def refresh(self) -> None:
+        self.model.refresh()
 
     def work(self) -> dict[str, Any]:
         shapes = self.model.shapes.value
@@ -100,32 +106,21 @@ class OawrsTab(Tab):
         self.tables.addTab(self.cuts.table, "Methods")
         self.tables.addTab(self.shape_tools.table, "Measurements")
 
-    def _add_toolbar(self) -> None:
-        views = QActionGroup(self)
-        self.view_actions: dict[str, QAction] = {}
-        for name, tip in (("map", "North-up map (M)"), ("polar", "Range by bearing (P)")):
-            action = self.view_actions[name] = QAction(name.capitalize(), views, checkable=True)
-            action.setToolTip(tip)
-            action.setShortcut(name[0])
-            action.triggered.connect(lambda _, name=name: self.model.change_view(view=name))
-        self.truth_action = QAction("Truth", self, checkable=True)
-        self.truth_action.setToolTip("Outline what the simulator put in the scene (T)")
-        self.truth_action.setShortcut("T")
-        self.truth_action.triggered.connect(lambda shown: self.model.change_view(truth=shown))
-        self.toolbar.addActions(views.actions())
-        self.toolbar.addSeparator()
-        self.toolbar.addActions(list(self.shape_tools.actions.values()))
-        self.toolbar.addSeparator()
-        self.toolbar.addAction(self.truth_action)
+    def _add_views(self) -> None:
+        views, change = QActionGroup(self), self.model.change_view
+        for name, tip in (("map", "North-up map"), ("polar", "Range by bearing")):
+            show = partial(lambda view, _: change(view=view), name)
+            views.addAction(self.add_toggle(name.capitalize(), show, name[0].upper(), tip))
+        self.add_separator()
 
     def _render(self) -> None:
         model = self.model
         source, cursor = model.source.value, model.cursor.value
         shape = source.samples.shape if isinstance(source, ArrayRecording) else (1, 0, 0)
-        self.view_actions["map"].setEnabled(model.active)
-        self.view_actions["map" if model.on_map else "polar"].setChecked(True)
-        self.truth_action.setVisible(bool(source and source.truth))
-        self.truth_action.setChecked(model.view.value.truth)
+        self.commands["Map"].setEnabled(model.active)
+        self.commands["Map" if model.on_map else "Polar"].setChecked(True)
+        self.commands["Truth"].setVisible(bool(source and source.truth))
+        self.commands["Truth"].setChecked(model.view.value.truth)
         if self.transport.count != shape[0]:
             self.transport.set_range(shape[0], _PINGS_PER_S)
         self.transport.setVisible(shape[0] > 1)

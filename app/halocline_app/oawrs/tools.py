@@ -37,11 +37,8 @@ class ShapeTools:
         self._path: list[Point] = []
         self._group = QActionGroup(parent)
         self._group.setExclusionPolicy(QActionGroup.ExclusionPolicy.ExclusiveOptional)
-        self.actions = {name: QAction(name, self._group, checkable=True) for name in _TOOLS}
         for name, (key, tip) in _TOOLS.items():
-            self.actions[name].setShortcut(key)
-            self.actions[name].setToolTip(f"{tip} ({key})")
-            self.actions[name].toggled.connect(self._tool_changed)
+            self._group.addAction(parent.add_toggle(name, lambda _: self._tool_changed(), key, tip))
         for pane in images.panes:
             pane.dragged.connect(self._dragged)
 
@@ -73,7 +70,7 @@ class ShapeTools:
 
     def _tool_changed(self) -> None:
         for pane in self._images.panes:
-            pane.set_drawing(any(action.isChecked() for action in self.actions.values()))
+            pane.set_drawing(self._group.checkedAction() is not None)
 
     def _dragged(self, x0: float, y0: float, x1: float, y1: float, finished: bool) -> None:
         tool, shapes = self._group.checkedAction(), self._model.shapes.value
@@ -89,6 +86,7 @@ class ShapeTools:
         if finished:
             self._path = []
             tool.setChecked(False)
+            self._tool_changed()
             self._commit(f"Draw {name.lower()}", self._model.shapes, (*shapes, shape))
             self._on_drawn()
 

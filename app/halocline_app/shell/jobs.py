@@ -5,16 +5,19 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from pathlib import Path
 from threading import Event
 from typing import Any, TypeVar
 
-from halocline.progress import Cancelled
+from halocline.progress import Cancelled, Progress
 from halocline_app.failures import Failure, explain
 from halocline_app.shell.value import Value
 
 T = TypeVar("T")
 Post = Callable[[Callable[[], None]], None]
 """Runs a function on the window's thread, soon and in order."""
+Write = Callable[[Path, Progress], object]
+"""An export, ready to run on a worker."""
 
 _PROGRESS_INTERVAL_S = 0.05
 _log = logging.getLogger(__name__)

@@ -62,6 +62,7 @@ class Menus:
                 f"Ctrl+{number}",
             )
         menu.addSeparator()
+        _add(menu, "Compute &again", window.workspace.refresh, "F5")
         _add(menu, "&Fit to data", self._reset_views, "Ctrl+0")
         controls = window.dock.toggleViewAction()
         controls.setShortcut("F9")

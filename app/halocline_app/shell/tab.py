@@ -17,14 +17,13 @@ from halocline.settings import files_named
 from halocline_app.failures import explain
 from halocline_app.shell.dispatch import Dispatcher
 from halocline_app.shell.jobs import Job, JobPool
+from halocline_app.shell.jobs import Write as Write
 from halocline_app.shell.value import Value
 from halocline_app.widgets.banner import Banner
 from halocline_app.widgets.control_panel import ControlPanel
 from halocline_app.widgets.form import SettingsForm
 from halocline_app.widgets.pane import Pane
 from halocline_app.widgets.saving import ask_save_path, write_png
-
-Write = Callable[[Path, Progress], object]
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class _Change(QUndoCommand):
 
 
 class Tab(QWidget):
-    """A subclass builds its view with `set_body` and the `add_` methods, and implements `open`.
+    """A subclass lays itself out with the `add_` methods, and implements `open` and `refresh`.
 
     The window opens files and runs the simulator, and shows the controls, errors and progress.
     """
@@ -71,6 +70,7 @@ class Tab(QWidget):
         self.settings: dict[str, Value[Any]] = {}
         self.exports: list[Export] = []
         self.tools: list[QAction] = []
+        self.commands: dict[str, QAction] = {}  # the same, by their text
         self._dispatcher = Dispatcher(self)
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(6, 6, 0, 0)
@@ -82,6 +82,10 @@ class Tab(QWidget):
 
     def open(self, recording: Recording) -> None:
         """Show a new recording: drop the old one's results and work, and start the jobs."""
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Run again whatever was cancelled or failed, and so is out of date."""
         raise NotImplementedError
 
     def work(self) -> dict[str, Any]:
@@ -147,13 +151,32 @@ class Tab(QWidget):
         """An entry of File > Export."""
         self.exports.append(Export(title, file_filter, prepare))
 
-    def add_tool(self, text: str, action: Callable[[], object], shortcut: str = "") -> QAction:
+    def add_tool(
+        self, text: str, action: Callable[[], object], keys: str = "", tip: str = ""
+    ) -> QAction:
         """An entry of the Tools menu, which is active only while this tab is shown."""
-        made = QAction(text, self)
-        made.setShortcut(shortcut)
+        made = self.commands[text] = QAction(text, self)
+        made.setShortcut(keys)
+        made.setToolTip(f"{tip or text} ({keys})" if keys else tip)
         made.triggered.connect(lambda: action())
         self.tools.append(made)
         return made
+
+    def add_toggle(
+        self, text: str, switch: Callable[[bool], object], keys: str = "", tip: str = ""
+    ) -> QAction:
+        """A tool that is on or off, with a button on the toolbar."""
+        made = self.add_tool(text, lambda: switch(made.isChecked()), keys, tip)
+        made.setCheckable(True)
+        self.toolbar.addAction(made)
+        return made
+
+    def add_separator(self) -> None:
+        """End a group of tools, in the menu and on the toolbar."""
+        if self.tools[-1] in self.toolbar.actions():
+            self.toolbar.addSeparator()
+        self.tools.append(line := QAction(self))
+        line.setSeparator(True)
 
     def add_dialog(self, text: str, make: Callable[[], QDialog]) -> QAction:
         """A tool whose dialog is made when first asked for, and then kept with its results."""

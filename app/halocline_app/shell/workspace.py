@@ -105,6 +105,16 @@ class Workspace(QObject):
     def relink(self, old: Path, new: Path) -> None:
         self.load(self.snapshot().with_sources(lambda source: source.relinked(old, new)))
 
+    def refresh(self) -> None:
+        """Start again whatever was cancelled in the tab that is shown."""
+        slot = self._slot(self.current)
+        if slot.tab.recording is None:
+            self._fill_current()
+        elif slot.loader.state.value.stale:
+            slot.simulate()
+        else:
+            slot.tab.refresh()
+
     def cancel(self) -> None:
         for job in self.jobs:
             job.cancel()

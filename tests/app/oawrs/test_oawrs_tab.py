@@ -57,7 +57,7 @@ def type_in(tab, name, value):
 
 
 def drag(tab, tool, *points):
-    tab.shape_tools.actions[tool].setChecked(True)
+    tab.commands[tool].trigger()
     for index, point in enumerate(points[1:], 2):
         tab.images.cbf.dragged.emit(*points[0], *point, index == len(points))
 
@@ -93,7 +93,7 @@ def test_a_file_opens_to_linked_maps_cuts_and_scores(open_scene, window, settle,
     assert after.nmse < before.nmse / 2
     assert f"{bearing_deg:+.1f}°" in cbf.describe(*target(tab))
 
-    tab.view_actions["polar"].trigger()
+    tab.commands["Polar"].trigger()
     assert (cbf.x_axis.label, cbf.y_axis.label) == ("Bearing", "Range")
     assert cbf.picture.at(bearing_deg, range_m) > np.nanmedian(cbf.picture.values) + 25
 
@@ -130,7 +130,7 @@ def test_an_image_that_is_still_filling_in_is_not_exported(
 def test_methods_are_overlaid_and_one_that_cannot_serve_says_why(open_scene, window, settle):
     tab = open_scene(duration_s=1.5)
     type_in(tab, "compare", ("unet", "richardson-lucy"))
-    tab.truth_action.trigger()
+    tab.commands["Truth"].trigger()
     settle(window)
     names = {"cbf", "unrolled", "truth", "unet", "richardson-lucy"}
     assert {row.picture.name for row in tab.cuts.table.rows} == names
@@ -288,7 +288,7 @@ def test_the_set_up_can_be_corrected_and_a_bad_edit_keeps_the_pictures(open_scen
 def test_a_passive_beam_goes_to_the_lofargram(open_scene, window, settle):
     tab = open_scene(scene="ships", elements=16, duration_s=4.0)
     assert tab.images.cbf.y_axis.label == "Time"
-    assert not tab.view_actions["map"].isEnabled()
+    assert not tab.commands["Map"].isEnabled()
     bearing_deg, time_s = tab.model.cursor.value
     truth = tab.recording.truth
     true_deg = np.interp(time_s, truth["track_time_s"], truth["track_bearing_deg"][0])
