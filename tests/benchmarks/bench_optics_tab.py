@@ -72,7 +72,7 @@ def click_to_focus(folder):
 
 
 def _full_size_file(folder):
-    """Two letters at the paper's resolution: 170 frames, 3 GB."""
+    """Two letters at the paper's resolution: 181 frames, 3 GB."""
     from halocline import optics
     from halocline.io import write_recording
 

@@ -6,7 +6,7 @@ from typing import Any
 from halocline.io.recordings import CameraRecording
 from halocline.learning.task import Task
 from halocline.optics import AlignedArray, DecodeSettings, LinkScene, Mounting, decode, simulate
-from halocline.optics.exports import write_bits_json
+from halocline.optics.exports import write_bits_csv, write_bits_json
 from halocline.optics.metrics import KnownMessage, score_bits
 from halocline.optics.paper.clips import ClipSettings
 from halocline.optics.receiver import bits_to_text
@@ -27,7 +27,10 @@ def _decode(
     array = AlignedArray(recording.frames, Rig.of(recording.setup, corrections), mounting)
     found = decode(array.mono, array.rig, settings, cameras=array.cameras, progress=progress)
     score = score_bits(found.messages, known.payload) if known.payload else None
-    write_bits_json(output, found, array, score, settings, mounting, known)
+    if output.suffix.lower() == ".csv":
+        write_bits_csv(output, found, array.rig, settings, mounting)
+    else:
+        write_bits_json(output, found, array, score, settings, mounting, known)
     summary: dict[str, Any] = {"messages": len(found.messages), "bits": len(found.bits)}
     summary["text"] = bits_to_text(found.messages[0].bits) if found.present else ""
     doubted = min((message.overall_confidence for message in found.messages), default=None)

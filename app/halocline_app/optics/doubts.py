@@ -20,9 +20,10 @@ def _of_ends(messages: tuple[Message, ...]) -> list[str]:
     unsure = [m for m in messages if (m.alignment_confidence or 1) < ALIGNED_ABOVE]
     if not unsure:
         return []
-    others = f", and so may {len(unsure) - 1} more" * (len(unsure) > 1)
+    frame = int(unsure[0].edges[0]) + 1
+    others = f" and {len(unsure) - 1} more" * (len(unsure) > 1)
     return [
-        f"The message at frame {int(unsure[0].edges[0]) + 1} may start or end a bit off{others}. "
+        f"The message at frame {frame}{others} may have gained or lost a first or last bit. "
         "A preamble or checksum would settle that."
     ]
 

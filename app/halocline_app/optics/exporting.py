@@ -1,8 +1,6 @@
 """The tab's exports. Each gathers what it needs now, and returns the function that writes it."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from halocline.optics import AlignedArray, Decoding
 from halocline.optics.exports import (
@@ -12,12 +10,10 @@ from halocline.optics.exports import (
     write_focal_stack,
     write_refocused_video,
 )
-from halocline.progress import Progress
 from halocline_app.optics.model import OpticsModel
+from halocline_app.shell.jobs import Write
 from halocline_app.shell.value import Value
 from halocline_app.widgets.colour_scale import Levels
-
-Write = Callable[[Path, Progress], object]
 
 
 def bits_json(model: OpticsModel) -> Write:

@@ -130,6 +130,19 @@ class OpticsModel:
             self.messages, known, sent=len(self.recording.truth.get("bit_edges", [0]))
         )
 
+    def refresh(self) -> None:
+        """Run again whatever was cancelled or failed."""
+        if self.aligning.state.value.stale:
+            self._align()  # and all else follows from it
+            return
+        if self.reception.job.state.value.stale:
+            self._start_decoding()
+        if self.sweeping.state.value.stale and self.point_px.value is not None:
+            self.click(*self.point_px.value)
+        if self.tracing.state.value.stale:
+            self.trace_point(True)
+        self._show()
+
     def focus_at(self, disparity_px: float | None) -> None:
         """None keeps the source in focus."""
         self.focusing.set(replace(self.focusing.value, disparity_px=disparity_px))
@@ -152,10 +165,10 @@ class OpticsModel:
                 self._take_curve,
             )
 
-    def trace_point(self) -> None:
-        """Trace the marked point; or, if its trace is shown, go back to the source's."""
+    def trace_point(self, wanted: bool) -> None:
+        """Trace the marked point, or go back to the source's trace."""
         array, point, disparity_px = self.array.value, self.point_px.value, self.disparity_px.value
-        if self.point_trace.value is not None or self.tracing.busy:
+        if not wanted:
             self.tracing.reset()
             self.point_trace.set(None)
         elif array is not None and point is not None:

@@ -53,6 +53,7 @@ class Player:
     def show(self, request: FrameRequest) -> None:
         self._wanted = request
         if not self.job.busy:
+            self.job.reset()  # A frame that was cancelled, or unreadable, is no longer wanted.
             self._start()
 
     def _start(self) -> None:

@@ -16,6 +16,7 @@ from halocline_app.widgets.view_box import Axis
 
 MOST_MARKED_BITS = 400
 REDRAW_EVERY_S = 0.12  # While playing: curves cost as much to draw as the pictures do.
+SCORE_AXIS = Axis("Score", ticks=lambda *_: [(1, [-1, 0, 1])])
 
 
 class TimePlot(PlotPane):
@@ -35,7 +36,7 @@ class Series(QSplitter):
         self._model = model
         self._seconds_per_frame, self._drawn_at_s = 1.0, 0.0
         self.trace = TimePlot("Source's trace", Axis("Time", "s"), Axis("Level"))
-        self.score = TimePlot("Code score", Axis("Time", "s"), Axis("Score"))
+        self.score = TimePlot("Code score", Axis("Time", "s"), SCORE_AXIS)
         self.trace.axis_items["bottom"].hide()
         self._heads = []
         for pane in (self.trace, self.score):

@@ -70,6 +70,9 @@ class OpticsTab(Tab):
         self.transport.playing.set(False)
         self.model.open(recording, self.reopen)
 
+    def refresh(self) -> None:
+        self.model.refresh()
+
     @property
     def panes(self) -> list[Pane]:
         """In a fixed order, by which a project stores their zoom."""
@@ -142,15 +145,16 @@ class OpticsTab(Tab):
 
     def _add_tools(self) -> None:
         model = self.model
-        self.follow = self.add_tool(
-            "Follow file", lambda: model.following.set(not model.following.value)
+        self.follow = self.add_toggle(
+            "Follow file",
+            model.following.set,
+            tip="Keep decoding an HDF5 file while it is being recorded",
         )
-        self.follow.setCheckable(True)
-        self.follow.setToolTip("Keep decoding an HDF5 file while it is being recorded")
-        self.trace_point = self.add_tool("Trace point", model.trace_point)
-        self.trace_point.setCheckable(True)
-        self.trace_point.setToolTip("Click a point of the picture, then plot its brightness")
-        self.toolbar.addActions([self.follow, self.trace_point])
+        self.trace_point = self.add_toggle(
+            "Trace point",
+            model.trace_point,
+            tip="Click a point of the picture, then plot its brightness",
+        )
         self.add_dialog(
             "Turbidity sweep…",
             lambda: SweepDialog(self, "Turbidity sweep", TurbiditySweep(), sweep_turbidity),

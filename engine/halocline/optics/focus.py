@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.optics.refocusing import cameras_in_use
+from halocline.optics.refocusing import cameras_in_use, seen_at
 from halocline.optics.rig import Rig
 from halocline.progress import Progress, silent
 
@@ -45,13 +45,12 @@ def focus_curve(
     images = [view.astype(np.float32) for view in views[mask]]
     if views.dtype.kind == "f":
         images = [np.nan_to_num(image, posinf=0, neginf=0) for image in images]
-    steps = np.argwhere(mask)[:, ::-1] - (np.array([cols, rows]) - 1) / 2
     side = 2 * max(5, min(height, width) // 50) + 1
     taper = np.hanning(side + 2)[1:-1]
     window = (np.outer(taper, taper) / taper.sum() ** 2).astype(np.float32).reshape(-1, 1)
 
     def agreement(disparity_px: float) -> float:
-        centres = np.array([x_px, y_px]) - steps * disparity_px
+        centres = seen_at(mask, x_px, y_px, disparity_px)
         inside = ((centres >= -0.5) & (centres <= (width - 0.5, height - 0.5))).all(axis=1)
         patches = [
             cv2.getRectSubPix(images[index], (side, side), centres[index]).reshape(side**2, -1)

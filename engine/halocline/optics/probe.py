@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.optics.alignment import AlignedArray
+from halocline.optics.refocusing import seen_at
 from halocline.progress import Progress, silent
 
 
@@ -16,13 +17,12 @@ def brightness_trace(
     progress: Progress = silent,
 ) -> NDArray[np.float32]:
     """The grey level in each frame, over a small patch of the refocused picture."""
-    frames, (count, rows, cols, height, width) = array.mono, array.shape
+    frames, (count, _, _, height, width) = array.mono, array.shape
     reach = max(1, min(height, width) // 200)
-    steps = np.argwhere(array.cameras) - (np.array([rows, cols]) - 1) / 2
-    centres = np.rint(np.array([y_px, x_px]) - steps * disparity_px).astype(int)
+    centres = np.rint(seen_at(array.cameras, x_px, y_px, disparity_px)).astype(int)
     patches = [
         (row, col, slice(max(y - reach, 0), y + reach + 1), slice(max(x - reach, 0), x + reach + 1))
-        for (row, col), (y, x) in zip(np.argwhere(array.cameras), centres, strict=True)
+        for (row, col), (x, y) in zip(np.argwhere(array.cameras), centres, strict=True)
         if 0 <= y < height and 0 <= x < width
     ]
     if not patches:

@@ -42,7 +42,7 @@ def _stretches(spans: Integers, length: int, longest: int) -> list[tuple[int, in
     while start < length:
         stop = min(start + longest, length)
         for edge in spans.flat:
-            stop = edge if start < edge < stop else stop
+            stop = int(edge) if start < edge < stop else stop
         pieces.append((start, stop))
         start = stop
     return pieces

@@ -27,6 +27,14 @@ def cameras_in_use(cameras: NDArray[np.bool_] | None, grid: tuple[int, ...]) -> 
     return mask
 
 
+def seen_at(
+    cameras: NDArray[np.bool_], x_px: float, y_px: float, disparity_px: float
+) -> NDArray[np.float64]:
+    """Where a point of the refocused picture lies in each view that is on: [view, x and y]."""
+    steps = np.argwhere(cameras) - (np.array(cameras.shape) - 1) / 2
+    return np.array([x_px, y_px]) - steps[:, ::-1] * disparity_px
+
+
 def refocus(
     views: NDArray[Any],
     disparity_px: float,

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import numpy as np
@@ -20,6 +21,12 @@ def test_a_simulated_file_decodes_and_is_scored(tmp_path):
     assert (record["present"], record["bits"]) == (True, text_to_bits("ok"))
     assert record["depth_mm"] == pytest.approx(1300, rel=0.02)
     assert record["score"]["errors"] == 1
+
+
+def test_an_output_named_csv_is_a_table_of_bits(save, tank, tmp_path):
+    assert main(["decode", str(save(tank[1])), "-o", str(output := tmp_path / "a.csv")]) == 0
+    rows = csv.DictReader(output.read_text("utf-8-sig").splitlines())
+    assert [int(row["bit"]) for row in rows] == text_to_bits("Hi")
 
 
 def test_a_wall_turns_apparent_depth_into_true_depth(save, tank):

@@ -220,7 +220,7 @@ def test_the_sweep_and_training_dialogs_open_from_the_tab(
     assert [chart.curves[0].y for chart in sweep.charts] == [[1.0], [0.0]]
 
 
-def test_a_message_that_may_be_a_bit_off_is_pointed_out(opened, save, tank, window, settle):
+def test_a_message_with_unsure_ends_is_pointed_out(opened, save, tank, window, settle):
     made, frames = tank
     unlit = frames.copy()
     start = int(made.truth["bit_edges"][0, 0])
@@ -228,7 +228,7 @@ def test_a_message_that_may_be_a_bit_off_is_pointed_out(opened, save, tank, wind
     tab = opened(save(unlit))
     tab.model.decode.set(tab.model.decode.value.updated({"message_bits": 16}))
     settle(window)
-    assert "may start or end a bit off" in tab.banner.label.text()
+    assert "may have gained or lost" in tab.banner.label.text()
 
 
 def test_a_mirrored_rig_is_pointed_out_and_mended_by_the_flips(opened, save, tank, window, settle):
