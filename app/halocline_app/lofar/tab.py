@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QFileDialog, QSplitter
 
 from halocline.io.recordings import Recording, SoundRecording
@@ -17,7 +17,9 @@ from halocline_app.lofar import dialogs
 from halocline_app.lofar.display import Display
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.results_panel import ResultsPanel
-from halocline_app.shell.tab import Tab, Write
+from halocline_app.shell.jobs import Write
+from halocline_app.shell.slot import SIMULATOR_SECTION
+from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
 
 _REPORTS = {
@@ -34,16 +36,15 @@ class LofarTab(Tab):
         self.model = model = LofarModel(self.new_job, self.commit)
         self.display, self.results = Display(model), ResultsPanel(model)
         self.table = self.results.table
-        self.commands: dict[str, QAction] = {}
         self._body = QSplitter(Qt.Orientation.Vertical)
+        self.set_body(self._body)
         self._body.addWidget(self.display)
         self._body.addWidget(self.results)
         self._body.setStretchFactor(0, 1)
-        self.set_body(self._body)
         self._add_controls()
         for add_tools in (self._add_toolbar, self._add_annotation_actions, self._add_files):
             add_tools()
-            self.add_tool("", lambda: None).setSeparator(True)
+            self.add_separator()
         self.add_dialog("Sweep alpha and MSNR…", partial(dialogs.sweep, self, model))
         self.add_dialog("Train DRNet…", partial(dialogs.training, self, model))
 
@@ -78,6 +79,9 @@ class LofarTab(Tab):
             self.banner.set_notice("calibration", kept)
         self._lofargram_form.set_hidden(["channel"] * (recording.channels == 1))
 
+    def refresh(self) -> None:
+        self.model.refresh()
+
     def work(self) -> dict[str, Any]:
         kept = self.model.notebook.annotations.value
         return {"annotations": [each.values for each in kept]} if kept else {}
@@ -99,25 +103,14 @@ class LofarTab(Tab):
         self.add_settings("Lines", model.detector, without=["band_hz", "channel"])
         self.add_settings("Lines", model.search, without=["find_lines"])
         self._view_form = self.add_settings("View", model.look, without=["compare", "show_truth"])
-        self.add_settings("Simulated scene", model.look, only=["show_truth"])
+        self.add_settings(SIMULATOR_SECTION, model.look, only=["show_truth"])
         self.add_settings("Calibration", model.calibration, expanded=False)
         self.add_settings("DEMON", model.demon.settings, expanded=False)
         self.add_settings("Listening", model.player.settings, expanded=False)
 
-    def _action(self, text: str, keys: str, tip: str, run: Callable[[], object]) -> QAction:
-        action = self.commands[text] = self.add_tool(text, run, keys)
-        action.setToolTip(f"{tip} ({keys})" if keys else tip)
-        return action
-
     def _add_toolbar(self) -> None:
-        model, drags = self.model, QActionGroup(self)
+        model, toggle, drags = self.model, self.add_toggle, QActionGroup(self)
         drags.setExclusionPolicy(QActionGroup.ExclusionPolicy.ExclusiveOptional)
-
-        def toggle(text: str, keys: str, tip: str, switch: Callable[[bool], object]) -> QAction:
-            action = self._action(text, keys, tip, lambda: switch(self.commands[text].isChecked()))
-            action.setCheckable(True)
-            self.toolbar.addAction(action)
-            return action
 
         def drag_with(tool: str) -> Callable[[bool], None]:
             return lambda on: self.display.set_tool(tool if on else "")
@@ -125,44 +118,38 @@ class LofarTab(Tab):
         def compare(on: bool) -> None:
             model.look.set(replace(model.look.value, compare=on))
 
-        toggle("AINP", "I", "Suppress impulses with AINP, in picture and detector", model.set_ainp)
-        toggle("Compare", "C", "Before and after suppression, side by side", compare)
-        toggle("Harmonics", "H", "A harmonic cursor: drag any of its lines", self._show_comb)
-        self.toolbar.addSeparator()
-        drags.addAction(
-            toggle("Select", "S", "Drag a box to hear or annotate", drag_with("select"))
-        )
-        drags.addAction(toggle("Draw", "D", "Drag along a line to add it", drag_with("line")))
-        toggle("Listen", "Space", "Play the selection, or what is in view", self._listen)
-        self._action("Show or hide tracks", "T", "", self._toggle_tracks)
-        self._action("Earlier", "[", "", partial(self.display.page, -0.8))
-        self._action("Later", "]", "", partial(self.display.page, 0.8))
-        self._action("Compute again", "F5", "", model.refresh)
+        toggle("AINP", model.set_ainp, "I", "Suppress impulses with AINP, in picture and detector")
+        toggle("Compare", compare, "C", "Before and after suppression, side by side")
+        toggle("Harmonics", self._show_comb, "H", "A harmonic cursor: drag any of its lines")
+        self.add_separator()
+        select = toggle("Select", drag_with("select"), "S", "Drag a box to hear or annotate")
+        drags.addAction(select)
+        drags.addAction(toggle("Draw", drag_with("line"), "D", "Drag along a line to add it"))
+        toggle("Listen", self._listen, "Space", "Play the selection, or what is in view")
+        self.add_tool("Show or hide tracks", self._toggle_tracks, "T")
+        self.add_tool("Earlier", partial(self.display.page, -0.8), "[")
+        self.add_tool("Later", partial(self.display.page, 0.8), "]")
 
     def _add_annotation_actions(self) -> None:
         table, notebook, keep = self.table, self.model.notebook, self.model.keep_selection
-        action = self._action
+        tool = self.add_tool
         self._row_actions = [
-            action("Accept", "A", "Accept the chosen tracks", lambda: table.decide("accepted")),
-            action("Reject", "R", "Reject the chosen tracks", lambda: table.decide("rejected")),
-            action("Label…", "L", "Name the chosen rows", table.ask_label),
-            action(
-                "Delete", "Del", "Delete the annotations", lambda: notebook.remove(table.choice)
-            ),
+            tool("Accept", lambda: table.decide("accepted"), "A", "Accept the chosen tracks"),
+            tool("Reject", lambda: table.decide("rejected"), "R", "Reject the chosen tracks"),
+            tool("Label…", table.ask_label, "L", "Name the chosen rows"),
+            tool("Delete", lambda: notebook.remove(table.choice), "Del", "Delete the annotations"),
         ]
         self._box_actions = [
-            action("Add box", "B", "Keep the selection as an annotation", keep),
-            action(
-                "Mark noise", "N", "Mark this time as free of lines", lambda: keep(as_noise=True)
-            ),
+            tool("Add box", keep, "B", "Keep the selection as an annotation"),
+            tool("Mark noise", lambda: keep(as_noise=True), "N", "Mark this time as free of lines"),
         ]
 
     def _add_files(self) -> None:
         for title, (file_filter, write) in _REPORTS.items():
             self.add_export(title, file_filter, partial(self._prepare_report, write))
         self.add_export("Selection as sound", "WAV (*.wav)", self._prepare_sound)
-        self._action("Import Raven selections…", "", "", partial(self._import, audacity=False))
-        self._action("Import Audacity labels…", "", "", partial(self._import, audacity=True))
+        self.add_tool("Import Raven selections…", partial(self._import, audacity=False))
+        self.add_tool("Import Audacity labels…", partial(self._import, audacity=True))
 
     def _prepare_report(self, write: Callable[[Report, Path], None]) -> Write:
         report = self.model.report()

@@ -16,8 +16,7 @@ from halocline.progress import Progress
 from halocline.settings import files_named
 from halocline_app.failures import explain
 from halocline_app.shell.dispatch import Dispatcher
-from halocline_app.shell.jobs import Job, JobPool
-from halocline_app.shell.jobs import Write as Write
+from halocline_app.shell.jobs import Job, JobPool, Write
 from halocline_app.shell.value import Value
 from halocline_app.widgets.banner import Banner
 from halocline_app.widgets.control_panel import ControlPanel
