@@ -24,7 +24,8 @@ def test_a_simulated_file_decodes_and_is_scored(tmp_path):
 
 
 def test_an_output_named_csv_is_a_table_of_bits(save, tank, tmp_path):
-    assert main(["decode", str(save(tank[1])), "-o", str(output := tmp_path / "a.csv")]) == 0
+    output = tmp_path / "a.csv"
+    assert main(["decode", str(save(tank[1])), "-o", str(output)]) == 0
     rows = csv.DictReader(output.read_text("utf-8-sig").splitlines())
     assert [int(row["bit"]) for row in rows] == text_to_bits("Hi")
 
