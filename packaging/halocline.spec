@@ -17,7 +17,6 @@ UNUSED_MODULES = [
     "distributed", "hypothesis", "matplotlib", "mypy", "pandas", "pyqtgraph.examples",
     "pyqtgraph.opengl", "pytest", "setuptools", "tkinter", "yaml", "sqlite3", "readline",
     "_hashlib", "_ssl",  # the product never goes on line, and Python has its own hashes
-    "pygments.lexers",
     "scipy.io._fast_matrix_market._fmm_core",
     # Torch's compilers and cluster tools, and what only they need. Our optimiser is our own.
     "fsspec", "jinja2", "mpmath", "networkx", "sympy", "torch._dynamo", "torch._inductor",
@@ -37,6 +36,7 @@ UNUSED_FILES = (
     "platforms/libqvkkhrdisplay", "imageformats/libqpdf", "imageformats/libqtiff", "imageformats/libqwebp",
     "libqtvirtualkeyboard",
     "libQt6EglFS", "libQt6EglFs", "libQt6Network", "torch/_inductor/", "tbbpool",
+    "opencv_videoio_ffmpeg", "opengl32sw",
 )
 
 analysis = Analysis(
@@ -68,9 +68,11 @@ if sys.platform == "linux":
         ["libbz2*", "libffi*", "liblzma*"]
     )
 
-# Torch's own test suite, of which its other parts import two modules.
-TORCH_TESTS = re.compile(r"torch\.testing\._internal\.(?!common_dtype|logging_tensor)")
-archive = PYZ([module for module in analysis.pure if not TORCH_TESTS.match(module[0])])
+# Hooks ask for all of these: syntax colouring, and torch's tests, of which it imports two modules.
+UNUSED_PARTS = re.compile(
+    r"pygments\.lexers\.(?!_mapping)|torch\.testing\._internal\.(?!common_dtype|logging_tensor)"
+)
+archive = PYZ([module for module in analysis.pure if not UNUSED_PARTS.match(module[0])])
 icon = {"win32": STAGE / "halocline.ico", "darwin": STAGE / "halocline.icns"}.get(sys.platform)
 
 

@@ -191,6 +191,8 @@ class TextEditor(Editor):
                 else ", ".join(f"{n:.10g}" for n in value)
             )
         self.box.setText(value or "")
+        if self.spec.file is None:  # a list is known by its start, and a path by its end
+            self.box.setCursorPosition(0)
 
     def _numbers(self, part: str) -> range | list[float]:
         if (ends := re.fullmatch(r"(\d+)[-–](\d+)", part)) is None:

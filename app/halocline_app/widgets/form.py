@@ -102,7 +102,8 @@ class FieldsForm(QWidget):
         label = plain_label(spec.label + unit, role="muted", wrap=True)
         label.setFixedWidth(_LABEL_WIDTH_PX)
         label.setMinimumHeight(min(editor.sizeHint().height(), 24))
-        label.setAlignment(Qt.AlignmentFlag.AlignVCenter)
+        is_tall = isinstance(editor, SeveralChoicesEditor)
+        label.setAlignment(Qt.AlignmentFlag.AlignTop if is_tall else Qt.AlignmentFlag.AlignVCenter)
         label.setToolTip(editor.toolTip())
         self._rows.insertRow(row, label, editor)
 
