@@ -32,7 +32,7 @@ clean:
 
 $(READY): pyproject.toml packaging/constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install $(PINS) --editable ".[dev,cluster]"
+	$(BIN)/python -m pip install $(PINS) --editable ".[dev,cluster,notebook]"
 	touch $@
 
 # The bundle has an environment of its own: the CPU build of torch, and no tools for development.

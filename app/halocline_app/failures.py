@@ -11,7 +11,7 @@ class Failure:
 
 
 def explain(error: BaseException, *, unexpected: bool = False) -> Failure:
-    """Bad input raises ValueError or OSError. Other errors, and `unexpected` ones, are ours."""
+    """Bad input raises InputError or OSError. Other errors, and `unexpected` ones, are ours."""
     if isinstance(error, MemoryError):
         return Failure("There is not enough memory. Choose a coarser grid or a shorter stretch.")
     if isinstance(error, OSError) and error.filename and error.strerror:

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from halocline import __version__
-from halocline.io import ImportOptions, open_recording
-from halocline.io.output import plain, write_json
-from halocline.io.recordings import Recording
-from halocline.progress import Progress, silent
+from halocline.errors import InputError
+from halocline.io.origin import Origin
+from halocline.io.writing.output import write_json
 from halocline_app.domains import DOMAINS
 
 SUFFIX = ".halocline"
@@ -22,50 +21,8 @@ _LARGEST_BYTES = 500_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
-    """How to get a recording again: from files, or from the simulator."""
-
-    paths: tuple[Path, ...] = ()
-    kind: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)  # of ImportOptions
-    overrides: Mapping[str, Any] = field(default_factory=dict)
-    simulation: Mapping[str, Any] | None = None
-
-    @property
-    def identity(self) -> str:
-        """The same for the same samples, whatever values were typed to open them."""
-        paths = sorted(str(path.resolve()) for path in self.paths)
-        return json.dumps(
-            plain([paths, self.options.get("dataset"), self.simulation]), sort_keys=True
-        )
-
-    @property
-    def missing(self) -> list[Path]:
-        return [path for path in self.paths if not path.exists()]
-
-    def open(self, progress: Progress = silent) -> Recording:
-        options = ImportOptions.from_values(self.options)
-        return open_recording(
-            self.paths, kind=self.kind, options=options, overrides=self.overrides, progress=progress
-        )
-
-    def relinked(self, old: Path, new: Path) -> Self:
-        """`old` is now `new`. Other missing files are looked for where the same move puts them."""
-
-        def moved(path: Path) -> Path:
-            if path == old:
-                return new
-            if not path.exists() and path.is_relative_to(old.parent):
-                beside = new.parent / path.relative_to(old.parent)
-                return beside if beside.exists() else path
-            return path
-
-        return replace(self, paths=tuple(map(moved, self.paths)))
-
-
-@dataclass(frozen=True, kw_only=True)
 class TabState:
-    source: Source
+    source: Origin
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by group
     panes: tuple[Mapping[str, Any], ...] = ()
     position: Mapping[str, Any] = field(default_factory=dict)
@@ -76,7 +33,7 @@ class Work:
     """The annotations and decisions made on one recording, which need not be open."""
 
     tab: str
-    source: Source
+    source: Origin
     content: Mapping[str, Any]
 
 
@@ -86,7 +43,7 @@ class Project:
     tabs: Mapping[str, TabState] = field(default_factory=dict)
     work: tuple[Work, ...] = ()
 
-    def with_sources(self, change: Callable[[Source], Source]) -> Self:
+    def with_sources(self, change: Callable[[Origin], Origin]) -> Self:
         tabs = {name: replace(tab, source=change(tab.source)) for name, tab in self.tabs.items()}
         work = tuple(replace(item, source=change(item.source)) for item in self.work)
         return replace(self, tabs=tabs, work=work)
@@ -106,7 +63,7 @@ def save_project(project: Project, path: Path) -> None:
 
 
 def load_project(path: Path) -> Project:
-    damaged = ValueError(f"{path} is not a whole Halocline project. Choose a *{SUFFIX} file.")
+    damaged = InputError(f"{path} is not a whole Halocline project. Choose a *{SUFFIX} file.")
     if path.stat().st_size > _LARGEST_BYTES:
         raise damaged
     try:
@@ -117,7 +74,7 @@ def load_project(path: Path) -> Project:
             return _project(stored, path.absolute().parent)
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise damaged from error
-    raise ValueError(
+    raise InputError(
         f"{path} is in project format {stored['format_version']}, from Halocline "
         f"{stored.get('halocline_version')}. This one reads format {PROJECT_VERSION}: upgrade."
     )
@@ -144,13 +101,13 @@ def _project(stored: Mapping[str, Any], folder: Path) -> Project:
     return Project(current_tab=DOMAINS[stored["current_tab"]].name, tabs=tabs, work=work)
 
 
-def _source(stored: Mapping[str, Any], folder: Path) -> Source:
+def _source(stored: Mapping[str, Any], folder: Path) -> Origin:
     paths = []
     for absolute, relative in zip(stored["paths"], stored["relative_paths"], strict=True):
         # The second place finds recordings that were moved along with the project.
         places = [Path(absolute), Path(os.path.normpath(folder / relative))]
         paths.append(next((place for place in places if place.exists()), places[0]))
-    return Source(
+    return Origin(
         paths=tuple(paths),
         kind=stored["kind"],
         options=dict(stored["options"]),

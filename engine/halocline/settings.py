@@ -1,13 +1,18 @@
 """Settings are declared once; forms, options, file attributes and saved values derive from that."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
-from functools import cache
+from difflib import get_close_matches
+from functools import cache, wraps
+from inspect import Parameter, cleandoc, signature
 from numbers import Integral, Real
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Self, cast, get_args, get_type_hints
+from typing import Any, ClassVar, Self, TypeVar, cast, get_args, get_type_hints
+
+from halocline.errors import InputError
+from halocline.methods import Method
 
 # Longer suffixes come first, so that `_per_mm` is not read as `_mm`.
 _UNITS = {
@@ -30,6 +35,8 @@ _UNITS = {
 }
 _KIND_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 
 def setting(
     default: Any = MISSING,
@@ -37,7 +44,7 @@ def setting(
     help: str,
     low: float | None = None,
     high: float | None = None,
-    choices: Iterable[str] | Mapping[str, str] = (),
+    choices: Iterable[str] | Mapping[str, str | Method] = (),
     label: str | None = None,
     unit: str | None = None,
     advanced: bool = False,
@@ -46,13 +53,17 @@ def setting(
 ) -> Any:
     """Declare a field of a `Settings` class.
 
-    `low` and `high` are inclusive. `choices` may map each choice to its explanation. The label and
-    unit follow from the field's name unless given. `file` marks text as a path and holds its
+    `low` and `high` are inclusive. `choices` may be a table of methods, or map each choice to its
+    explanation. The label and unit follow from the field's name unless given.
+    `file` marks text as a path and holds its
     filter, such as "Weights (*.safetensors)". `unset` is the word that a form shows for None.
     """
-    explained = dict(choices) if isinstance(choices, Mapping) else dict.fromkeys(choices, "")
+    listed = dict(choices) if isinstance(choices, Mapping) else dict.fromkeys(choices, "")
+    methods = {name: row for name, row in listed.items() if isinstance(row, Method)}
+    explained = listed | {name: row.help for name, row in methods.items()}
     declared = {"help": help, "low": low, "high": high, "choices": explained, "label": label}
     declared |= {"unit": unit, "advanced": advanced, "file": file, "unset": unset}
+    declared["choice_labels"] = {name: row.label for name, row in methods.items()}
     return field(default=default, metadata=declared)
 
 
@@ -68,7 +79,8 @@ class Spec:
     help: str
     low: float | None
     high: float | None
-    choices: dict[str, str]
+    choices: dict[str, str]  # each with its explanation
+    choice_labels: dict[str, str]  # of those that are methods
     label: str
     unit: str
     advanced: bool
@@ -83,8 +95,12 @@ class Spec:
     def option(self) -> str:
         return "--" + self.name.replace("_", "-")
 
+    @property
+    def description(self) -> str:
+        return self.help + (f" One of {', '.join(self.choices)}." if self.choices else "")
+
     def checked(self, value: Any) -> Any:
-        """Return `value` as plain Python of the declared type, or raise ValueError."""
+        """Return `value` as plain Python of the declared type, or raise InputError."""
         if hasattr(value, "tolist"):
             value = value.tolist()
         if value is None and self.optional:
@@ -92,7 +108,7 @@ class Spec:
         if self.length == 0:
             return self._checked_item(value)
         if not isinstance(value, list | tuple) or self.length not in (None, len(value)):
-            raise ValueError(
+            raise InputError(
                 f"{self.label} takes {self.length or 'a list of'} values, not {value}."
             )
         return tuple(self._checked_item(item) for item in value)
@@ -107,16 +123,16 @@ class Spec:
             elif fits and math.isinf(value):
                 fits = value in (self.low, self.high)
         if not fits:
-            raise ValueError(f"{self.label} must be {_KIND_NAMES[self.kind]}, not {value!r}.")
+            raise InputError(f"{self.label} must be {_KIND_NAMES[self.kind]}, not {value!r}.")
         if self.choices and value not in self.choices:
-            raise ValueError(
+            raise InputError(
                 f"{self.label} must be one of {', '.join(self.choices)}, not {value!r}."
             )
         unit = f" {self.unit}".rstrip()
         if self.low is not None and value < self.low:
-            raise ValueError(f"{self.label} must be at least {self.low:g}{unit}, not {value:g}.")
+            raise InputError(f"{self.label} must be at least {self.low:g}{unit}, not {value:g}.")
         if self.high is not None and value > self.high:
-            raise ValueError(f"{self.label} must be at most {self.high:g}{unit}, not {value:g}.")
+            raise InputError(f"{self.label} must be at most {self.high:g}{unit}, not {value:g}.")
         return self.kind(value)
 
 
@@ -124,8 +140,20 @@ class Spec:
 class Settings:
     """Base of every group of settings. An instance is always valid.
 
-    A subclass with rules across fields extends `__post_init__`.
+    A group that is saved declares the lasting `key` under which it is stored, as in
+    `class Calibration(Settings, key="calibration")`. One with rules across fields extends
+    `__post_init__`.
     """
+
+    key: ClassVar[str]
+
+    def __init_subclass__(cls, key: str | None = None) -> None:
+        if key is not None:
+            cls.key = key
+
+    def __new__(cls, **values: Any) -> Self:
+        refuse_unknown(values, cls)
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         for spec in specs(type(self)):
@@ -136,7 +164,7 @@ class Settings:
         """Build from the entries of `values` that name a field; the others are ignored."""
         missing = [s.option for s in specs(cls) if s.required and s.name not in values]
         if missing:
-            raise ValueError(f"A value is missing: give {', '.join(missing)}.")
+            raise InputError(f"A value is missing: give {', '.join(missing)}.")
         return cls(**cls._own(values))
 
     def updated(self, values: Mapping[str, Any]) -> Self:
@@ -154,6 +182,41 @@ class Settings:
 def specs(group: type[Settings]) -> tuple[Spec, ...]:
     """The settings of a group, in the order of their declaration."""
     return _specs(cast(Hashable, group))
+
+
+def refuse_unknown(names: Iterable[str], *groups: type[Settings]) -> None:
+    """Raise InputError for a name that is a setting of none of these groups."""
+    known = [spec.name for group in groups for spec in specs(group)]
+    for name in names:
+        if name not in known:
+            near = get_close_matches(name, known, n=1)
+            remedy = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(known)}."
+            raise InputError(f"There is no setting called {name}. {remedy}")
+
+
+def lists_settings(*groups: type[Settings]) -> Callable[[Function], Function]:
+    """Spell out a function's `**settings` for `help()` and completion, and refuse other names.
+
+    The word `{settings}`, on a line of its own in the docstring, becomes their descriptions.
+    """
+
+    def decorate(function: Function) -> Function:
+        written = signature(function)
+        own = {n: p for n, p in written.parameters.items() if p.kind != Parameter.VAR_KEYWORD}
+        added = [spec for group in groups for spec in specs(group) if spec.name not in own]
+
+        @wraps(function)
+        def checked(*arguments: Any, **named: Any) -> Any:
+            refuse_unknown(named.keys() - own.keys(), *groups)
+            return function(*arguments, **named)
+
+        spelt = [Parameter(s.name, Parameter.KEYWORD_ONLY, default=s.default) for s in added]
+        checked.__dict__["__signature__"] = written.replace(parameters=[*own.values(), *spelt])
+        described = "\n".join(f"{spec.name}\n    {spec.description}" for spec in added)
+        checked.__doc__ = cleandoc(function.__doc__ or "").replace("{settings}", described)
+        return cast(Function, checked)
+
+    return decorate
 
 
 def files_named(*groups: Settings) -> list[Path]:

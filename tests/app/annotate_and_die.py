@@ -8,8 +8,8 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from halocline.io.origin import Origin
 from halocline.lofar import Annotation
-from halocline_app.project import Source
 from halocline_app.shell.window import Window
 
 application = QApplication([])
@@ -23,5 +23,5 @@ def annotate():
 
 
 window.workspace.opened.connect(annotate)
-window.documents.open(Source(paths=(Path(sys.argv[1]),)), {"find_lines": False})
+window.documents.open(Origin(paths=(Path(sys.argv[1]),)), {"find_lines": False})
 application.exec()

@@ -9,13 +9,14 @@ import sys
 import time
 from pathlib import Path
 
-from halocline_app.project import Project, Source, Work, load_project, save_project
+from halocline.io.origin import Origin
+from halocline_app.project import Project, Work, load_project, save_project
 
 
 def save_for_ever(path, first, pipe):
     for number in itertools.count(first):
         content = {"number": number, "annotations": [{"label": "x" * 2000}] * 50}
-        save_project(Project(work=(Work(tab="lofar", source=Source(), content=content),)), path)
+        save_project(Project(work=(Work(tab="lofar", source=Origin(), content=content),)), path)
         os.write(pipe, b"%d\n" % number)
 
 

@@ -3,12 +3,13 @@ import json
 import pytest
 
 from halocline.io import ImportOptions
+from halocline.io.origin import Origin
 from halocline.learning.task import TrainingSettings
 from halocline.settings import specs
 from halocline_app.cli import system_libraries
 from halocline_app.cli.main import main
 from halocline_app.domains import DOMAINS
-from halocline_app.project import Project, Source, TabState, save_project
+from halocline_app.project import Project, TabState, save_project
 
 
 def run(*words):
@@ -74,7 +75,7 @@ def test_saved_settings_apply_under_the_options_but_never_replace_a_files_own_ra
     write_tone, tmp_path
 ):
     saved = {"DetectionSettings": {"false_alarm": 0.002, "band_hz": [30, 90]}}
-    tab = TabState(source=Source(overrides={"sample_rate_hz": 1500}), settings=saved)
+    tab = TabState(source=Origin(overrides={"sample_rate_hz": 1500}), settings=saved)
     save_project(Project(tabs={"lofar": tab}), project := tmp_path / "p.halocline")
     output, options = tmp_path / "a.json", ["--settings", project, "--band-hz", 20, 80]
     assert run("lines", write_tone(tmp_path / "a.wav", 50), "-o", output, *options) == 0

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from halocline.io.output import plain
+from halocline.io.writing.output import plain
 from halocline_app.domains import DOMAINS
 from halocline_app.project import PROJECT_VERSION, load_project
 from halocline_app.shell.recovery import abandoned_work

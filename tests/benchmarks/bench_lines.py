@@ -10,7 +10,7 @@ from harness import Race, benchmark
 
 def _race(method, duration_s, rate_hz, band_hz):
     from halocline.lofar.detection import DetectionSettings, detect_recording
-    from halocline.lofar.simulator import SceneSettings, simulate
+    from halocline.lofar.simulation.simulator import SceneSettings, simulate
 
     scene = SceneSettings(duration_s=duration_s, sample_rate_hz=rate_hz, recorder=rate_hz > 1000)
     recording, settings = simulate(scene), DetectionSettings(method=method, band_hz=band_hz)
@@ -37,7 +37,7 @@ def _soap():
 
 
 def _viterbi_race(frames, states):
-    from halocline.lofar.detection.loops import viterbi
+    from halocline.lofar.detection.tracker.loops import viterbi
 
     power = np.random.default_rng(0).exponential(size=(frames, states))
     single, costs = power.astype(np.float32), np.array([0, 0.5], np.float32)

@@ -8,9 +8,9 @@ import sys
 import numpy as np
 
 from halocline.lofar.detection import METHODS, DetectionSettings
-from halocline.lofar.detection.front_end import FrontEnd
+from halocline.lofar.detection.frontend.tiling import FrontEnd
 from halocline.lofar.detection.thresholds import NoiseLaw
-from halocline.lofar.simulator import SceneSettings, simulate
+from halocline.lofar.simulation.simulator import SceneSettings, simulate
 
 
 def noise_scores(method, tiles):

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from halocline.oawrs import deconvolution as dc
-from halocline.oawrs.deconvolution.beams import blur, lag_window
-from halocline.oawrs.deconvolution.scenes import SceneMaker, speckled
+from halocline.oawrs.deconvolution.networks.random_scenes import SceneMaker, speckled
+from halocline.oawrs.deconvolution.pattern import blur, lag_window
 
 CELLS, SCENES, PRESET_SCENES = 640, 300, 100
 SINES, WINDOW = dc.even_sines(CELLS), lag_window(np.ones(32))

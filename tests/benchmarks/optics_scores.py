@@ -2,7 +2,7 @@
 
 import sys
 
-from halocline.optics.sweep import TurbiditySweep, sweep_turbidity
+from halocline.optics.evaluation.sweep import TurbiditySweep, sweep_turbidity
 
 
 def main(trials):

@@ -11,11 +11,11 @@ from halocline.learning import networks
 from halocline.learning.task import TrainingSettings
 from halocline.learning.trainer import train
 from halocline.lofar.detection import DRNetSettings
-from halocline.lofar.detection.training import DRNetTask
-from halocline.oawrs.deconvolution.training import UNetTask, UnrolledTask
-from halocline.oawrs.deconvolution.training_settings import UNetSettings, UnrolledSettings
-from halocline.optics.paper.clips import ClipSettings
-from halocline.optics.paper.training import CnnBiLstmTask
+from halocline.lofar.detection.drnet.training import DRNetTask
+from halocline.oawrs.deconvolution.networks.training import UNetTask, UnrolledTask
+from halocline.oawrs.deconvolution.networks.training_settings import UNetSettings, UnrolledSettings
+from halocline.optics.decoders.cnn_bilstm.clips import ClipSettings
+from halocline.optics.decoders.cnn_bilstm.training import CnnBiLstmTask
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from halocline.io.output import atomic_path, refuse_overwriting, write_csv, write_json
+from halocline.io.writing.output import atomic_path, refuse_overwriting, write_csv, write_json
 
 
 def test_a_full_disk_leaves_the_earlier_file_whole_and_no_litter(tmp_path):

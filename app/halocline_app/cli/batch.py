@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from halocline.errors import InputError
 from halocline.parallel import usable_cores
 from halocline_app.cli.batch_ledger import SUMMARY, Ledger
 from halocline_app.cli.batch_workers import run_locally, run_on_cluster
@@ -33,7 +34,7 @@ def run(words: Sequence[str]) -> int:
     add_recipe_options(parser, domain)
     values = parser.values(words[1:])
     if values["workers"] is not None and values["workers"] < 1:
-        raise ValueError("--workers must be at least 1.")
+        raise InputError("--workers must be at least 1.")
     recipe = Recipe.from_options(domain, values)
     inputs = list(dict.fromkeys(_expanded(values["inputs"])))
     ledger = Ledger(values["output"], recipe, inputs)

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from halocline.io.output import plain, provenance, provenance_columns, write_csv, write_json
+from halocline.errors import InputError
+from halocline.io.writing.output import plain, provenance, provenance_columns, write_csv, write_json
 from halocline.settings import files_named
 from halocline_app.cli.recipe import Recipe
 
@@ -38,7 +39,7 @@ class Ledger:
         stored = (json.loads(path.read_bytes()) for path in self._records_folder.glob("[!.]*.json"))
         self._records = {record["output"]: record for record in stored}
         if not self._records and (self._folder / SUMMARY).exists():
-            raise ValueError(f"{folder} has a {SUMMARY} that no batch wrote. Choose another.")
+            raise InputError(f"{folder} has a {SUMMARY} that no batch wrote. Choose another.")
         mappings = [(source.options, source.overrides) for source in (recipe.typed, recipe.saved)]
         stamp = [provenance(*recipe.settings), mappings, _stamps(files_named(*recipe.settings))]
         suffix = recipe.domain.job.suffix

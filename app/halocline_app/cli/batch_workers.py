@@ -9,6 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 
 from threadpoolctl import threadpool_limits
 
+from halocline.errors import InputError
 from halocline.parallel import usable_cores
 from halocline.progress import silent
 from halocline_app.cli.batch_ledger import Outcome, Task
@@ -55,13 +56,13 @@ def run_on_cluster(recipe: Recipe, tasks: Sequence[Task], address: str) -> Outco
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise ValueError(
+        raise InputError(
             "--scheduler needs Dask. Install Halocline with its `cluster` extra."
         ) from None
     try:
         client = Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except OSError as error:
-        raise ValueError(f"No Dask scheduler answers at {address}. Check the address.") from error
+        raise InputError(f"No Dask scheduler answers at {address}. Check the address.") from error
     with client:
         futures = {client.submit(_attempt, recipe, task, pure=False): task for task in tasks}
         for future in as_completed(futures, loop=client.loop):

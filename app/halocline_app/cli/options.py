@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+from halocline.errors import InputError
 from halocline.settings import Settings, Spec, specs
 
 
@@ -30,7 +31,7 @@ class Parser(argparse.ArgumentParser):
         return vars(self.parse_intermixed_args(words))
 
     def error(self, message: str) -> NoReturn:
-        raise ValueError(f"{message}. See `{self.prog} --help`.")
+        raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
 def choose(words: Sequence[str], command: str, choices: Collection[str]) -> str:
@@ -41,7 +42,7 @@ def choose(words: Sequence[str], command: str, choices: Collection[str]) -> str:
     if words and words[0] in ("-h", "--help"):
         print(f"usage: {usage}\n\nAdd --help after the choice to list its options.")
         raise SystemExit(0)
-    raise ValueError(f"Say what to {command}: {usage}")
+    raise InputError(f"Say what to {command}: {usage}")
 
 
 def given(values: Mapping[str, Any], groups: Iterable[type[Settings]]) -> dict[str, Any]:

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from halocline.errors import InputError
 from halocline.io import ImportOptions, NeedsMapping
-from halocline.io.output import plain, refuse_overwriting
+from halocline.io.origin import Origin
 from halocline.io.recordings import Recording
+from halocline.io.writing.output import plain, refuse_overwriting
 from halocline.progress import Progress
 from halocline.settings import Settings, files_named
 from halocline_app.cli.options import Parser, given
 from halocline_app.domains import Domain
-from halocline_app.project import Source, TabState, load_project
+from halocline_app.project import TabState, load_project
 
 
 def add_recipe_options(parser: Parser, domain: Domain) -> None:
@@ -32,16 +34,16 @@ def add_recipe_options(parser: Parser, domain: Domain) -> None:
 class Recipe:
     domain: Domain
     settings: tuple[Settings, ...]
-    typed: Source  # how the options say to read each file
-    saved: Source  # how the project's own file was read: used only for a file that needs it
+    typed: Origin  # how the options say to read each file
+    saved: Origin  # how the project's own file was read: used only for a file that needs it
     project: Path | None
 
     @classmethod
     def from_options(cls, domain: Domain, values: Mapping[str, Any]) -> Self:
-        saved = TabState(source=Source())
+        saved = TabState(source=Origin())
         if (project := values["settings"]) is not None:
             if (found := load_project(project).tabs.get(domain.name)) is None:
-                raise ValueError(
+                raise InputError(
                     f"{project} has no {domain.title} settings. Open that tab and save again."
                 )
             saved = found
@@ -49,7 +51,7 @@ class Recipe:
             group.from_values({**saved.settings.get(group.__name__, {}), **values})
             for group in domain.job.settings
         )
-        typed = Source(
+        typed = Origin(
             kind=domain.kind,
             options=given(values, [ImportOptions]),
             overrides=given(values, [domain.setup]),
@@ -67,7 +69,7 @@ class Recipe:
             summary = self.domain.job.run(recording, output, progress, *self.settings)
         except ValueError as error:
             named = any(path.name in str(error) for path in (*inputs, output))
-            raise ValueError(str(error) if named else f"{inputs[0]}: {error}") from error
+            raise InputError(str(error) if named else f"{inputs[0]}: {error}") from error
         notices = {"notices": " ".join(recording.notices)} if recording.notices else {}
         return plain({**summary, **notices})
 

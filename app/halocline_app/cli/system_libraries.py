@@ -4,6 +4,8 @@ import ctypes
 import os
 import sys
 
+from halocline.errors import InputError
+
 ALWAYS = {
     "libdbus-1.so.3": "libdbus-1-3",
     "libEGL.so.1": "libegl1",
@@ -25,7 +27,7 @@ def require_window_libraries() -> None:
     default = "xcb" if os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY") else ""
     needed = ALWAYS | (ON_X11 if os.environ.get("QT_QPA_PLATFORM", default) == "xcb" else {})
     if missing := [package for library, package in needed.items() if not _loads(library)]:
-        raise ValueError(
+        raise InputError(
             "Qt needs system libraries that are missing. On Debian or Ubuntu, run: "
             f"sudo apt-get install {' '.join(missing)}"
         )

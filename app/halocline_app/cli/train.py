@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from halocline.io.output import refuse_overwriting
+from halocline.io.writing.output import refuse_overwriting
 from halocline.learning.task import TrainingSettings
 from halocline.settings import files_named
 from halocline_app.cli.console import listed, progress_bar

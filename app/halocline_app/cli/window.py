@@ -5,11 +5,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from halocline.errors import InputError
 from halocline.io import ImportOptions
+from halocline.io.origin import Origin
 from halocline_app.cli.options import Parser, given
 from halocline_app.cli.system_libraries import require_window_libraries
 from halocline_app.domains import DOMAINS
-from halocline_app.project import Source
 
 
 def run(words: Sequence[str]) -> int:
@@ -27,7 +28,7 @@ def run(words: Sequence[str]) -> int:
     parser.add_settings("settings", *groups)
     values = parser.values(words)
 
-    source = Source(
+    source = Origin(
         paths=tuple(path.absolute() for path in values["files"]),
         kind=DOMAINS[tab].kind if tab else None,
         options=given(values, [ImportOptions]),
@@ -35,11 +36,11 @@ def run(words: Sequence[str]) -> int:
     )
     settings = given(values, groups)
     if not source.paths and (settings or source.options or source.overrides):
-        raise ValueError("Those options apply to a recording. Name the FILE to open.")
+        raise InputError("Those options apply to a recording. Name the FILE to open.")
     if sys.platform == "linux":
         if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
             if values["screenshot"] is None:
-                raise ValueError(
+                raise InputError(
                     "There is no display for the window. See `halocline --help` for the commands."
                 )
             os.environ["QT_QPA_PLATFORM"] = "offscreen"

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from halocline.io.axes import SPARE
+from halocline.io.mapping.axes import SPARE
 from halocline_app.widgets.editors import ComboBox
 from halocline_app.widgets.text import plain_label
 

@@ -19,10 +19,10 @@ from PySide6.QtWidgets import (
 )
 
 from halocline.io import ImportOptions
-from halocline.io.axes import ROLES
-from halocline.io.containers import Container
+from halocline.io.mapping.axes import ROLES
 from halocline.io.opening import container_of
 from halocline.io.options import SETUPS
+from halocline.io.readers.containers import Container
 from halocline.settings import specs
 from halocline_app.importing.axes_editor import AxesEditor
 from halocline_app.importing.memory import recall, remember, shape_key

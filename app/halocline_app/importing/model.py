@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from halocline.errors import InputError
 from halocline.io import ImportOptions, NeedsMapping, open_recording
-from halocline.io.axes import likely_axes
-from halocline.io.containers import Container, walk
-from halocline.io.drafts import Draft, candidates, draft_import, kind_of_values
+from halocline.io.mapping.axes import likely_axes
+from halocline.io.mapping.drafts import Draft, candidates, draft_import, kind_of_values
+from halocline.io.readers.containers import Container, walk
 from halocline.io.recordings import ArrayRecording, CameraRecording, Recording, SoundRecording
 
 _PREVIEW_VALUES = 2**19
@@ -129,7 +130,7 @@ def _preview(recording: Recording) -> NDArray[Any]:
     elif isinstance(recording, ArrayRecording):
         samples = recording.samples[0, : _preview_length(recording.samples.shape[2])]
     else:
-        raise ValueError("It is a beamformed image, which opens as it is.")
+        raise InputError("It is a beamformed image, which opens as it is.")
     if samples.shape[1] == 1:
         return samples
     magnitude = np.abs(samples.astype(np.result_type(samples, np.float32)))

@@ -6,8 +6,8 @@ from typing import Any
 from halocline import lofar
 from halocline.io.recordings import SoundRecording
 from halocline.learning.task import Task
-from halocline.lofar.clipping import clipped_seconds
 from halocline.lofar.detection.settings import DRNetSettings
+from halocline.lofar.lofargram.clipping import clipped_seconds
 from halocline.progress import Progress, portion
 from halocline_app.cli.declarations import Job, Simulator, Training
 
@@ -42,7 +42,7 @@ def find_lines(
 
 
 def drnet_task(settings: DRNetSettings) -> Task:
-    from halocline.lofar.detection.training import DRNetTask
+    from halocline.lofar.detection.drnet.training import DRNetTask
 
     return DRNetTask(settings)
 

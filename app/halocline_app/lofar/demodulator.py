@@ -2,7 +2,7 @@
 
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Demon, DemonSettings, demon
-from halocline.lofar.grid import Span
+from halocline.lofar.lofargram.grid import Span
 from halocline_app.shell.jobs import NewJob
 from halocline_app.shell.value import Value
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from halocline.errors import InputError
 from halocline.learning.task import Task, TrainingSettings
-from halocline.lofar.detection.labels import LabelledRecording
+from halocline.lofar.detection.drnet.labels import LabelledRecording
 from halocline.lofar.detection.settings import DRNetSettings
 from halocline.settings import setting
 from halocline_app.lofar.model import LofarModel
@@ -24,7 +25,7 @@ class FineTuning(DRNetSettings):
 
 
 def sweep(tab: Tab, model: LofarModel) -> SweepDialog:
-    from halocline.lofar.detection import sweeps
+    from halocline.lofar.detection.evaluation import sweeps
 
     settings = sweeps.SweepSettings().updated({"method": model.detector.value.method})
     return SweepDialog(tab, "Detection against alpha and MSNR", settings, sweeps.sweep)
@@ -40,13 +41,13 @@ def training(tab: Tab, model: LofarModel) -> TrainingDialog:
             if each.is_line and (each.decision, each.channel) == ("accepted", model.channel)
         ]
         if settings.use_annotations and not (tracks or noise_s):
-            raise ValueError(
+            raise InputError(
                 "Accept some tracks or mark some noise first, or turn off “Learn from my "
                 "annotations” to train on simulated sound alone."
             )
 
         def build() -> Task:
-            from halocline.lofar.detection.training import DRNetTask
+            from halocline.lofar.detection.drnet.training import DRNetTask
 
             if recording is None or not settings.use_annotations:
                 return DRNetTask(settings)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from halocline.lofar import Annotation
 from halocline.lofar.detection import SUPPRESSORS
-from halocline.lofar.grid import Span
+from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar import marks
 from halocline_app.lofar.lofargram_pane import FREQUENCY, LofargramPane
 from halocline_app.lofar.model import LofarModel

@@ -14,6 +14,7 @@ from halocline.lofar import (
     detected_lines,
 )
 from halocline.lofar.detection import METHODS, SUPPRESSORS
+from halocline.roc import roc_curve
 from halocline_app.shell.jobs import Reporter
 
 _ROC_CELLS = 30_000
@@ -76,7 +77,7 @@ def find(recording: SoundRecording, settings: DetectionSettings, reporter: Repor
 
 
 def _score(detection: Detection, recording: SoundRecording) -> Score:
-    from halocline.lofar.detection.metrics import roc_curve, score_against_truth, truth_mask
+    from halocline.lofar.detection.evaluation.metrics import score_against_truth, truth_mask
 
     scores = score_against_truth(detection, recording.truth)
     on_line = truth_mask(detection, recording.truth)

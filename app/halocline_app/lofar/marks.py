@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Annotation
-from halocline.lofar.grid import Span
+from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.pictures import View
 from halocline_app.widgets.layers import Layers, pen, qcolour
 from halocline_app.widgets.theme import DETECTION, SELECTION, TRUTH

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from halocline import lofar
+from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Annotation, Calibration, DetectionSettings, LofargramSettings
-from halocline.lofar.annotations import undecided
+from halocline.lofar.annotations.annotation import undecided
+from halocline.lofar.annotations.raven import Imported
 from halocline.lofar.detection import measure_track
-from halocline.lofar.grid import Span
-from halocline.lofar.listening import Excerpt
-from halocline.lofar.raven import Imported
+from halocline.lofar.lofargram.grid import Span
+from halocline.lofar.lofargram.listening import Excerpt
 from halocline.lofar.report import levels_db
 from halocline.progress import Progress
 from halocline_app.lofar.demodulator import Demodulator
@@ -205,7 +206,7 @@ class LofarModel:
 
         def measure() -> Imported:
             if times_s[-1] - times_s[0] < grid.step_s:
-                raise ValueError(f"A line must last {grid.step_s:.3g} s or more. Drag along time.")
+                raise InputError(f"A line must last {grid.step_s:.3g} s or more. Drag along time.")
             track = measure_track(recording, times_s, frequencies_hz, settings)
             details = {"channel": settings.channel, "decision": "accepted"}
             line = Annotation.of_track(track, resolution_hz=grid.bin_hz, **details)
@@ -234,9 +235,9 @@ class LofarModel:
         """Everything listed, and the annotations of other channels, for an export."""
         state, findings = self.detection_job.state.value, self.findings.value
         if self.recording is None:
-            raise ValueError("Open a recording first.")
+            raise InputError("Open a recording first.")
         if (findings is not None and (state.stale or not findings.complete)) or state.busy:
-            raise ValueError(
+            raise InputError(
                 "The search for lines has not finished. Wait for it, or turn off “Find lines” to "
                 "export your annotations alone."
             )
@@ -254,7 +255,7 @@ class LofarModel:
         """The work that makes the selection, or else the view, audible."""
         recording, part = self.recording, self.selection.value or self.view
         if recording is None:
-            raise ValueError("Open a recording first.")
+            raise InputError("Open a recording first.")
         band_hz = max(part.band_hz[0], 0), part.band_hz[1]
         channel, speed = self.channel, self.player.settings.value.speed
         return lambda progress: lofar.excerpt(

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from halocline.lofar import Annotation
-from halocline.lofar.annotations import Decision
-from halocline.lofar.grid import Span
+from halocline.lofar.annotations.annotation import Decision
+from halocline.lofar.lofargram.grid import Span
 from halocline_app.shell.value import Value
 
 Annotations = tuple[Annotation, ...]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import LofargramSettings
-from halocline.lofar.grid import Span, plan_grid
+from halocline.lofar.lofargram.grid import Span, plan_grid
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_SAMPLES = 50, 600, 2**25
 

@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QLabel
 
-from halocline.lofar.grid import Span
+from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar import marks
 from halocline_app.lofar.pictures import Drawn
 from halocline_app.widgets.colour_scale import ColourScale

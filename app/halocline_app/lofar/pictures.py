@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from threading import Event
 
+from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Calibration, Lofargram, LofargramSettings, Picture, draw
-from halocline.lofar.grid import Grid, Span
-from halocline.lofar.picture import pooling
+from halocline.lofar.lofargram.grid import Grid, Span
+from halocline.lofar.lofargram.picture import pooling
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value
 
@@ -123,7 +124,7 @@ def _draw_whole(request: Request, view: View, reporter: Reporter, first_drawn: E
         first_drawn.set()
     whole = draw(lofargram, most_cells=_WHOLE_CELLS, progress=reporter)
     if not whole.density_sums.any():
-        raise ValueError(
+        raise InputError(
             f"Channel {request.settings.channel} of {recording.name} is silent, or has no unbroken "
             f"{1 / lofargram.grid.bin_hz:g} s of sound. Try another, or a coarser resolution."
         )

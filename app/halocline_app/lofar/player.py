@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from halocline.lofar.listening import OUTPUT_RATE_HZ, Excerpt, ListeningSettings
+from halocline.lofar.lofargram.listening import OUTPUT_RATE_HZ, Excerpt, ListeningSettings
 from halocline.progress import Progress
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value

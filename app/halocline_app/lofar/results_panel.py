@@ -16,14 +16,14 @@ from PySide6.QtWidgets import (
 from halocline_app.lofar.demon_panel import DemonPanel
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.pictures import View
-from halocline_app.lofar.roc_pane import RocPane
+from halocline_app.lofar.roc_pane import CellRoc
 from halocline_app.lofar.track_list import TrackList
 from halocline_app.widgets.text import ElidedLabel
 
-_PAGES: dict[str, type[TrackList | DemonPanel | RocPane]] = {
+_PAGES: dict[str, type[TrackList | DemonPanel | CellRoc]] = {
     "Tracks": TrackList,
     "DEMON": DemonPanel,
-    "ROC": RocPane,
+    "ROC": CellRoc,
 }
 
 

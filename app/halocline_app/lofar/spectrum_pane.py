@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from halocline.lofar.grid import Span
+from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.harmonic_cursor import HarmonicCursor
 from halocline_app.lofar.lofargram_pane import FREQUENCY
 from halocline_app.lofar.model import LofarModel

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QSplitter
 
 from halocline.io.recordings import Recording, SoundRecording
 from halocline.lofar import Annotation, Report
-from halocline.lofar.listening import write_wav
+from halocline.lofar.lofargram.listening import write_wav
 from halocline_app.lofar import dialogs
 from halocline_app.lofar.display import Display
 from halocline_app.lofar.model import LofarModel

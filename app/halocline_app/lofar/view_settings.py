@@ -6,7 +6,7 @@ from halocline.settings import Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class LofarView(Settings):
+class LofarView(Settings, key="lofargram_view"):
     layout: str = setting(
         "sideways",
         help="Which way time runs.",
@@ -27,7 +27,7 @@ class LofarView(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LineSearch(Settings):
+class LineSearch(Settings, key="line_search"):
     find_lines: bool = setting(True, help="Run the detector over the whole recording.")
     recalibrate: bool = setting(
         True,

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QTimer
 
-from halocline.oawrs.charting import Chart
+from halocline.oawrs.maps.charting import Chart
 from halocline_app.oawrs.pictures import Picture, close_up
 from halocline_app.shell.jobs import Job, Reporter
 from halocline_app.widgets.image_pane import ImagePane

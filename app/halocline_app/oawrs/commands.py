@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from halocline import oawrs
-from halocline.oawrs import deconvolution, measuring
+from halocline.learning.task import Task
+from halocline.oawrs import deconvolution
 from halocline.oawrs.imaging import Source
+from halocline.oawrs.maps import measuring
 from halocline.progress import Progress, portion
 from halocline.settings import Settings
 from halocline_app.cli.declarations import Job, Simulator, Training
@@ -28,9 +30,15 @@ def _image(source: Source, output: Path, progress: Progress, *groups: Settings) 
     }
 
 
+def training_task(settings: deconvolution.UnrolledSettings | deconvolution.UNetSettings) -> Task:
+    from halocline.oawrs.deconvolution.networks import training
+
+    return training.training_task(settings)
+
+
 JOB = Job(settings=tuple(map(type, oawrs.Recipe().groups)), suffix=".h5", run=_image)
 SIMULATOR = Simulator(settings=oawrs.SceneSettings, run=oawrs.simulate)
 TRAININGS = {
-    "unrolled": Training(settings=deconvolution.UnrolledSettings, task=deconvolution.training_task),
-    "unet": Training(settings=deconvolution.UNetSettings, task=deconvolution.training_task),
+    "unrolled": Training(settings=deconvolution.UnrolledSettings, task=training_task),
+    "unet": Training(settings=deconvolution.UNetSettings, task=training_task),
 }

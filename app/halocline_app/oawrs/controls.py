@@ -4,7 +4,7 @@ from typing import Any
 
 from halocline.io.recordings import ArrayRecording, BeamformedImage
 from halocline.oawrs import METHODS
-from halocline.oawrs.beamformed import PLACE
+from halocline.oawrs.beamforming.beamformed import PLACE
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.shell.slot import SIMULATOR_SECTION

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halocline.oawrs import METHODS, measuring
-from halocline.oawrs.measuring import Cuts
+from halocline.oawrs import METHODS
+from halocline.oawrs.maps import measuring
+from halocline.oawrs.maps.measuring import Cuts
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.images import BEARING, row_axis
 from halocline_app.oawrs.model import OawrsModel

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from halocline.learning.task import Task
 from halocline.oawrs import deconvolution
-from halocline.oawrs.deconvolution.beams import FEWEST_ELEMENTS, MOST_ELEMENTS
-from halocline.oawrs.deconvolution.sweep import SweepSettings, run_sweep
+from halocline.oawrs.deconvolution.evaluation.sweep import SweepSettings, run_sweep
+from halocline.oawrs.deconvolution.pattern import FEWEST_ELEMENTS, MOST_ELEMENTS
 from halocline.settings import Settings
 from halocline_app.oawrs.commands import TRAININGS
 from halocline_app.oawrs.model import OawrsModel

@@ -7,13 +7,14 @@ from typing import Self
 
 import numpy as np
 
+from halocline.array_types import Float64s
 from halocline.oawrs import Beams
-from halocline.oawrs.geometry import SIDES, Floats, Pose, towards
-from halocline.oawrs.measuring import Point
-from halocline.oawrs.passive import round_up_nicely
+from halocline.oawrs.beamforming.passive import round_up_nicely
+from halocline.oawrs.maps.geometry import SIDES, Pose, towards
+from halocline.oawrs.maps.measuring import Point
 from halocline_app.oawrs.shapes import Shape
 
-Line = tuple[Floats, Floats]
+Line = tuple[Float64s, Float64s]
 _RINGS = 5
 _STEPS_ALONG_AN_EDGE = 16
 

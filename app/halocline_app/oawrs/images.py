@@ -6,8 +6,10 @@ from itertools import combinations
 import numpy as np
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from halocline.oawrs import deconvolution, measuring, scoring
-from halocline.oawrs.geometry import SIDES
+from halocline.oawrs import deconvolution
+from halocline.oawrs.maps import measuring
+from halocline.oawrs.maps.geometry import SIDES
+from halocline.oawrs.simulation import scoring
 from halocline_app.oawrs.close_ups import CloseUps
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel

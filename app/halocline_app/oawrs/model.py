@@ -5,15 +5,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording, ArraySetup, BeamformedImage, SoundRecording
-from halocline.oawrs import METHODS, Recipe, extract_beam, scoring
-from halocline.oawrs.beamformed import PLACE, pattern_of, place_of
+from halocline.oawrs import METHODS, Recipe, extract_beam
+from halocline.oawrs.beamforming.beamformed import PLACE, pattern_of, place_of
 from halocline.oawrs.deconvolution import PRESETS
+from halocline.oawrs.deconvolution.sharpening import refusal
 from halocline.oawrs.imaging import Source, is_active
-from halocline.oawrs.measuring import Point
-from halocline.oawrs.scenes import PAPER_SCENES, PAPER_SUBAPERTURE
+from halocline.oawrs.maps.measuring import Point
 from halocline.oawrs.settings import MethodSettings, PatternSettings
-from halocline.oawrs.sharpening import refusal
+from halocline.oawrs.simulation import scoring
+from halocline.oawrs.simulation.scenes import PAPER_SCENES, PAPER_SUBAPERTURE
 from halocline.settings import Settings, setting
 from halocline_app.oawrs import pictures
 from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, BeamCache, Picture
@@ -25,7 +27,7 @@ _WIDEST_MAPPED_WAVELENGTHS = 1.2  # with elements further apart, the image is a 
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImageViewSettings(Settings):
+class ImageViewSettings(Settings, key="image_view"):
     view: str = setting("map", help="North-up map, or range by bearing.", choices=("map", "polar"))
     third: str = setting(
         "none",
@@ -41,7 +43,7 @@ class ImageViewSettings(Settings):
         (),
         help="Further methods to overlay in the cuts and list in the table.",
         label="Compare with",
-        choices={name: method.tooltip for name, method in METHODS.items() if name != "cbf"},
+        choices={name: method for name, method in METHODS.items() if name != "cbf"},
     )
     truth: bool = setting(False, help="Outline what the simulator put in the scene.")
     rings: bool = setting(
@@ -159,7 +161,7 @@ class OawrsModel:
         cbf, method = self.cbf.value, self.method_job.state.value
         unfinished = method.busy or (method.stale and not method.failure)
         if cbf is None or self.beam_job.state.value.stale or unfinished:
-            raise ValueError("The images are not finished. Wait for them, then export again.")
+            raise InputError("The images are not finished. Wait for them, then export again.")
         return cbf, None if method.failure else self.deconvolved.value
 
     def send_beam(self, deliver: Callable[[SoundRecording], object]) -> None:

@@ -8,23 +8,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from halocline.array_types import Float64s
 from halocline.io.recordings import ArrayRecording
-from halocline.oawrs import (
-    METHODS,
-    Beams,
-    Recipe,
-    deconvolve_beams,
-    form_beams,
-    measuring,
-    scoring,
-    sharpening,
-)
-from halocline.oawrs.beams import Image
-from halocline.oawrs.charting import Bounds, Chart, chart
-from halocline.oawrs.geometry import Floats
+from halocline.oawrs import METHODS, Beams, Recipe, deconvolve_beams, form_beams
+from halocline.oawrs.beamforming.beams import Image
+from halocline.oawrs.deconvolution import sharpening
 from halocline.oawrs.imaging import Source, present
-from halocline.oawrs.levels import Levels
+from halocline.oawrs.maps import measuring
+from halocline.oawrs.maps.charting import Bounds, Chart, chart
+from halocline.oawrs.maps.levels import Levels
 from halocline.oawrs.settings import MethodSettings
+from halocline.oawrs.simulation import scoring
 from halocline.progress import Progress, portion, silent
 from halocline_app.shell.jobs import Reporter
 
@@ -98,7 +92,7 @@ class Picture:
     point_of_interest: measuring.Point | None = None
     doubt: "Doubt | None" = None
     score: scoring.Score | None = None
-    outlines: Sequence[tuple[Floats, Floats]] = ()  # of true features, as bearing and row
+    outlines: Sequence[tuple[Float64s, Float64s]] = ()  # of true features, as bearing and row
 
     @property
     def beams(self) -> Beams:
@@ -250,7 +244,7 @@ def _doubt(picture: Picture) -> Doubt | None:
     return Doubt(np.bitwise_or.reduce(flags), charted)
 
 
-def _outlines(beams: Beams, truth: Image) -> list[tuple[Floats, Floats]]:
+def _outlines(beams: Beams, truth: Image) -> list[tuple[Float64s, Float64s]]:
     import cv2
 
     floor = np.quantile(truth[:, ::8], 0.2, axis=1, keepdims=True)

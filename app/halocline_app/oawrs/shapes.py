@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from halocline.oawrs import measuring
-from halocline.oawrs.measuring import Point, RegionLevel, Span
+from halocline.oawrs.maps import measuring
+from halocline.oawrs.maps.measuring import Point, RegionLevel, Span
 from halocline.progress import Progress
 from halocline_app.oawrs.pictures import Picture
 

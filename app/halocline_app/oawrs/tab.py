@@ -11,8 +11,9 @@ from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QPushButton, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from halocline import oawrs
-from halocline.io.output import write_csv
+from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording, BeamformedImage, Recording
+from halocline.io.writing.output import write_csv
 from halocline.oawrs.export import checked_origin_deg, recorded_settings
 from halocline.oawrs.imaging import present
 from halocline.progress import Progress
@@ -151,7 +152,7 @@ class OawrsTab(Tab):
     def _prepare_measurements(self) -> Write:
         (cbf, after), shapes = self.model.finished(), self.model.shapes.value
         if not shapes:
-            raise ValueError("There are no measurements yet. Draw a ruler, a box or a lasso.")
+            raise InputError("There are no measurements yet. Draw a ruler, a box or a lasso.")
         settings = recorded_settings(cbf.source, after.recipe if after else cbf.recipe)
 
         def run(path: Path, progress: Progress) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 
-from halocline.oawrs.measuring import Point
+from halocline.oawrs.maps.measuring import Point
 from halocline_app.oawrs import guides
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.images import ImagesView

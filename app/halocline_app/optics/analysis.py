@@ -4,14 +4,15 @@ import numpy as np
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from halocline.optics import Source
-from halocline.optics.metrics import roc
+from halocline.roc import roc_curve
 from halocline_app.optics.model import OpticsModel
 from halocline_app.optics.pictures import X_AXIS, Y_AXIS, show_spanning
 from halocline_app.optics.readout import message_table
 from halocline_app.widgets.image_pane import ImagePane
 from halocline_app.widgets.pane import Pane
 from halocline_app.widgets.plot_pane import PlotPane, Trace
-from halocline_app.widgets.theme import DETECTION, GUIDE, SELECTION
+from halocline_app.widgets.roc_pane import RocPane
+from halocline_app.widgets.theme import DETECTION, SELECTION
 from halocline_app.widgets.view_box import Axis
 
 FARTHEST_SHOWN = 4  # Times the depth in focus: depth runs to infinity at the horizon.
@@ -37,7 +38,7 @@ class Analysis(QTabWidget):
 
     def build_panes(self) -> None:
         if not self.panes:
-            self.panes = [kind(self._model) for kind in (EnergyPane, FocusPane, RocPane)]
+            self.panes = [kind(self._model) for kind in (EnergyPane, FocusPane, BitRoc)]
             for holder, pane in zip(self._holders, self.panes, strict=True):
                 holder.addWidget(pane)
 
@@ -133,9 +134,9 @@ class FocusPane(PlotPane):
             self._model.focus_at(array.rig.disparity_px(at))
 
 
-class RocPane(PlotPane):
+class BitRoc(RocPane):
     def __init__(self, model: OpticsModel) -> None:
-        super().__init__("ROC", Axis("0s called 1"), Axis("1s called 1"))
+        super().__init__("ROC", "0s called 1", "1s called 1")
         self._model = model
         for cause in (model.reception.finished, model.known):
             cause.listen(self._render)
@@ -144,7 +145,4 @@ class RocPane(PlotPane):
     def _render(self) -> None:
         score = self._model.score
         self.title.setText(str(score) if score else "Type the known bits or text to score them")
-        traces = [Trace((0, 1), (0, 1), colour=GUIDE, dashed=True)]
-        if score is not None:
-            traces.append(Trace(*roc(score.sent, score.scores), colour=0))
-        self.show_traces(traces, x=(-0.03, 1.03), y=(-0.05, 1.05))
+        self.show_curve(roc_curve(*score.by_bit) if score else None)

@@ -6,11 +6,11 @@ from typing import Any
 from halocline.io.recordings import CameraRecording
 from halocline.learning.task import Task
 from halocline.optics import AlignedArray, DecodeSettings, LinkScene, Mounting, decode, simulate
+from halocline.optics.cameras.rig import Rig, RigCorrections
+from halocline.optics.decoders.cnn_bilstm.clips import ClipSettings
+from halocline.optics.evaluation.metrics import KnownMessage, score_bits
 from halocline.optics.exports import write_bits_csv, write_bits_json
-from halocline.optics.metrics import KnownMessage, score_bits
-from halocline.optics.paper.clips import ClipSettings
 from halocline.optics.receiver import bits_to_text
-from halocline.optics.rig import Rig, RigCorrections
 from halocline.progress import Progress
 from halocline_app.cli.declarations import Job, Simulator, Training
 
@@ -41,7 +41,7 @@ def _decode(
 
 
 def _training_task(settings: ClipSettings) -> Task:
-    from halocline.optics.paper.training import CnnBiLstmTask
+    from halocline.optics.decoders.cnn_bilstm.training import CnnBiLstmTask
 
     return CnnBiLstmTask(settings)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from halocline.errors import InputError
 from halocline.optics import AlignedArray, Decoding
 from halocline.optics.exports import (
     Focusing,
@@ -48,7 +49,7 @@ def focal_stack(model: OpticsModel) -> Write:
 
 def _array(model: OpticsModel) -> AlignedArray:
     if model.array.value is None or model.aligning.state.value.stale:
-        raise ValueError("The pictures do not match the camera settings yet. Wait, or mend those.")
+        raise InputError("The pictures do not match the camera settings yet. Wait, or mend those.")
     return model.array.value
 
 
@@ -59,5 +60,5 @@ def _focusing(model: OpticsModel) -> Focusing:
 def _decoding(model: OpticsModel) -> Decoding:
     decoding = model.reception.decoding.value
     if decoding is None or not (model.reception.finished.value or model.following.value):
-        raise ValueError("There are no bits to export until a video has been decoded to its end.")
+        raise InputError("There are no bits to export until a video has been decoded to its end.")
     return decoding

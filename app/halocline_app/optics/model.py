@@ -19,11 +19,11 @@ from halocline.optics import (
     Source,
     focus_curve,
 )
+from halocline.optics.cameras.probe import brightness_trace
+from halocline.optics.cameras.rig import RigCorrections
+from halocline.optics.evaluation.metrics import BitScore, KnownMessage, score_bits
 from halocline.optics.exports import Focusing
-from halocline.optics.metrics import BitScore, KnownMessage, score_bits
-from halocline.optics.probe import brightness_trace
 from halocline.optics.receiver import Framing
-from halocline.optics.rig import RigCorrections
 from halocline_app.optics.player import FrameRequest, Player
 from halocline_app.optics.reception import LIVE_METHOD, Reception
 from halocline_app.shell.jobs import NewJob

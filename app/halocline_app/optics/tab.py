@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QCheckBox, QSplitter, QVBoxLayout, QWidget
 
 from halocline.io.recordings import CameraRecording, Recording
 from halocline.learning.task import Task
+from halocline.optics.decoders.cnn_bilstm.clips import ClipSettings
+from halocline.optics.evaluation.sweep import TurbiditySweep, sweep_turbidity
 from halocline.optics.exports import UNKNOWN_RATE_HZ
-from halocline.optics.paper.clips import ClipSettings
-from halocline.optics.sweep import TurbiditySweep, sweep_turbidity
 from halocline_app.optics import exporting
 from halocline_app.optics.analysis import Analysis
 from halocline_app.optics.camera_switches import CameraSwitches

@@ -8,10 +8,12 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from halocline.errors import InputError
 from halocline.io import ImportOptions
-from halocline.io.output import plain, refuse_overwriting
+from halocline.io.origin import Origin
+from halocline.io.writing.output import plain, refuse_overwriting
 from halocline_app.failures import explain
-from halocline_app.project import SUFFIX, Project, Source, load_project, save_project
+from halocline_app.project import SUFFIX, Project, load_project, save_project
 from halocline_app.shell.preferences import preferences, remember_recent
 from halocline_app.shell.recovery import RecoveryFile, abandoned_work
 from halocline_app.shell.workspace import Workspace
@@ -40,9 +42,9 @@ class Documents(QObject):
         workspace.needs_mapping.connect(self.ask_for_mapping)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
-        self.open(Source(paths=tuple(path.absolute() for path in paths)))
+        self.open(Origin(paths=tuple(path.absolute() for path in paths)))
 
-    def open(self, source: Source, settings: Mapping[str, Any] | None = None) -> None:
+    def open(self, source: Origin, settings: Mapping[str, Any] | None = None) -> None:
         if source.paths[0].suffix.lower() == SUFFIX:
             self.open_project(source.paths[0])
         else:
@@ -61,7 +63,7 @@ class Documents(QObject):
         if name := QFileDialog.getExistingDirectory(self._window, "Open a folder", folder):
             self.open_paths([Path(name)])
 
-    def ask_for_mapping(self, source: Source) -> None:
+    def ask_for_mapping(self, source: Origin) -> None:
         from halocline_app.importing.dialog import ImportDialog
 
         options = ImportOptions.from_values(source.options)
@@ -83,7 +85,7 @@ class Documents(QObject):
         # The question comes first, because answering Save may write this very file.
         if self.may_discard() and (project := self._read(path)) is not None:
             self._adopt(project, path)
-            remember_recent(Source(paths=(path,)))
+            remember_recent(Origin(paths=(path,)))
 
     def save(self) -> bool:
         return self.save_as(self.path)
@@ -98,12 +100,12 @@ class Documents(QObject):
             save_project(project, path)
         except (OSError, ValueError) as error:
             self._banner.set_error(
-                self, explain(ValueError(f"Not saved. {explain(error).message}"))
+                self, explain(InputError(f"Not saved. {explain(error).message}"))
             )
             return False
         self._banner.set_error(self, None)
         self.path, self._saved = path, project
-        remember_recent(Source(paths=(path.absolute(),)))
+        remember_recent(Origin(paths=(path.absolute(),)))
         self._protect()
         return True
 

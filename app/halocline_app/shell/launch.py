@@ -10,9 +10,10 @@ from PySide6.QtCore import QEventLoop, QSize, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from halocline.io.output import provenance, refuse_overwriting
+from halocline.errors import InputError
+from halocline.io.origin import Origin
+from halocline.io.writing.output import provenance, refuse_overwriting
 from halocline_app.failures import Failure
-from halocline_app.project import Source
 from halocline_app.shell.preferences import preferences
 from halocline_app.shell.safety import GarbageCollector, report_uncaught, start_log
 from halocline_app.shell.window import Window
@@ -51,7 +52,7 @@ def start_window(theme: str | None, tab: str | None) -> Window:
 
 
 def run_window(
-    source: Source | None,
+    source: Origin | None,
     settings: Mapping[str, Any],
     *,
     tab: str | None,
@@ -98,7 +99,7 @@ def _save_when_done(window: Window, path: Path) -> None:
     _wait_until_idle(window)
     tab = window.workspace.tab
     if failures := failures + window.banner.errors + tab.banner.errors:
-        kind = RuntimeError if failures[0].details else ValueError
+        kind = RuntimeError if failures[0].details else InputError
         raise kind(failures[0].details or failures[0].message)
     refuse_overwriting(path, tab.input_paths())
     write_png(window.grab().toImage(), path, provenance(*(v.value for v in tab.settings.values())))

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-from halocline.io.output import plain
+from halocline.io.origin import Origin
+from halocline.io.writing.output import plain
 from halocline_app.home import home_folder
-from halocline_app.project import Source
 
 _RECENT_COUNT = 10
 
@@ -17,12 +17,12 @@ def preferences() -> QSettings:
     return QSettings(str(home_folder() / "preferences.ini"), QSettings.Format.IniFormat)
 
 
-def recent_sources() -> list[Source]:
+def recent_sources() -> list[Origin]:
     stored = json.loads(str(preferences().value("recent", "[]")))
-    return [Source(**item | {"paths": tuple(map(Path, item["paths"]))}) for item in stored]
+    return [Origin(**item | {"paths": tuple(map(Path, item["paths"]))}) for item in stored]
 
 
-def remember_recent(source: Source) -> None:
+def remember_recent(source: Origin) -> None:
     others = [other for other in recent_sources() if other.identity != source.identity]
     recent = [asdict(item) for item in [source, *others][:_RECENT_COUNT]]
     preferences().setValue("recent", json.dumps(plain(recent)))

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from importlib import import_module
 
+from halocline.io.origin import Origin
 from halocline.io.recordings import Recording
 from halocline_app.domains import Domain
 from halocline_app.failures import explain
-from halocline_app.project import Source, TabState, Work
+from halocline_app.project import TabState, Work
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
 from halocline_app.widgets.form import SettingsForm
@@ -23,7 +24,7 @@ class Slot:
         self.domain = domain
         module = import_module(f"halocline_app.{domain.name}.tab")
         self.tab: Tab = getattr(module, f"{domain.name.capitalize()}Tab")()
-        self.source: Source | None = None
+        self.source: Origin | None = None
         self.scene = Value(domain.simulator.settings())
         self.loader = self.tab.new_job("Loading")
         self._shelf, self._shown = shelf, shown
@@ -35,7 +36,7 @@ class Slot:
 
     def simulate(self, state: TabState | None = None) -> None:
         scene, run = self.scene.value, self.domain.simulator.run
-        source = Source(kind=self.domain.kind, simulation=scene.values())
+        source = Origin(kind=self.domain.kind, simulation=scene.values())
         self.loader.title = "Simulating"
         self.loader.submit(
             lambda progress: run(scene, progress=progress),
@@ -55,7 +56,7 @@ class Slot:
                 state.source.open, lambda opened: self.show(state.source, opened, state)
             )
 
-    def show(self, source: Source, recording: Recording, state: TabState | None = None) -> None:
+    def show(self, source: Origin, recording: Recording, state: TabState | None = None) -> None:
         tab = self.tab
         self.shelve()
         self.loader.reset()

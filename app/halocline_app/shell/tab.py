@@ -10,9 +10,11 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QUndoCommand, QUndoStack
 from PySide6.QtWidgets import QDialog, QToolBar, QVBoxLayout, QWidget
 
-from halocline.io.output import provenance, refuse_overwriting
 from halocline.io.recordings import Recording
+from halocline.io.writing.output import provenance, refuse_overwriting
 from halocline.progress import Progress
+from halocline.results.formats import Format, Formats
+from halocline.results.result import BaseResult
 from halocline.settings import files_named
 from halocline_app.failures import explain
 from halocline_app.shell.dispatch import Dispatcher
@@ -30,7 +32,7 @@ class Export:
     title: str
     file_filter: str
     # Runs on the window's thread, gathers what is needed, and returns the function that writes it
-    # on a worker. It raises ValueError, saying why, if there is nothing to export.
+    # on a worker. It raises InputError, saying why, if there is nothing to export.
     prepare: Callable[[], Write]
 
 
@@ -98,6 +100,18 @@ class Tab(QWidget):
     def restore_work(self, work: Mapping[str, Any]) -> None:
         """Called after `open`, before any result has arrived."""
 
+    def result(self) -> BaseResult | None:
+        """The finished result for the settings in force, which is kept with the project."""
+        return None
+
+    def show_result(self, result: BaseResult) -> None:
+        """Show a stored result in place of computing it.
+
+        It is called after `open` and after the result's settings have been applied, before any
+        job's result has arrived.
+        """
+        raise NotImplementedError
+
     def position(self) -> dict[str, Any]:
         """Where the user is, beyond the settings and the panes' zoom: the ping or frame, say."""
         return {}
@@ -149,6 +163,16 @@ class Tab(QWidget):
     def add_export(self, title: str, file_filter: str, prepare: Callable[[], Write]) -> None:
         """An entry of File > Export."""
         self.exports.append(Export(title, file_filter, prepare))
+
+    def add_formats(self, title: str, formats: Formats, prepare: Callable[[], Any]) -> None:
+        """An entry of File > Export for each format. `prepare` returns what they write."""
+
+        def prepared(chosen: Format) -> Write:
+            result = prepare()
+            return lambda path, _: chosen.write(result, path)
+
+        for each in formats:
+            self.add_export(f"{title} as {each.label}", each.file_filter, partial(prepared, each))
 
     def add_tool(
         self, text: str, action: Callable[[], object], keys: str = "", tip: str = ""

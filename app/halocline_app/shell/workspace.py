@@ -9,10 +9,11 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from halocline.io import NeedsMapping, write_recording
+from halocline.io.origin import Origin
 from halocline.io.recordings import Recording
 from halocline_app.domains import DOMAINS, domain_of
 from halocline_app.home import home_folder
-from halocline_app.project import Project, Source, TabState, Work
+from halocline_app.project import Project, TabState, Work
 from halocline_app.shell.dispatch import Dispatcher
 from halocline_app.shell.jobs import Job, Reporter
 from halocline_app.shell.slot import Slot
@@ -23,8 +24,8 @@ class Workspace(QObject):
     tab_built = Signal(object)
     tabs_closed = Signal()
     shown = Signal()  # another tab has come up, or a tab has another recording
-    opened = Signal(object)  # a Source that the user asked for
-    needs_mapping = Signal(object)  # a Source that the user must describe
+    opened = Signal(object)  # a Origin that the user asked for
+    needs_mapping = Signal(object)  # a Origin that the user must describe
     activity_changed = Signal()
     edited = Signal()
 
@@ -44,7 +45,7 @@ class Workspace(QObject):
         return self._slot(self.current).tab
 
     @property
-    def source(self) -> Source | None:
+    def source(self) -> Origin | None:
         return self._slot(self.current).source
 
     @property
@@ -66,7 +67,7 @@ class Workspace(QObject):
         self._fill_current()
         self.shown.emit()
 
-    def open(self, source: Source, settings: Mapping[str, Any] | None = None) -> None:
+    def open(self, source: Origin, settings: Mapping[str, Any] | None = None) -> None:
         """Open files in the tab that suits them. A failure leaves what is open as it was."""
 
         def ask(error: Exception) -> bool:
@@ -144,7 +145,7 @@ class Workspace(QObject):
             slot.restore(state)
 
     def _take(
-        self, source: Source, recording: Recording, settings: Mapping[str, Any] | None
+        self, source: Origin, recording: Recording, settings: Mapping[str, Any] | None
     ) -> None:
         domain = domain_of(recording)
         source = replace(source, kind=domain.kind)
@@ -163,7 +164,7 @@ class Workspace(QObject):
             write_recording(path, recording)
             return replace(source.open(), name=recording.name)
 
-        source = Source(paths=(path,))
+        source = Origin(paths=(path,))
         self.opener.submit(write, lambda written: self._take(source, written, None))
 
     def _recording_shown(self, name: str) -> None:

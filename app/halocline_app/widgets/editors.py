@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from halocline.errors import InputError
 from halocline.settings import Spec
 from halocline_app.widgets.number_box import NumberBox
 from halocline_app.widgets.text import spelt_out, tooltip
@@ -39,7 +40,7 @@ class Editor(QWidget):
         raise NotImplementedError
 
     def value(self) -> Any:
-        """What the user has entered, unchecked. Raises ValueError if it cannot be read."""
+        """What the user has entered, unchecked. Raises InputError if it cannot be read."""
         raise NotImplementedError
 
     def show_value(self, value: Any) -> None:
@@ -74,9 +75,9 @@ class ChoiceEditor(Editor):
     def build(self) -> None:
         self.box = ComboBox()
         if self.spec.optional:
-            self.box.addItem(spelt_out(self.spec.unset), None)
+            self.box.addItem(spelt_out(self.spec.unset, {}), None)
         for choice in self.spec.choices:
-            self.box.addItem(spelt_out(choice), choice)
+            self.box.addItem(spelt_out(choice, self.spec.choice_labels), choice)
             self.refuse(choice, None)
         self.box.currentIndexChanged.connect(self.edited)
         self.row.addWidget(self.box)
@@ -101,7 +102,10 @@ class ChoiceEditor(Editor):
 class SeveralChoicesEditor(Editor):
     def build(self) -> None:
         self.row.setDirection(QBoxLayout.Direction.TopToBottom)
-        self.boxes = {choice: QCheckBox(spelt_out(choice)) for choice in self.spec.choices}
+        self.boxes = {
+            choice: QCheckBox(spelt_out(choice, self.spec.choice_labels))
+            for choice in self.spec.choices
+        }
         for choice, box in self.boxes.items():
             box.clicked.connect(self.edited)
             self.row.addWidget(box)
@@ -145,7 +149,7 @@ class NumbersEditor(Editor):
         if all(number is None for number in numbers):
             return None
         if None in numbers:
-            raise ValueError(f"{self.spec.label} needs all of its values.")
+            raise InputError(f"{self.spec.label} needs all of its values.")
         return numbers if self.spec.length else numbers[0]
 
     def show_value(self, value: Any) -> None:
@@ -181,7 +185,7 @@ class TextEditor(Editor):
         try:
             return tuple(n for part in re.findall(r"[^,;\s]+", text) for n in self._numbers(part))
         except ValueError:
-            raise ValueError(f"{self.spec.label} takes a list such as 3, 7, 10-12.") from None
+            raise InputError(f"{self.spec.label} takes a list such as 3, 7, 10-12.") from None
 
     def show_value(self, value: Any) -> None:
         if isinstance(value, tuple | list):
@@ -199,7 +203,7 @@ class TextEditor(Editor):
             return [float(part)]
         first, last = map(int, ends.groups())
         if abs(last - first) > _LONGEST_RANGE:
-            raise ValueError(part)
+            raise InputError(part)
         step = 1 if last >= first else -1
         return range(first, last + step, step)
 

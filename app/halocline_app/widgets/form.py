@@ -55,7 +55,7 @@ class FieldsForm(QWidget):
         return {name: self._built[name] for name in self.specs}
 
     def values(self) -> dict[str, Any]:
-        """What is entered, with None for an empty field. Raises ValueError for unreadable text."""
+        """What is entered, with None for an empty field. Raises InputError for unreadable text."""
         return {name: editor.value() for name, editor in self.editors.items()}
 
     def show_values(self, values: Mapping[str, Any]) -> None:
@@ -91,7 +91,9 @@ class FieldsForm(QWidget):
         editor.edited.connect(partial(self.edited.emit, spec.name))
         editor.rejected.connect(self.show_error)
         explained = [
-            f"{spelt_out(choice)}: {text}" for choice, text in spec.choices.items() if text
+            f"{spelt_out(choice, spec.choice_labels)}: {text}"
+            for choice, text in spec.choices.items()
+            if text
         ]
         editor.setToolTip(tooltip("\n\n".join([spec.help, *explained])))
         editor.setAccessibleName(spec.label)

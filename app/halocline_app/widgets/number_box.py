@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QSizePolicy
 
-from halocline.io.tables import parse_number
+from halocline.io.readers.tables import parse_number
 
 
 class NumberBox(QAbstractSpinBox):

@@ -7,7 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+from halocline.array_types import Indices
+from halocline.cells import cell_edges
+from halocline.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,7 @@ class Picture:
         x = np.arange(values.shape[1], dtype=float) if x is None else np.asarray(x, float)
         y = np.arange(values.shape[0], dtype=float) if y is None else np.asarray(y, float)
         if values.shape[:2] != (len(y), len(x)) or values.size == 0:
-            raise ValueError(f"An image of {values.shape} does not fit {len(y)} x {len(x)} axes.")
+            raise InputError(f"An image of {values.shape} does not fit {len(y)} x {len(x)} axes.")
         if x[0] > x[-1]:
             values, x = values[:, ::-1], x[::-1]
         if y[0] > y[-1]:
@@ -31,11 +33,11 @@ class Picture:
 
     @cached_property
     def x_edges(self) -> NDArray[np.float64]:
-        return _edges(self.x)
+        return cell_edges(self.x)
 
     @cached_property
     def y_edges(self) -> NDArray[np.float64]:
-        return _edges(self.y)
+        return cell_edges(self.y)
 
     def at(self, x: float, y: float) -> Any:
         """The value of the cell that holds a point, or None outside the image."""
@@ -56,13 +58,6 @@ class Picture:
         left = first_x.min()
         values = _peaks(self.values[:, left : last_x.max() + 1], first_y, last_y, axis=0)
         return _peaks(values, first_x - left, last_x - left, axis=1), rows, columns
-
-
-def _edges(centres: NDArray[np.float64]) -> NDArray[np.float64]:
-    if len(centres) == 1:
-        return centres + np.array([-0.5, 0.5])
-    inner = (centres[1:] + centres[:-1]) / 2
-    return np.concatenate([[2 * centres[0] - inner[0]], inner, [2 * centres[-1] - inner[-1]]])
 
 
 def _covered(

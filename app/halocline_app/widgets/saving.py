@@ -9,7 +9,8 @@ from typing import Any
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from halocline.io.output import atomic_path, plain
+from halocline.errors import InputError
+from halocline.io.writing.output import atomic_path, plain
 from halocline_app.shell.preferences import preferences
 
 
@@ -32,4 +33,4 @@ def write_png(image: QImage, path: Path, record: Mapping[str, Any]) -> None:
     image.setText("halocline", json.dumps(plain(record)))
     with atomic_path(path) as scratch:
         if not image.save(str(scratch), "PNG"):  # type: ignore[call-overload]
-            raise ValueError(f"{path} could not be written. Check the folder and the free space.")
+            raise InputError(f"{path} could not be written. Check the folder and the free space.")

@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from halocline.charts import Chart
-from halocline.io.output import provenance, write_csv
+from halocline.io.writing.output import provenance, write_csv
 from halocline.settings import Settings
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value

@@ -19,7 +19,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QTableView
 
-from halocline.io.output import as_text
+from halocline.io.writing.output import as_text
 from halocline_app.widgets.text import tooltip
 
 _Index = QModelIndex | QPersistentModelIndex

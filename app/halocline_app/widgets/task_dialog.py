@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout
 
-from halocline.io.output import refuse_overwriting
+from halocline.io.writing.output import refuse_overwriting
 from halocline_app.failures import explain
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.banner import Banner

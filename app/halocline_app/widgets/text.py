@@ -1,5 +1,6 @@
 """Qt reads labels and tooltips as HTML if they look like it. Users' text must stay text."""
 
+from collections.abc import Mapping
 from html import escape
 
 from PySide6.QtCore import QSize, Qt
@@ -7,18 +8,15 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 # Names that capitalising would misspell.
-_SPELLINGS = {
-    name.lower().replace("–", "-"): name
-    for name in (
-        *("AINP", "AM-DCV", "BGR", "Blackman–Harris", "CBF", "CNN-BiLSTM", "CRC-16", "CRC-8"),
-        *("DRNet", "HMM", "RGB", "Richardson–Lucy", "SNR"),
-    )
-} | {"rect": "Rectangular", "unet": "U-Net"}
+_SPELLINGS = {name.lower(): name for name in ("BGR", "CRC-16", "CRC-8", "RGB", "SNR")} | {
+    "blackman-harris": "Blackman–Harris",
+    "rect": "Rectangular",
+}
 
 
-def spelt_out(choice: str) -> str:
+def spelt_out(choice: str, labels: Mapping[str, str]) -> str:
     """A setting's value, which is typed in lower case, as the window shows it."""
-    return _SPELLINGS.get(choice) or choice.replace("-", " ").capitalize()
+    return labels.get(choice) or _SPELLINGS.get(choice) or choice.replace("-", " ").capitalize()
 
 
 def tooltip(text: str) -> str:

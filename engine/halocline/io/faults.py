@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from halocline.errors import InputError
 
-class FileFault(ValueError):
+
+class FileFault(InputError):
     """A message that already names its file."""
 
 

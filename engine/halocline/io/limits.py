@@ -1,5 +1,7 @@
 """The largest inputs that the readers accept. Each is far above real use."""
 
+from halocline.errors import InputError
+
 MAX_CHANNELS = 10_000
 MAX_SAMPLES = 10**13  # per channel: ten months at 384 kHz
 MAX_PING_VALUES = 2**31  # samples x elements in one ping
@@ -16,7 +18,7 @@ MAX_TABLE_BYTES = 2**26
 def check_limit(count: float, limit: int, what: str) -> None:
     """Refuse `count` of `what`, a plural noun, if it is past `limit`."""
     if count > limit:
-        raise ValueError(
+        raise InputError(
             f"It has {count:,.0f} {what}; the limit is {limit:,}. "
             "Split the recording, or check that the file is not damaged."
         )

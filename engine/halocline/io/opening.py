@@ -8,15 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from halocline.io import assembly, layouts
-from halocline.io.camera_grid import Film, camera_grid
-from halocline.io.containers import Container
-from halocline.io.drafts import Draft, draft_import, kind_of_values
+from halocline.errors import InputError
 from halocline.io.faults import FileFault, NeedsMapping, naming
-from halocline.io.formats import file_format, folder_contents, in_natural_order, open_container
 from halocline.io.lazy import Converted, Stacked
 from halocline.io.limits import MAX_FILES, check_limit
+from halocline.io.mapping import assembly
+from halocline.io.mapping.camera_grid import Film, camera_grid
+from halocline.io.mapping.drafts import Draft, draft_import, kind_of_values
 from halocline.io.options import SETUPS, ImportOptions
+from halocline.io.readers.containers import Container
+from halocline.io.readers.formats import (
+    file_format,
+    folder_contents,
+    in_natural_order,
+    open_container,
+)
 from halocline.io.recordings import (
     ArrayRecording,
     ArraySetup,
@@ -28,7 +34,9 @@ from halocline.io.recordings import (
     SoundSetup,
 )
 from halocline.io.timeline import Stretch, join
+from halocline.io.writing import layouts
 from halocline.progress import Progress, silent
+from halocline.settings import refuse_unknown
 
 AnyPath = str | PathLike[str]
 _AUTOMATIC = ImportOptions()
@@ -62,27 +70,31 @@ def open_recording(
 
     `kind` is "array", "sound" or "cameras"; None tells it from the file. `overrides` holds values
     of `ArraySetup`, `SoundSetup` or `CameraSetup` that beat the file's. Raises `NeedsMapping` when
-    a person must choose or type something, and `ValueError` for a file that cannot be read.
+    a person must choose or type something, and `InputError` for a file that cannot be read.
     """
     if kind is not None and kind not in SETUPS:
-        raise ValueError(f"The kind must be one of {', '.join(SETUPS)}, not {kind!r}.")
+        raise InputError(f"The kind must be one of {', '.join(SETUPS)}, not {kind!r}.")
     listed = [paths] if isinstance(paths, str | PathLike) else paths
     given = in_natural_order({Path(path).absolute() for path in listed})
     if not given:
-        raise ValueError("Choose a file to open.")
+        raise InputError("Choose a file to open.")
     name = given[0].name + (f" and {len(given) - 1} more" if len(given) > 1 else "")
+    refuse_unknown(overrides or {}, *SETUPS.values())
     request = _Request(name, kind, options, overrides or {}, progress)
     with naming(given[0]):
         check_limit(len(given), MAX_FILES, "files")
         found, files = _gather(given, kind)
         if ("image" if found == "folders" else found) not in _FORMATS_OF_KIND[kind]:
             held, tab = ("sound", "Lofargram") if kind == "cameras" else ("pictures", "Optics")
-            raise ValueError(f"It holds {held}: use the {tab} tab.")
+            raise InputError(f"It holds {held}: use the {tab} tab.")
         if found == "container":
-            return _open_containers(files, request)
-        if found in ("sound", "miniseed"):
-            return _open_sound(found, files, request)
-        return _open_cameras(found, files, request)
+            recording = _open_containers(files, request)
+        elif found in ("sound", "miniseed"):
+            recording = _open_sound(found, files, request)
+        else:
+            recording = _open_cameras(found, files, request)
+    asked = {"kind": kind, "options": options.values(), "overrides": dict(request.overrides)}
+    return replace(recording, opened_with={"paths": tuple(given), **asked})
 
 
 def container_of(paths: Iterable[Path]) -> Container | None:
@@ -125,7 +137,7 @@ def _gather_folder(folder: Path, kind: str | None) -> tuple[str, list[Path]]:
 
 def _open_sound(found: str, files: list[Path], request: _Request) -> Recording:
     if found == "miniseed":
-        from halocline.io.miniseed import read_miniseed
+        from halocline.io.readers.miniseed import read_miniseed
 
         stretches = read_miniseed(files, request.progress)
     else:
@@ -137,7 +149,7 @@ def _open_sound(found: str, files: list[Path], request: _Request) -> Recording:
 
 def _read_sound_files(files: list[Path], progress: Progress) -> list[Stretch]:
     """One bad file in a deployment becomes a gap; the rest stays usable."""
-    from halocline.io.sound_files import read_sound_file
+    from halocline.io.readers.sound_files import read_sound_file
 
     stretches, faults = [], []
     for count, path in enumerate(files):
@@ -189,11 +201,11 @@ def _scaled(stretch: Stretch) -> LazyArray:
 def _open_cameras(found: str, files: list[Path], request: _Request) -> CameraRecording:
     films: list[Film]
     if found == "video":
-        from halocline.io.videos import video_film
+        from halocline.io.readers.videos import video_film
 
         films, paths = [video_film(path) for path in files], files
     else:
-        from halocline.io.images import image_film
+        from halocline.io.readers.images import image_film
 
         if found == "folders":
             cameras = {folder: folder_contents(folder)[0].get("image", []) for folder in files}
@@ -233,7 +245,7 @@ def _open_containers(files: list[Path], request: _Request) -> Recording:
         ]
         return replace(_timeline(stretches, request), **details)
     if len(files) > 1:
-        raise ValueError(
+        raise InputError(
             f"It is a whole recording, so the other {len(files) - 1} files cannot join it. "
             "Open one at a time, or use halocline batch."
         )
@@ -257,7 +269,7 @@ def _is_beamformed(container: Container, request: _Request) -> bool:
     if request.options.dataset is not None or container.node("/polar/cbf") is None:
         return False
     if request.kind not in (None, "array"):
-        raise ValueError("It holds a beamformed image: use the OAWRS tab.")
+        raise InputError("It holds a beamformed image: use the OAWRS tab.")
     return True
 
 

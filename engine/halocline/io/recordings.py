@@ -10,6 +10,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from halocline.errors import InputError
 from halocline.settings import Settings, setting
 
 
@@ -26,12 +27,12 @@ class LazyArray(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SoundSetup(Settings):
+class SoundSetup(Settings, key="sound_setup"):
     sample_rate_hz: float = setting(help="Samples a second in each channel.", low=1e-6, high=1e10)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArraySetup(SoundSetup):
+class ArraySetup(SoundSetup, key="array_setup"):
     """A uniform line array and, if it is active, its pulse."""
 
     element_spacing_m: float = setting(help="Distance between elements.", low=1e-6, high=1e4)
@@ -64,7 +65,7 @@ class ArraySetup(SoundSetup):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CameraSetup(Settings):
+class CameraSetup(Settings, key="camera_setup"):
     """What a file may say about its cameras. Views without geometry refocus in pixels."""
 
     frame_rate_hz: float | None = setting(None, help="Frames a second.", low=1e-3, unset="unknown")
@@ -83,6 +84,7 @@ class CameraSetup(Settings):
 class Recording:
     name: str  # for titles and messages
     paths: tuple[Path, ...] = ()  # every file that is read; none for one made in memory
+    opened_with: Mapping[str, Any] = field(default_factory=dict)  # the fields of its `Origin`
     notices: tuple[str, ...] = ()  # what the reader repaired or doubts
     simulation: Mapping[str, Any] | None = None  # the simulator's settings
     truth: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # what the simulator put in
@@ -148,7 +150,7 @@ class SoundRecording(Recording):
     def read(self, start: int, stop: int, channel: int = 0) -> NDArray[np.float32]:
         """Samples `start` to `stop` of the timeline; NaN in gaps and beyond either end."""
         if not 0 <= channel < self.channels:
-            raise ValueError(f"There is no channel {channel}: choose 0 to {self.channels - 1}.")
+            raise InputError(f"There is no channel {channel}: choose 0 to {self.channels - 1}.")
         out = np.empty(stop - start, np.float32)
         filled = start
         first = bisect_right(self.segments, start, key=lambda segment: segment.stop)

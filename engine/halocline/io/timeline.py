@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from halocline.io.faults import FileFault, naming
 from halocline.io.lazy import Box, BoxArray, Converted
 from halocline.io.limits import MAX_CHANNELS, MAX_SAMPLES, check_limit
+from halocline.io.mapping.start_times import start_time
 from halocline.io.recordings import LazyArray, Segment, SoundRecording
-from halocline.io.start_times import start_time
 
 _NAME_RESOLUTION_S = 1.0
 _MAX_CLOCK_DRIFT_S = 2.0

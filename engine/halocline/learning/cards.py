@@ -8,7 +8,8 @@ from typing import Any, Self
 from safetensors import SafetensorError, safe_open
 
 from halocline import __version__
-from halocline.io.output import FORMAT_VERSION, plain
+from halocline.errors import InputError
+from halocline.io.writing.output import FORMAT_VERSION, plain
 from halocline_resources import ROOT
 
 
@@ -35,13 +36,13 @@ class ModelCard:
                 stored = json.loads((file.metadata() or {})["model_card"])
             card = cls(**stored) if stored["format_version"] <= FORMAT_VERSION else None
         except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(
+            raise InputError(
                 f"{path} is not a weights file with a model card. Make one with `halocline train`."
             ) from error
         if card is None:
-            raise ValueError(f"{path} comes from a newer Halocline. Upgrade to use it.")
+            raise InputError(f"{path} comes from a newer Halocline. Upgrade to use it.")
         if network not in (None, card.network):
-            raise ValueError(f"{path} holds weights for {card.network}, not for {network}.")
+            raise InputError(f"{path} holds weights for {card.network}, not for {network}.")
         return card
 
 

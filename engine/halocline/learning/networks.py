@@ -9,7 +9,8 @@ import torch
 from safetensors.torch import load_file, save
 from torch import nn
 
-from halocline.io.output import atomic_path
+from halocline.errors import InputError
+from halocline.io.writing.output import atomic_path
 from halocline.learning.cards import ModelCard, weights_path
 from halocline.parallel import Block, Result, map_blocks
 
@@ -35,7 +36,7 @@ def _load(build: Callable[..., nn.Module], path: Path, _changed_ns: int) -> nn.M
     try:
         model = build(**ModelCard.read(path).architecture)
     except TypeError as error:
-        raise ValueError(f"The model card of {path} names an unknown architecture.") from error
+        raise InputError(f"The model card of {path} names an unknown architecture.") from error
     load_weights(model, path)
     return model.to(best_device()).eval().requires_grad_(False)
 
@@ -44,7 +45,7 @@ def load_weights(model: nn.Module, path: Path) -> None:
     try:
         model.load_state_dict(load_file(path))
     except RuntimeError as error:
-        raise ValueError(f"The weights in {path} do not fit this network's shape.") from error
+        raise InputError(f"The weights in {path} do not fit this network's shape.") from error
 
 
 def save_network(model: nn.Module, card: ModelCard, path: Path) -> None:

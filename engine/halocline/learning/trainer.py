@@ -11,7 +11,8 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from halocline.io.output import atomic_path
+from halocline.errors import InputError
+from halocline.io.writing.output import atomic_path
 from halocline.learning.cards import ModelCard, weights_path
 from halocline.learning.networks import best_device, load_weights, save_network
 from halocline.learning.optimiser import Optimiser
@@ -51,9 +52,9 @@ def train(
     if settings.resume:
         run.restore(checkpoint)
     elif checkpoint.exists():
-        raise ValueError(f"{checkpoint} holds an interrupted run. Resume it, or delete that file.")
+        raise InputError(f"{checkpoint} holds an interrupted run. Resume it, or delete that file.")
     elif not os.access(output.absolute().parent, os.W_OK):  # say so now, not after the training
-        raise ValueError(f"{output} cannot be written. Choose a folder that exists and is yours.")
+        raise InputError(f"{output} cannot be written. Choose a folder that exists and is yours.")
     torch.manual_seed(settings.seed + run.steps + 1)  # a resumed run sees new examples
     steps = [run.stepper(objective) for objective in task.objectives()]
     peak_rate = settings.learning_rate or task.learning_rate
@@ -157,14 +158,14 @@ class _Run:
 
     def restore(self, path: Path) -> None:
         if not path.exists():
-            raise ValueError(f"There is no checkpoint {path} to resume. Start without resuming.")
+            raise InputError(f"There is no checkpoint {path} to resume. Start without resuming.")
         card, stored, live = (
             ModelCard.read(path, self.task.network),
             load_file(path),
             self._tensors(),
         )
         if {k: v.shape for k, v in stored.items()} != {k: v.shape for k, v in live.items()}:
-            raise ValueError(f"{path} belongs to a network of another size. Use its settings.")
+            raise InputError(f"{path} belongs to a network of another size. Use its settings.")
         for name, value in live.items():
             value.copy_(stored[name])
         self.steps, self.seconds = card.training["steps"], card.training["seconds"]

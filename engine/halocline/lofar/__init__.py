@@ -1,8 +1,10 @@
 """Lofargrams, weak spectral lines, DEMON and the analyst's annotations."""
 
-from halocline.lofar.annotations import Annotation
-from halocline.lofar.audacity import read_audacity
+from halocline.lofar.annotations.annotation import Annotation
+from halocline.lofar.annotations.audacity import read_audacity
+from halocline.lofar.annotations.raven import read_raven
 from halocline.lofar.calibration import Calibration
+from halocline.lofar.contacts.modulation import Demon, DemonSettings, Propeller, demon
 from halocline.lofar.detection import (
     Detection,
     DetectionSettings,
@@ -11,14 +13,12 @@ from halocline.lofar.detection import (
     detect_recording,
     suppress,
 )
-from halocline.lofar.grid import LofargramSettings
-from halocline.lofar.listening import excerpt
-from halocline.lofar.lofargram import Lofargram
-from halocline.lofar.modulation import Demon, DemonSettings, Propeller, demon
-from halocline.lofar.picture import Picture, draw
-from halocline.lofar.raven import read_raven
+from halocline.lofar.lofargram.grid import LofargramSettings
+from halocline.lofar.lofargram.listening import excerpt
+from halocline.lofar.lofargram.picture import Picture, draw
+from halocline.lofar.lofargram.spectra import Lofargram
 from halocline.lofar.report import Report, detected_lines
-from halocline.lofar.simulator import SceneSettings, simulate
+from halocline.lofar.simulation.simulator import SceneSettings, simulate
 
 __all__ = [
     "Annotation",

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from halocline.io.tables import Column, read_table
+from halocline.errors import InputError
+from halocline.io.readers.tables import Column, read_table
 from halocline.settings import Settings, setting
 
 _FREQUENCY = Column("Frequency (Hz)", aliases=("freq", "f"))
@@ -26,7 +27,7 @@ _RELATIVE_BELOW_DB = 60.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calibration(Settings):
+class Calibration(Settings, key="calibration"):
     """µPa = sample x (Vpp / 2) / 10^((sensitivity + gain) / 20)."""
 
     sensitivity_db: float | None = setting(
@@ -81,7 +82,7 @@ class Calibration(Settings):
         if np.median(np.abs(points_db)) >= _RELATIVE_BELOW_DB:
             return -np.abs(curve_db)
         if self.sensitivity_db is None:
-            raise ValueError(f"{path.name} is a relative response. Give the sensitivity too.")
+            raise InputError(f"{path.name} is a relative response. Give the sensitivity too.")
         return nominal_db + curve_db
 
 
@@ -89,7 +90,7 @@ def read_curve(path: Path) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return a calibration table's frequencies in Hz, ascending, and its values in dB."""
     table = read_table(path, [_FREQUENCY, _SENSITIVITY])
     if len(table) < 2:
-        raise ValueError(f"{path.name} needs two or more rows of frequency and sensitivity.")
+        raise InputError(f"{path.name} needs two or more rows of frequency and sensitivity.")
     points_hz, points_db = table.numbers(_FREQUENCY.name), table.numbers(_SENSITIVITY.name)
     for row in np.flatnonzero(points_hz < 0).tolist():
         raise table.fault(row, "a frequency is negative. Put frequency first, then sensitivity.")

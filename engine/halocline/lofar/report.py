@@ -6,20 +6,20 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from halocline.io.output import (
+from halocline.io.recordings import SoundRecording
+from halocline.io.writing.output import (
     provenance,
     provenance_columns,
     refuse_overwriting,
     write_csv,
     write_json,
 )
-from halocline.io.recordings import SoundRecording
-from halocline.lofar.annotations import Annotation
-from halocline.lofar.audacity import write_audacity
+from halocline.lofar.annotations.annotation import Annotation
+from halocline.lofar.annotations.audacity import write_audacity
+from halocline.lofar.annotations.file_clock import FileClock
+from halocline.lofar.annotations.raven import write_raven
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.detection import Detection, DetectionSettings
-from halocline.lofar.file_clock import FileClock
-from halocline.lofar.raven import write_raven
 
 _CSV_COLUMNS = (
     *("start_s", "end_s", "start_utc", "frequency_hz", "low_hz", "high_hz", "drift_hz_per_s"),

@@ -8,10 +8,12 @@ from xml.sax.saxutils import escape
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.io.output import atomic_path, attributes, provenance, refuse_overwriting
+from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording
-from halocline.oawrs import deconvolution, sharpening
-from halocline.oawrs.beams import Beams
+from halocline.io.writing.output import atomic_path, attributes, provenance, refuse_overwriting
+from halocline.oawrs import deconvolution
+from halocline.oawrs.beamforming.beams import Beams
+from halocline.oawrs.deconvolution import sharpening
 from halocline.oawrs.imaging import Result, Source
 from halocline.oawrs.settings import Recipe
 from halocline.settings import Settings
@@ -54,11 +56,11 @@ def write_hdf5(path: Path, result: Result) -> None:
 
 
 def checked_origin_deg(beams: Beams) -> tuple[float, float]:
-    """Where on Earth the map lies, or a ValueError that says why there is no GeoTIFF to write."""
+    """Where on Earth the map lies, or a InputError that says why there is no GeoTIFF to write."""
     if not beams.active:
-        raise ValueError("Passive data has no map. Export it as HDF5.")
+        raise InputError("Passive data has no map. Export it as HDF5.")
     if beams.origin_deg is None:
-        raise ValueError("A GeoTIFF needs the array's position. Give its latitude and longitude.")
+        raise InputError("A GeoTIFF needs the array's position. Give its latitude and longitude.")
     return beams.origin_deg
 
 

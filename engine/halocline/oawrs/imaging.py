@@ -4,18 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording, BeamformedImage
-from halocline.oawrs.active import image_ping
-from halocline.oawrs.bands import matched_band
-from halocline.oawrs.beamformed import beams_of_image
-from halocline.oawrs.beams import Beams, Frame, Image, refuse_huge
-from halocline.oawrs.channels import Aperture, place_channels
-from halocline.oawrs.charting import Chart, chart
-from halocline.oawrs.levels import Levels
-from halocline.oawrs.navigation import origin_deg
-from halocline.oawrs.passive import listen
+from halocline.oawrs.array.channels import Aperture, place_channels
+from halocline.oawrs.array.navigation import origin_deg
+from halocline.oawrs.beamforming.active import image_ping
+from halocline.oawrs.beamforming.bands import matched_band
+from halocline.oawrs.beamforming.beamformed import beams_of_image
+from halocline.oawrs.beamforming.beams import Beams, Frame, Image, refuse_huge
+from halocline.oawrs.beamforming.passive import listen
+from halocline.oawrs.deconvolution.sharpening import deconvolve_beams
+from halocline.oawrs.maps.charting import Chart, chart
+from halocline.oawrs.maps.levels import Levels
 from halocline.oawrs.settings import Recipe
-from halocline.oawrs.sharpening import deconvolve_beams
 from halocline.progress import Progress, portion, silent
 
 Source = ArrayRecording | BeamformedImage
@@ -52,7 +53,7 @@ def chosen_pings(recording: ArrayRecording, recipe: Recipe) -> range:
     """Their indices, from 0."""
     first, count = recipe.pings.ping - 1, recording.samples.shape[0]
     if first >= count:
-        raise ValueError(f"There is no ping {first + 1}: choose 1 to {count}.")
+        raise InputError(f"There is no ping {first + 1}: choose 1 to {count}.")
     return range(first, min(first + recipe.pings.pings_averaged, count))
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from halocline.oawrs import deconvolution
-from halocline.settings import Settings, setting, specs
+from halocline.settings import Settings, refuse_unknown, setting
 
 MOST_PINGS_AVERAGED = 64
 
 
 @dataclass(frozen=True, kw_only=True)
-class BeamSettings(Settings):
+class BeamSettings(Settings, key="beams"):
     taper: str = setting(
         "rect",
         help="Weights across the array. They trade a wider beam for lower sidelobes.",
@@ -59,7 +59,7 @@ class BeamSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PingSettings(Settings):
+class PingSettings(Settings, key="pings"):
     ping: int = setting(1, help="The ping to image, counted from 1.", low=1)
     pings_averaged: int = setting(
         1,
@@ -70,7 +70,7 @@ class PingSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChannelSettings(Settings):
+class ChannelSettings(Settings, key="channels"):
     channel_map: str = setting(
         "",
         help="Channels in their order along the array, counted from 0, with x for a place that has "
@@ -89,7 +89,7 @@ class ChannelSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EchoSettings(Settings):
+class EchoSettings(Settings, key="echo"):
     """For active data."""
 
     looks: int = setting(
@@ -124,7 +124,7 @@ class EchoSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PassiveSettings(Settings):
+class PassiveSettings(Settings, key="passive"):
     """For the bearing-time record."""
 
     band_hz: tuple[float, float] | None = setting(
@@ -137,7 +137,7 @@ class PassiveSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PatternSettings(Settings):
+class PatternSettings(Settings, key="pattern"):
     """What made an image that arrives already beamformed. Unset values come from its file."""
 
     elements: int | None = setting(
@@ -159,11 +159,11 @@ class PatternSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MethodSettings(Settings):
+class MethodSettings(Settings, key="method"):
     method: str = setting(
-        next(iter(deconvolution.METHODS)),
+        deconvolution.METHODS.default,
         help="How the beam pattern is removed.",
-        choices={name: method.tooltip for name, method in deconvolution.METHODS.items()},
+        choices=deconvolution.METHODS,
     )
     iterations: int | None = setting(
         None, help="Iterations of Richardson-Lucy or AM-DCV.", low=1, high=100_000, advanced=True
@@ -177,7 +177,7 @@ class MethodSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MapSettings(Settings):
+class MapSettings(Settings, key="map"):
     side: str = setting(
         "both",
         help="A line array cannot tell left from right. Look from its first element to its last.",
@@ -187,7 +187,7 @@ class MapSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LevelSettings(Settings):
+class LevelSettings(Settings, key="level"):
     spreading_db: float = setting(
         0.0,
         help="Time-varying gain for each tenfold range, from 1 m: 20 undoes cylindrical "
@@ -231,7 +231,5 @@ class Recipe:
 
     def updated(self, values: Mapping[str, Any]) -> Self:
         """A copy with the named settings changed, whichever groups they are in."""
-        known = {spec.name for group in self.groups for spec in specs(type(group))}
-        if unknown := sorted(set(values) - known):
-            raise ValueError(f"There is no imaging setting called {', '.join(unknown)}.")
+        refuse_unknown(values, *map(type, self.groups))
         return type(self)(**{f.name: getattr(self, f.name).updated(values) for f in fields(self)})

@@ -1,11 +1,11 @@
 """Integral imaging: refocus a camera array, and read the coded light that it sees."""
 
-from halocline.optics.alignment import AlignedArray, Mounting
-from halocline.optics.focus import FocusCurve, focus_curve
+from halocline.optics.cameras.alignment import AlignedArray, Mounting
+from halocline.optics.cameras.focus import FocusCurve, focus_curve
+from halocline.optics.cameras.refocusing import refocus
+from halocline.optics.cameras.rig import Rig
 from halocline.optics.receiver import DecodeSettings, Decoding, Message, Source, decode
-from halocline.optics.refocusing import refocus
-from halocline.optics.rig import Rig
-from halocline.optics.simulator import LinkScene, simulate
+from halocline.optics.simulation import LinkScene, simulate
 
 __all__ = [
     "AlignedArray",

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.io.output import atomic_path, plain, provenance, write_csv, write_json
-from halocline.optics.alignment import AlignedArray
-from halocline.optics.metrics import BitScore
+from halocline.errors import InputError
+from halocline.io.writing.output import atomic_path, plain, provenance, write_csv, write_json
+from halocline.optics.cameras.alignment import AlignedArray
+from halocline.optics.cameras.refocusing import REFOCUS_METHODS, refocus
+from halocline.optics.cameras.rig import Rig
+from halocline.optics.evaluation.metrics import BitScore
 from halocline.optics.receiver import Decoding, Message, bits_to_hex, bits_to_text
-from halocline.optics.refocusing import REFOCUS_METHODS, refocus
-from halocline.optics.rig import Rig
 from halocline.progress import Progress, silent
 from halocline.settings import Settings, setting
 
@@ -23,7 +24,7 @@ UNKNOWN_RATE_HZ = 20.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Focusing(Settings):
+class Focusing(Settings, key="focusing"):
     combine: str = setting("mean", help="How the views are joined.", choices=REFOCUS_METHODS)
     disparity_px: float | None = setting(
         None, help="The plane in focus, as its shift between neighbouring views.", unset="source"
@@ -104,7 +105,7 @@ def write_refocused_video(
 ) -> None:
     """A .tif keeps the grey levels; an .mp4 is for watching, with `levels` as black and white."""
     if path.suffix.lower() not in (".mp4", ".tif", ".tiff"):
-        raise ValueError(f"Cannot write {path.name}. End its name in .mp4 or .tif.")
+        raise InputError(f"Cannot write {path.name}. End its name in .mp4 or .tif.")
     count = array.shape[0]
 
     def pictures() -> Iterator[NDArray[np.float32]]:

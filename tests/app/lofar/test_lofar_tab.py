@@ -319,7 +319,7 @@ def test_the_simulated_scene_is_scored_against_its_truth(window, settle, open_so
     tab = window.workspace.tab
     assert tab.model.findings.value.score.mean_iou > 0.75
     tab.results.pages.setCurrentIndex(2)
-    (roc,) = tab.results.page.traces
+    _, roc = tab.results.page.traces
     assert np.interp(0.01, roc.x, roc.y) > 0.8
     assert tab.commands["AINP"].isChecked()
     open_sound(write_sound(tmp_path / "real.wav", 8))

@@ -17,7 +17,7 @@ SMALL = {"elements": 32, "duration_s": 3.0, "pulse_s": 0.25, "baseline_m": 300.0
 
 @pytest.fixture(autouse=True)
 def small_maps(monkeypatch):
-    monkeypatch.setattr("halocline.oawrs.charting._AUTOMATIC_PIXELS", 500)
+    monkeypatch.setattr("halocline.oawrs.maps.charting._AUTOMATIC_PIXELS", 500)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from halocline.io import ImportOptions, NeedsMapping, open_recording
-from halocline.io.wav_header import recover_wav
+from halocline.io.readers.wav_header import recover_wav
 
 RATE_HZ = 1000
 SINE = 0.1 * np.sin(2 * np.pi * 50 * np.arange(5 * RATE_HZ) / RATE_HZ)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from halocline.io.tables import Column, read_rows, read_table
+from halocline.io.readers.tables import Column, read_rows, read_table
 
 COLUMNS = [
     Column("Frequency (Hz)", aliases=("freq",)),

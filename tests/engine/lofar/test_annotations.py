@@ -8,7 +8,7 @@ import pytest
 from halocline import __version__
 from halocline.io.recordings import Segment, SoundRecording
 from halocline.lofar import Annotation, Calibration, Report, read_audacity, read_raven
-from halocline.lofar.annotations import undecided
+from halocline.lofar.annotations.annotation import undecided
 
 HEADER = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
 

@@ -6,7 +6,7 @@ import soundfile
 
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import DemonSettings, demon, excerpt
-from halocline.lofar.listening import OUTPUT_RATE_HZ, write_wav
+from halocline.lofar.lofargram.listening import OUTPUT_RATE_HZ, write_wav
 
 RATE_HZ = 8000
 TIME_S = np.arange(40 * RATE_HZ) / RATE_HZ

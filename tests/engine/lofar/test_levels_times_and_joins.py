@@ -11,8 +11,8 @@ from halocline import lofar
 from halocline.io import open_recording
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Calibration, DetectionSettings, Lofargram, LofargramSettings
-from halocline.lofar.clipping import clipped_seconds
-from halocline.lofar.grid import COSINE_TERMS
+from halocline.lofar.lofargram.clipping import clipped_seconds
+from halocline.lofar.lofargram.grid import COSINE_TERMS
 from halocline.lofar.report import levels_db
 
 HYDROPHONE = Calibration(sensitivity_db=-170, peak_to_peak_v=2)

@@ -8,9 +8,9 @@ from scipy.signal import spectrogram
 
 from halocline.io.recordings import Segment, SoundRecording
 from halocline.lofar import Calibration, Lofargram, LofargramSettings, draw
-from halocline.lofar.baseband import BandFilter
-from halocline.lofar.clipping import clipped_samples
-from halocline.lofar.picture import pooling
+from halocline.lofar.lofargram.baseband import BandFilter
+from halocline.lofar.lofargram.clipping import clipped_samples
+from halocline.lofar.lofargram.picture import pooling
 from halocline.progress import Cancelled
 
 

@@ -26,7 +26,7 @@ def towards(compass_deg):
 @pytest.fixture
 def small_maps(monkeypatch):
     """Charting a screenful would be most of a test's time."""
-    monkeypatch.setattr("halocline.oawrs.charting._AUTOMATIC_PIXELS", 200)
+    monkeypatch.setattr("halocline.oawrs.maps.charting._AUTOMATIC_PIXELS", 200)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from halocline import oawrs
-from halocline.oawrs.channels import place_channels
+from halocline.oawrs.array.channels import place_channels
 from halocline.oawrs.settings import BeamSettings, ChannelSettings
 
 SHUFFLED = [3, 0, 7, 1, 6, 2, 5, 4]

@@ -6,7 +6,7 @@ import soundfile
 from scipy.signal import find_peaks
 
 from halocline import oawrs
-from halocline.oawrs import measuring
+from halocline.oawrs.maps import measuring
 
 HALF_DB = 10 * np.log10(0.5)  # the mean square of a sine of unit peak
 

@@ -9,8 +9,8 @@ import tifffile
 from halocline import oawrs
 from halocline.io import open_recording
 from halocline.io.recordings import BeamformedImage
-from halocline.oawrs import measuring
-from halocline.oawrs.charting import chart
+from halocline.oawrs.maps import measuring
+from halocline.oawrs.maps.charting import chart
 from halocline.oawrs.settings import MapSettings
 
 TARGET = np.array([-520.0, 610.0])

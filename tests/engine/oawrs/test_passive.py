@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from halocline import oawrs
-from halocline.oawrs import measuring, passive
+from halocline.oawrs.beamforming import passive
+from halocline.oawrs.maps import measuring
 
 
 @pytest.mark.parametrize("taper", ["rect", "hann"])

@@ -3,8 +3,9 @@ import pytest
 
 from halocline import oawrs
 from halocline.io import open_recording, write_recording
-from halocline.oawrs import measuring, scoring
-from halocline.oawrs.scenes import SCENES
+from halocline.oawrs.maps import measuring
+from halocline.oawrs.simulation import scoring
+from halocline.oawrs.simulation.scenes import SCENES
 
 SMALL = {"elements": 32, "duration_s": 3.0, "pulse_s": 0.25, "baseline_m": 300.0}
 

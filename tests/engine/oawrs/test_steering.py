@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from halocline import oawrs
-from halocline.oawrs.baseband import Baseband, fast_size
-from halocline.oawrs.geometry import Pose, rebin
-from halocline.oawrs.steering import advance_and_sum
+from halocline.oawrs.beamforming.baseband import Baseband, fast_size
+from halocline.oawrs.beamforming.steering import advance_and_sum
+from halocline.oawrs.maps.geometry import Pose, rebin
 
 
 def test_a_delay_of_a_quarter_sample_matches_the_closed_form():

@@ -3,7 +3,7 @@ import pytest
 
 from halocline.optics import LinkScene, refocus, simulate
 from halocline.optics.receiver import text_to_bits
-from halocline.optics.simulator import scenery
+from halocline.optics.simulation import scenery
 
 
 @pytest.mark.parametrize("optical_depth", [0.0, 1.2, 8.0])

@@ -5,10 +5,10 @@ from halocline.io import write_recording
 from halocline.learning.task import TrainingSettings
 from halocline.learning.trainer import train
 from halocline.optics import LinkScene, Rig, decode, simulate
-from halocline.optics.paper.clips import IDLE, ClipSettings, recorded_clips
-from halocline.optics.paper.reading import bit_starts, signed_score
-from halocline.optics.paper.training import CnnBiLstmTask
-from halocline.optics.paper.windows import exposures
+from halocline.optics.decoders.cnn_bilstm.clips import IDLE, ClipSettings, recorded_clips
+from halocline.optics.decoders.cnn_bilstm.training import CnnBiLstmTask
+from halocline.optics.decoders.window_scores import bit_starts, signed_score
+from halocline.optics.decoders.windows import exposures
 from halocline.optics.receiver import Framing, bits_to_text, text_to_bits
 
 
@@ -88,7 +88,7 @@ def test_wrong_known_bits_are_not_learnt(own_file):
 
 
 def test_weights_trained_on_a_users_recording_serve_its_code(own_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("halocline.optics.paper.training.VALIDATION_SCENES", 1)
+    monkeypatch.setattr("halocline.optics.decoders.cnn_bilstm.training.VALIDATION_SCENES", 1)
     task = CnnBiLstmTask(ClipSettings(code="11101", recordings=(str(own_file),), scenes=0))
     card = train(task, weights := tmp_path / "own.safetensors", TrainingSettings(minutes=0.001))
     assert card.valid_for == {"code": "11101"}

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from halocline.optics import Rig, focus_curve, refocus, refocusing
+from halocline.optics import Rig, focus_curve, refocus
+from halocline.optics.cameras import refocusing
 
 PAPER = {"focal_length_mm": 20, "pixel_pitch_um": 4.5, "camera_pitch_mm": 80}
 

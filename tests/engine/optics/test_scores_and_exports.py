@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from halocline.optics import AlignedArray, Decoding, Message, Mounting, Rig, Source, refocus
 from halocline.optics import exports as files
-from halocline.optics.metrics import KnownMessage, area_under_roc, score_bits
-from halocline.optics.probe import brightness_trace
-from halocline.optics.sweep import comparison_charts
+from halocline.optics.cameras.probe import brightness_trace
+from halocline.optics.evaluation.metrics import KnownMessage, score_bits
+from halocline.optics.evaluation.sweep import comparison_charts
 from halocline.progress import Cancelled
+from halocline.roc import area_under_roc
 
 RIG = Rig(focal_length_mm=20, pixel_pitch_um=100, camera_pitch_mm=50, frame_rate_hz=25)
 
@@ -38,7 +39,7 @@ def array():
 @given(st.lists(st.integers(-3, 3), min_size=1), st.lists(st.integers(-3, 3), min_size=1))
 def test_auc_is_the_chance_that_a_one_outscores_a_zero(ones, zeros):
     wins = np.mean(np.sign(np.subtract.outer(ones, zeros))) / 2 + 0.5
-    assert area_under_roc([1] * len(ones) + [0] * len(zeros), ones + zeros) == pytest.approx(wins)
+    assert area_under_roc(ones, zeros) == pytest.approx(wins)
 
 
 def test_wrong_missing_and_extra_bits_are_counted_apart():

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from halocline.array_types import Mask
+from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.drawing import covering
 from halocline.lofar.detection.families import with_families
-from halocline.lofar.detection.frames import Mask
-from halocline.lofar.detection.front_end import FrontEnd
+from halocline.lofar.detection.frontend.tiling import FrontEnd
 from halocline.lofar.detection.search import Part, Search
 from halocline.lofar.detection.settings import DetectionSettings
 from halocline.lofar.detection.tracks import Piece, Track, link
@@ -76,12 +77,12 @@ def detect(
     """
     sound = np.asarray(samples)
     if sound.ndim != 1 or sound.dtype.kind not in "iuf":
-        raise ValueError(
+        raise InputError(
             f"The samples must be one channel of real numbers, not {sound.dtype} of shape "
             f"{sound.shape}. Pass samples[:, channel]."
         )
     if not 0 < rate_hz < np.inf:
-        raise ValueError(f"The sample rate must be positive, not {rate_hz}.")
+        raise InputError(f"The sample rate must be positive, not {rate_hz}.")
     settings = DetectionSettings(
         method=method,
         suppression=suppression,
@@ -116,7 +117,7 @@ def detect_recording(
                 partial(whole.detection())
                 shown_at = time.monotonic() + 4 * (time.monotonic() - started)
     if whole.gaps.all():
-        raise ValueError(
+        raise InputError(
             f"Channel {settings.channel} of {recording.name} holds no sound: its samples are "
             "missing or all alike. Choose another channel or file."
         )

@@ -5,7 +5,7 @@ from math import ceil, floor
 
 import numpy as np
 
-from halocline.lofar.detection.frames import Floats
+from halocline.array_types import Floats
 from halocline.lofar.detection.tile import Cloud
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from halocline.lofar.detection.frames import Floats
+from halocline.array_types import Floats
 from halocline.lofar.detection.tracks import Track
 
 _HIGHEST_ANCHOR = 24  # the highest harmonic number that is tried for a family's strongest track

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from halocline.lofar.detection.floor import noise_floor
-from halocline.lofar.detection.frames import Floats, runs
-from halocline.lofar.detection.loops import viterbi
+from halocline.array_types import Floats
+from halocline.lofar.detection.frontend.floor import noise_floor
+from halocline.lofar.detection.frontend.frames import runs
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import TILE_STEPS, Cloud, Finder, Findings, Line, Tile
+from halocline.lofar.detection.tracker.loops import viterbi
 
 POINTS_PER_CELL = 2
 _MOVES = np.arange(7.0)  # points in half a step

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from halocline.array_types import Floats
+from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
-from halocline.lofar.detection.frames import Floats, runs
-from halocline.lofar.detection.front_end import FrontEnd
-from halocline.lofar.detection.paths import measure
+from halocline.lofar.detection.frontend.frames import runs
+from halocline.lofar.detection.frontend.tiling import FrontEnd
 from halocline.lofar.detection.settings import DetectionSettings
 from halocline.lofar.detection.tile import Line
+from halocline.lofar.detection.tracker.paths import measure
 from halocline.lofar.detection.tracks import Track
 
 
@@ -27,7 +29,7 @@ def measure_track(
     if not (
         len(times) > 1 and times[0] < times[-1] and 0 < path_hz.min() <= path_hz.max() < nyquist_hz
     ):
-        raise ValueError(f"A track needs two times or more, between 0 and {nyquist_hz:g} Hz.")
+        raise InputError(f"A track needs two times or more, between 0 and {nyquist_hz:g} Hz.")
     band_hz = path_hz.min(), min(path_hz.max() * 1.001, nyquist_hz)
     front = FrontEnd(recording, replace(settings, band_hz=band_hz, time_step_s=None))
     found = []

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from halocline.array_types import Floats, Mask
+from halocline.errors import InputError
 from halocline.lofar.detection.drawing import Patch, covering, draw
-from halocline.lofar.detection.frames import Floats, Mask, runs
-from halocline.lofar.detection.front_end import FrontEnd, Stretch
-from halocline.lofar.detection.paths import measure
+from halocline.lofar.detection.frontend.frames import runs
+from halocline.lofar.detection.frontend.tiling import FrontEnd, Stretch
 from halocline.lofar.detection.settings import METHODS
 from halocline.lofar.detection.tile import TILE_STEPS, Line, Tile
+from halocline.lofar.detection.tracker.paths import measure
 from halocline.lofar.detection.tracks import Piece
 from halocline.parallel import map_blocks
 from halocline.progress import Cancelled, Progress, portion
@@ -46,7 +48,7 @@ class Search:
         parts = list(self.parts(self.front.stretches(*noise_s), progress))
         scores = [score for part in parts for score in part.tile_scores if np.isfinite(score)]
         if not scores or sum(np.count_nonzero(~part.gaps) for part in parts) < _FEWEST_NOISE_STEPS:
-            raise ValueError(
+            raise InputError(
                 f"The noise stretch from {noise_s[0]:g} to {noise_s[1]:g} s holds too little sound."
                 f" Mark at least {_FEWEST_NOISE_STEPS * self.front.step_s:.3g} s of the recording."
             )

@@ -1,65 +1,66 @@
 """The rival methods of line detection, and the settings that drive them."""
 
 from dataclasses import dataclass
-from importlib import import_module
 
-from halocline.lofar.detection.suppressors import SUPPRESSORS
+from halocline.errors import InputError
+from halocline.lofar.detection.frontend.suppressors import SUPPRESSORS
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import Finder
+from halocline.methods import Method, Methods
 from halocline.settings import Settings, setting
 
 
-@dataclass(frozen=True)
-class Method:
-    label: str
-    summary: str
+@dataclass(frozen=True, kw_only=True)
+class Detector(Method):
     suppression: str  # its default
     tile_cells: int  # the widest band that it searches at once
-    module: str  # imported on first use, since it needs numba or torch
 
     def prepare(self, weights: str | None) -> tuple[Finder, NoiseLaw]:
         """The function that searches a tile, and the law of its scores on noise."""
-        return import_module(f"{__package__}.{self.module}").prepare(weights)
+        return self.load()(weights)
 
 
-METHODS = {
-    "tracker": Method(
-        "Tracker",
-        "Bayesian track-before-detect. It follows the phase of each line and of its harmonics, "
-        "over windows of many lengths. It finds the faintest lines and needs no training.",
-        "adaptive",
-        256,
-        "tracker",
-    ),
-    "drnet": Method(
-        "DRNet",
-        "The paper's network: one decoder says whether a lofargram holds lines, and the other "
-        "draws them. It can be fine-tuned on your own recordings.",
-        "ainp",
-        128,
-        "drnet",
-    ),
-    "hmm": Method(
-        "Viterbi HMM",
-        "The classical best path through the lofargram: simple, fast, and a cross-check.",
-        "ainp",
-        256,
-        "hmm",
-    ),
-}
+METHODS = Methods(
+    "Method",
+    {
+        "tracker": Detector(
+            label="Tracker",
+            help="Bayesian track-before-detect. It follows the phase of each line and of its "
+            "harmonics, over windows of many lengths. It finds the faintest lines.",
+            suppression="adaptive",
+            tile_cells=256,
+            entry="halocline.lofar.detection.tracker.bank:prepare",
+        ),
+        "drnet": Detector(
+            label="DRNet",
+            help="The paper's network: one decoder says whether a lofargram holds lines, and the "
+            "other draws them. It can be fine-tuned on your own recordings.",
+            suppression="ainp",
+            tile_cells=128,
+            entry="halocline.lofar.detection.drnet.inference:prepare",
+        ),
+        "hmm": Detector(
+            label="Viterbi HMM",
+            help="The classical best path through the lofargram: simple, fast, and a cross-check.",
+            suppression="ainp",
+            tile_cells=256,
+            entry="halocline.lofar.detection.hmm:prepare",
+        ),
+    },
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetectionSettings(Settings):
+class DetectionSettings(Settings, key="detection"):
     method: str = setting(
         "tracker",
         help="How lines are found.",
-        choices={name: method.summary for name, method in METHODS.items()},
+        choices=METHODS,
     )
     suppression: str | None = setting(
         None,
         help="How impulses are suppressed first. By default, as suits the method.",
-        choices={name: suppressor.summary for name, suppressor in SUPPRESSORS.items()},
+        choices=SUPPRESSORS,
     )
     false_alarm: float = setting(
         0.01,
@@ -102,7 +103,7 @@ class DetectionSettings(Settings):
         super().__post_init__()
         for name, limits in (("band", self.band_hz), ("noise stretch", self.noise_stretch_s)):
             if limits is not None and limits[0] >= limits[1]:
-                raise ValueError(
+                raise InputError(
                     f"The {name} must end above its start, not run from "
                     f"{limits[0]:g} to {limits[1]:g}."
                 )

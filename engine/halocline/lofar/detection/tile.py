@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from halocline.lofar.detection.frames import Complexes, Floats, Mask, sine_window, split
+from halocline.array_types import Complexes, Floats, Mask
+from halocline.lofar.detection.frontend.frames import sine_window, split
 
 TILE_STEPS = 128
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halocline.lofar.detection.frames import Floats, Mask
+from halocline.array_types import Floats, Mask
 
 _BRIDGED_STEPS = 30  # a line may fade for this long and stay one track
 _SAME_LINE_CELLS, _LONGEST_JUMP_CELLS = 1.0, 12.0

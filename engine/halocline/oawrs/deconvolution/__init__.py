@@ -1,5 +1,12 @@
 """Removes a line array's beam pattern from its images. Importing this loads no torch."""
 
+from halocline.oawrs.deconvolution.evaluation.metrics import (
+    gain_over_cbf,
+    nmse,
+    peak_position,
+    width_3db,
+)
+from halocline.oawrs.deconvolution.evaluation.presets import PRESETS, preset_field
 from halocline.oawrs.deconvolution.grids import even_sines
 from halocline.oawrs.deconvolution.guards import (
     Mark,
@@ -8,22 +15,18 @@ from halocline.oawrs.deconvolution.guards import (
     unambiguous_sine,
 )
 from halocline.oawrs.deconvolution.jobs import deconvolve, deconvolve_snapshots, estimate_looks
-from halocline.oawrs.deconvolution.methods import METHODS, Method, refusal
-from halocline.oawrs.deconvolution.metrics import gain_over_cbf, nmse, peak_position, width_3db
-from halocline.oawrs.deconvolution.presets import PRESETS, preset_field
-from halocline.oawrs.deconvolution.tapers import TAPERS, taper_weights
-from halocline.oawrs.deconvolution.training_settings import (
+from halocline.oawrs.deconvolution.methods import METHODS, refusal
+from halocline.oawrs.deconvolution.networks.training_settings import (
     UNetSettings,
     UnrolledSettings,
-    training_task,
 )
+from halocline.oawrs.deconvolution.tapers import TAPERS, taper_weights
 
 __all__ = [
     "METHODS",
     "PRESETS",
     "TAPERS",
     "Mark",
-    "Method",
     "UNetSettings",
     "UnrolledSettings",
     "deconvolve",
@@ -38,7 +41,6 @@ __all__ = [
     "preset_field",
     "refusal",
     "taper_weights",
-    "training_task",
     "unambiguous_sine",
     "width_3db",
 ]

@@ -3,31 +3,33 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from halocline.oawrs.deconvolution.beams import Floats, phase_cells, positive
+from halocline.array_types import Float64s
+from halocline.errors import InputError
+from halocline.oawrs.deconvolution.pattern import phase_cells, positive
 
 _LARGEST_SINE = 25.0  # a whole period of phase reaches far beyond end-fire at close spacings
 _FLOOR_QUANTILE = 0.25
 _WRAPPED_NODES = 6  # beyond these, a spline no longer feels its ends
 
 
-def even_sines(cells: int) -> Floats:
+def even_sines(cells: int) -> Float64s:
     """The default grid of u = sin(bearing)."""
     return -1 + 2 * np.arange(cells) / cells
 
 
-def checked_sines(sin_bearing: ArrayLike | None, cells: int | None) -> Floats:
+def checked_sines(sin_bearing: ArrayLike | None, cells: int | None) -> Float64s:
     if sin_bearing is None:
         if cells is None or cells < 2 or cells != int(cells):
-            raise ValueError(f"Give sin_bearing, or a whole number of cells above 1, not {cells}.")
+            raise InputError(f"Give sin_bearing, or a whole number of cells above 1, not {cells}.")
         return even_sines(int(cells))
     sines = np.asarray(sin_bearing, dtype=float)
     if sines.ndim != 1 or len(sines) < 2 or cells not in (None, len(sines)):
-        raise ValueError("The bearings must be a list with one value for each cell of the image.")
+        raise InputError("The bearings must be a list with one value for each cell of the image.")
     if np.abs(sines).max() > _LARGEST_SINE:
-        raise ValueError("sin_bearing takes the sines of the bearings, not degrees.")
+        raise InputError("sin_bearing takes the sines of the bearings, not degrees.")
     steps = np.diff(sines)
     if not np.isfinite(sines).all() or not ((steps > 0).all() or (steps < 0).all()):
-        raise ValueError(
+        raise InputError(
             "The bearings must rise or fall steadily between -90° and 90°. A line array cannot "
             "tell its two sides apart: give one of them."
         )
@@ -37,11 +39,11 @@ def checked_sines(sin_bearing: ArrayLike | None, cells: int | None) -> Floats:
 class BearingGrid:
     """Maps rows on `sines` to one period of element phase and back. Positions are in its cells."""
 
-    def __init__(self, sines: Floats, elements: int, spacing_wavelengths: float) -> None:
+    def __init__(self, sines: Float64s, elements: int, spacing_wavelengths: float) -> None:
         self.cells, self.spacing_wavelengths = phase_cells(elements), spacing_wavelengths
         self.positions = sines * spacing_wavelengths * self.cells
 
-    def resampled(self, field: Floats) -> Floats:
+    def resampled(self, field: Float64s) -> Float64s:
         """A field on the user's cells. A cell that covers several takes their mean intensity."""
         widths = np.abs(np.gradient(self.positions))
         counts = np.ceil(np.minimum(widths, self.cells) - 0.01).clip(1).astype(int)
@@ -55,7 +57,7 @@ class BearingGrid:
         values += field[:, (below + 1) % self.cells] * share
         return np.add.reduceat(values, starts, axis=1) / counts
 
-    def beams(self, lags: np.ndarray) -> Floats:
+    def beams(self, lags: np.ndarray) -> Float64s:
         """The image that has these lags, evaluated exactly at the user's bearings."""
         steering = np.exp(-2j * np.pi / self.cells * np.outer(range(lags.shape[1]), self.positions))
         return positive(2 * (lags @ steering).real - lags[:, :1].real)
@@ -69,7 +71,7 @@ class ImageReader:
         self._cells, self._elements = cells, elements
         step = np.median(np.abs(np.diff(positions)))
         if step > 1.2 * beam:
-            raise ValueError(
+            raise InputError(
                 f"The image has {beam / step:.2g} cells to a beam of {elements} elements, too few "
                 "to deconvolve. Check the element count and spacing, or beamform more finely."
             )
@@ -97,14 +99,14 @@ class ImageReader:
         self._share = (self._targets - self._nodes[self._below]) / spans
         self.seen = (self._targets <= positions[inside[-1]]) | (spans < 1.3 * beam) & (not len(gap))
 
-    def is_band_limited(self, image: Floats) -> bool:
+    def is_band_limited(self, image: Float64s) -> bool:
         """Whether the image could be an exact convolution, with nothing finer than the beam."""
         if not self.is_exact:
             return False
         lags = np.abs(np.fft.rfft(image[:, self._columns]))
         return bool((lags[:, self._elements :].max(1) < 1e-6 * lags[:, 0]).all())
 
-    def __call__(self, image: Floats) -> Floats:
+    def __call__(self, image: Float64s) -> Float64s:
         """`image` [row, user's cell] must be above zero."""
         values = image[:, self._columns]
         if self.is_exact:
@@ -121,14 +123,14 @@ class ImageReader:
         smooth, plain = make_interp_spline(self._nodes, wrapped, axis=1), self._plain(values)
         return np.where(self.seen, smooth(self._targets).clip(plain / 4, plain * 4), plain)
 
-    def _plain(self, values: Floats) -> Floats:
+    def _plain(self, values: Float64s) -> Float64s:
         """Straight lines in decibels: coarse, but they never ring."""
         levels = np.log(values)[:, self._order % values.shape[1]]
         below, above = levels[:, self._below], levels[:, self._below + 1]
         return np.exp(below + (above - below) * self._share)
 
 
-def _thinned(columns: np.ndarray, positions: Floats, cells: int) -> np.ndarray:
+def _thinned(columns: np.ndarray, positions: Float64s, cells: int) -> np.ndarray:
     kept = [columns[0]]
     for column in columns[1:]:
         position = positions[column]

@@ -5,15 +5,9 @@ from enum import IntFlag
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from halocline.oawrs.deconvolution.beams import (
-    Complexes,
-    Flags,
-    Floats,
-    Rows,
-    blur,
-    conventional_image,
-    group_window,
-)
+from halocline.array_types import Complex128s, Float64s, Mask
+from halocline.errors import InputError
+from halocline.oawrs.deconvolution.pattern import Rows, blur, conventional_image, group_window
 from halocline.oawrs.deconvolution.tapers import taper_weights
 
 _DEAD_SHARE = 0.1  # of the median channel's power
@@ -51,7 +45,7 @@ def marks(
     return columns.astype(np.uint8) | masked * np.uint8(Mark.MASKED)
 
 
-def find_live_channels(power: ArrayLike, samples: float = np.inf) -> Flags:
+def find_live_channels(power: ArrayLike, samples: float = np.inf) -> Mask:
     """Which channels of `power` [..., element] reach a tenth of the median.
 
     A mean of few `samples` falls that low by chance, so the bar is then lower.
@@ -63,7 +57,7 @@ def find_live_channels(power: ArrayLike, samples: float = np.inf) -> Flags:
     return power > bar * np.nanmedian(np.where(audible, power, np.nan), axis=-1, keepdims=True)
 
 
-def require_matching_taper(image: Floats, window: Floats, seen: Flags) -> None:
+def require_matching_taper(image: Float64s, window: Float64s, seen: Mask) -> None:
     """Refuse an image [row, cell] that has far less or far more fine detail than its beam pattern.
 
     Points and speckle both fill the lags roughly in proportion to the window, and a taper thins
@@ -85,15 +79,15 @@ def require_matching_taper(image: Floats, window: Floats, seen: Flags) -> None:
     found = np.median(lags[detailed, last].mean(1) / lags[detailed, middle].mean(1))
     expected = window[last].mean() / window[middle].mean()
     if found < expected / 4 or found > max(6 * expected, 0.3):
-        raise ValueError(
+        raise InputError(
             f"The image is {'smoother' if found < expected else 'sharper'} than this taper of "
             f"{elements} elements makes it. Give the taper, elements and spacing that formed it."
         )
 
 
 def with_filled_sector(
-    snapshots: Complexes, spacing_wavelengths: float, seeds: ArrayLike
-) -> Complexes:
+    snapshots: Complex128s, spacing_wavelengths: float, seeds: ArrayLike
+) -> Complex128s:
     """Add noise where no wave can arrive, to bring the sector beyond end-fire up to the floor.
 
     Under half a wavelength, that sector would be a hole that drags the estimated floor with it.
@@ -116,7 +110,7 @@ def with_filled_sector(
     return snapshots + waves * lacking @ (steering / np.sqrt(2 * elements))
 
 
-def with_measured_levels(estimate: Floats, rows: Rows) -> Floats:
+def with_measured_levels(estimate: Float64s, rows: Rows) -> Float64s:
     """Give strong points the energy that the beams measured, which a network tends to understate.
 
     Applied everywhere, the same correction would bring the speckle back.

@@ -11,21 +11,22 @@ from itertools import repeat
 
 import numpy as np
 
-from halocline.oawrs.deconvolution.beams import Floats, Rows, blur, lag_window
+from halocline.array_types import Float64s
+from halocline.oawrs.deconvolution.pattern import Rows, blur, lag_window
 from halocline.oawrs.deconvolution.tapers import taper_weights
 
-Update = Callable[[Rows, Floats], Floats]  # from the modelled image to the estimate's factor
+Update = Callable[[Rows, Float64s], Float64s]  # from the modelled image to the estimate's factor
 
 _MOST_OPENING_STEPS = 5
 _LEAST_START = 0.05  # of the floor: multiplying cannot lift an excess of zero
 
 
-def richardson_lucy(rows: Rows, iterations: int | None) -> Floats:
+def richardson_lucy(rows: Rows, iterations: int | None) -> Float64s:
     count = iterations or _iterations(rows.looks, recorded=40, exact=100)
     return _iterated(rows, repeat(_poisson, count), momentum=False)
 
 
-def am_dcv(rows: Rows, iterations: int | None) -> Floats:
+def am_dcv(rows: Rows, iterations: int | None) -> Float64s:
     """Maximum likelihood, taking the beams for independent gamma variables.
 
     That likelihood is slow to raise a strong peak, so a few Richardson-Lucy steps come first.
@@ -36,11 +37,11 @@ def am_dcv(rows: Rows, iterations: int | None) -> Floats:
     return _iterated(rows, updates, momentum=True)
 
 
-def _poisson(rows: Rows, model: Floats) -> Floats:
+def _poisson(rows: Rows, model: Float64s) -> Float64s:
     return blur(rows.image / model, rows.window)
 
 
-def _gamma(rows: Rows, model: Floats) -> Floats:
+def _gamma(rows: Rows, model: Float64s) -> Float64s:
     return blur(rows.image / model**2, rows.window) / blur(1 / model, rows.window)
 
 
@@ -49,7 +50,7 @@ def _iterations(looks: float, *, recorded: int, exact: int) -> int:
     return exact if math.isinf(looks) else round(min(1.2 * math.sqrt(looks), recorded))
 
 
-def _floor(rows: Rows) -> Floats:
+def _floor(rows: Rows) -> Float64s:
     """The image's lowest level [row, 1], once its sidelobes are as low as a Hann taper's."""
     image, hann = rows.image, lag_window(taper_weights("hann", len(rows.window)))
     if rows.window.sum() > hann.sum():  # else its own taper is the heavier
@@ -57,7 +58,7 @@ def _floor(rows: Rows) -> Floats:
     return image.min(1, keepdims=True)
 
 
-def _iterated(rows: Rows, updates: Iterable[Update], *, momentum: bool) -> Floats:
+def _iterated(rows: Rows, updates: Iterable[Update], *, momentum: bool) -> Float64s:
     """Multiplicative updates. `momentum` extrapolates the logarithm, as in Nesterov's method."""
     floor, lowest = _floor(rows), 1e-4 * rows.image.min(1, keepdims=True)
     excess = ahead = np.maximum(blur(rows.image, rows.window) - floor, _LEAST_START * floor)

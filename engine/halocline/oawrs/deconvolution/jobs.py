@@ -7,16 +7,17 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from halocline.oawrs.deconvolution.beams import Floats
+from halocline.array_types import Float64s, Indices
+from halocline.errors import InputError
 from halocline.oawrs.deconvolution.grids import BearingGrid, checked_sines
+from halocline.oawrs.deconvolution.inputs import ElementSource, ImageSource, Source
 from halocline.oawrs.deconvolution.methods import METHODS, Weights, refusal
 from halocline.oawrs.deconvolution.neighbours import OFFSETS, with_borrowed_looks
-from halocline.oawrs.deconvolution.sources import ElementSource, ImageSource, Indices, Source
 from halocline.oawrs.deconvolution.tapers import taper_weights
 from halocline.parallel import map_blocks, usable_cores
 from halocline.progress import Progress, silent
 
-OnRows = Callable[[slice, Floats], None]
+OnRows = Callable[[slice, Float64s], None]
 
 _BLOCK_CELLS = 40_000  # keeps a block's activations in the cache
 _GPU_BLOCKS = 16
@@ -36,7 +37,7 @@ def deconvolve(
     neighbour_gap: int | None = None,
     progress: Progress = silent,
     on_rows: OnRows | None = None,
-) -> Floats:
+) -> Float64s:
     """Estimate the incident intensity behind a beamformed `image` [row, cell] or [cell].
 
     Both are linear intensity on the same cells, where a flat field S beamforms to S. Silent rows
@@ -77,7 +78,7 @@ def deconvolve_snapshots(
     neighbour_gap: int | None = None,
     progress: Progress = silent,
     on_rows: OnRows | None = None,
-) -> Floats:
+) -> Float64s:
     """Estimate the incident intensity [row, cell] from complex `snapshots` [row, look, element].
 
     They are untapered, and a flat field S gives each element the power S. The result lies on
@@ -117,7 +118,7 @@ def estimate_looks(
     grid = BearingGrid(checked_sines(sin_bearing, values.shape[1]), elements, spacing_wavelengths)
     source = ImageSource(values, grid, taper_weights(taper, elements))
     if not len(source.usable):
-        raise ValueError("The image is empty, so it has no speckle to count looks by.")
+        raise InputError("The image is empty, so it has no speckle to count looks by.")
     return source.believed_looks(None)
 
 
@@ -127,13 +128,13 @@ def _numbers(given: ArrayLike, name: str, layout: str, axes: int, kinds: str) ->
     if values.ndim == axes - 1:
         values = values[None]
     if values.ndim != axes or values.dtype.kind not in kinds or 0 in values.shape[1:]:
-        raise ValueError(f"{name} must be {layout}, not {values.dtype} {np.shape(given)}.")
+        raise InputError(f"{name} must be {layout}, not {values.dtype} {np.shape(given)}.")
     return values
 
 
 def _require(reason: str | None) -> None:
     if reason:
-        raise ValueError(reason)
+        raise InputError(reason)
 
 
 def _require_fit(method: str, source: Source, weights: Weights) -> None:
@@ -157,12 +158,12 @@ def _run(
     neighbour_gap: int | None,
     progress: Progress,
     on_rows: OnRows | None,
-) -> Floats:
+) -> Float64s:
     if looks is not None and not looks >= 1:
-        raise ValueError(f"The looks must be at least 1, not {looks}.")
+        raise InputError(f"The looks must be at least 1, not {looks}.")
     for label, value in (("iterations", iterations), ("neighbour gap", neighbour_gap)):
         if value is not None and not (isinstance(value, Integral) and value >= 1):
-            raise ValueError(f"The {label} must be a whole number above zero, not {value}.")
+            raise InputError(f"The {label} must be a whole number above zero, not {value}.")
     method, usable, count = METHODS[name], source.usable, len(source.scale)
     progress(0.0)
     solver = method.solver(weights, iterations) if method.solver and len(usable) else None
@@ -170,7 +171,7 @@ def _run(
     reach = max(OFFSETS) * (neighbour_gap or 0)
     borrows = method.reads_elements and believed < math.inf and 3 * reach < len(usable)
 
-    def work(part: slice) -> Floats:
+    def work(part: slice) -> Float64s:
         scale = source.scale[part]
         block = np.zeros((len(scale), len(source.grid.positions)))
         chosen = part.start + np.flatnonzero(scale > 0)
@@ -183,7 +184,7 @@ def _run(
             block[scale > 0] = source.grid.resampled(solver(rows))
         return np.where(source.gaps(part), np.nan, block * scale[:, None])
 
-    mapped: Callable[..., Iterator[Floats]] = map_blocks
+    mapped: Callable[..., Iterator[Float64s]] = map_blocks
     size = max(1, _BLOCK_CELLS // source.grid.cells)
     if method.is_network:
         from halocline.learning.networks import best_device, infer_blocks
@@ -201,7 +202,7 @@ def _run(
     return result
 
 
-def _around(source: Source, chosen: Indices, gap: int) -> Floats:
+def _around(source: Source, chosen: Indices, gap: int) -> Float64s:
     """The images around each row. At the ends, rows farther in stand in for the missing."""
     usable, offsets = source.usable, gap * np.array(OFFSETS)
     places = np.searchsorted(usable, chosen)[:, None]

@@ -9,13 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halocline.oawrs.deconvolution.beams import (
-    MEDIAN_SQUARE,
-    Complexes,
-    Flags,
-    Floats,
-    sidelobe_leakage,
-)
+from halocline.array_types import Complex128s, Float64s, Mask
+from halocline.oawrs.deconvolution.pattern import MEDIAN_SQUARE, sidelobe_leakage
 from halocline.oawrs.deconvolution.tapers import taper_weights
 
 MOST_LOOKS = 4096.0  # the most that the networks were trained on
@@ -36,7 +31,7 @@ class Speckle(NamedTuple):
     busy: float  # the factor by which the scene's own detail may have lowered it
 
 
-def believed_looks(stated: float | None, image: Floats, window: Floats, seen: Flags) -> float:
+def believed_looks(stated: float | None, image: Float64s, window: Float64s, seen: Mask) -> float:
     """The `stated` looks, unless the speckle of `image` shows that there are clearly fewer."""
     looks, scatter, busy = measured_speckle(image, window, seen)
     if stated is None:  # too few cost only sharpness, so lean that way
@@ -48,7 +43,7 @@ def believed_looks(stated: float | None, image: Floats, window: Floats, seen: Fl
     return looks * busy if stated > _TOLERANCE * looks * scatter * busy else stated
 
 
-def _is_realisable(image: Floats, window: Floats) -> bool:
+def _is_realisable(image: Float64s, window: Float64s) -> bool:
     """Whether fields that are nowhere negative blur to these rows. Speckle seldom does."""
     count = int(np.argmin(np.append(window, 0) > 1e-4))  # weaker lags hold mostly rounding
     lags = np.fft.rfft(image[:: 1 + len(image) // 16])[:, :count] / window[:count]
@@ -56,7 +51,7 @@ def _is_realisable(image: Floats, window: Floats) -> bool:
     return bool((np.linalg.eigvalsh(toeplitz, "L")[:, 0] > -1e-3 * lags[:, 0].real).all())
 
 
-def measured_speckle(image: Floats, window: Floats, seen: Flags) -> Speckle:
+def measured_speckle(image: Float64s, window: Float64s, seen: Mask) -> Speckle:
     """The looks of an image [row, cell] on the phase grid.
 
     The logarithm of a mean of L looks has a variance of trigamma(L). It is measured by the fourth
@@ -86,7 +81,7 @@ def measured_speckle(image: Floats, window: Floats, seen: Flags) -> Speckle:
     return Speckle(float(np.clip(1 / variance + 0.2, 1, MOST_LOOKS)), scatter, float(busy))
 
 
-def independent_share(snapshots: Complexes) -> float:
+def independent_share(snapshots: Complex128s) -> float:
     """The share of the looks of [row, look, element] that count as independent.
 
     Overlapping sub-apertures and oversampled range cells correlate looks in the same way in every

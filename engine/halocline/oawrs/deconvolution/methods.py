@@ -9,72 +9,75 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from halocline.array_types import Float64s
 from halocline.learning.cards import ModelCard, weights_path
+from halocline.methods import Method, Methods
 from halocline.oawrs.deconvolution import iterative
-from halocline.oawrs.deconvolution.beams import FEWEST_ELEMENTS, MOST_ELEMENTS, Floats, Rows
+from halocline.oawrs.deconvolution.pattern import FEWEST_ELEMENTS, MOST_ELEMENTS, Rows
 from halocline.oawrs.deconvolution.tapers import taper_weights
 
 Weights = str | Path | None
-Solver = Callable[[Rows], Floats]
+Solver = Callable[[Rows], Float64s]
 
 _SPACING_TOLERANCE = 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method:
-    label: str
-    tooltip: str
+class Deconvolver(Method):
     solver: Callable[[Weights, int | None], Solver] | None  # None leaves the image as it is
     is_network: bool = False
     reads_elements: bool = False  # uses element data and neighbouring rows, not one image row alone
 
 
 def _unrolled(weights: Weights, iterations: int | None) -> Solver:
-    from halocline.oawrs.deconvolution.inference import unrolled_solver
+    from halocline.oawrs.deconvolution.networks.inference import unrolled_solver
 
     return unrolled_solver(weights)
 
 
 def _unet(weights: Weights, iterations: int | None) -> Solver:
-    from halocline.oawrs.deconvolution.inference import unet_solver
+    from halocline.oawrs.deconvolution.networks.inference import unet_solver
 
     return unet_solver(weights)
 
 
-METHODS = {
-    "unrolled": Method(
-        label="Unrolled network",
-        tooltip="Likelihood steps alternate with a small network. The most accurate method, for "
-        "any array of 8 to 256 elements, and best from element data.",
-        solver=_unrolled,
-        is_network=True,
-        reads_elements=True,
-    ),
-    "unet": Method(
-        label="U-Net",
-        tooltip="The published network. Its weights fit one beam pattern: the shipped ones, 32 "
-        "untapered elements at half a wavelength.",
-        solver=_unet,
-        is_network=True,
-    ),
-    "richardson-lucy": Method(
-        label="Richardson–Lucy",
-        tooltip="The classic iteration, with nothing learned. It sharpens points slowly, and "
-        "ripples across wide features.",
-        solver=lambda _, iterations: partial(iterative.richardson_lucy, iterations=iterations),
-    ),
-    "am-dcv": Method(
-        label="AM-DCV",
-        tooltip="Maximum likelihood that takes the beams for independent, with nothing learned. "
-        "Given many looks, it is sharper than Richardson–Lucy.",
-        solver=lambda _, iterations: partial(iterative.am_dcv, iterations=iterations),
-    ),
-    "cbf": Method(
-        label="CBF",
-        tooltip="Conventional beamforming, left as it is.",
-        solver=None,
-    ),
-}
+METHODS = Methods(
+    "Method",
+    {
+        "unrolled": Deconvolver(
+            label="Unrolled network",
+            help="Likelihood steps alternate with a small network. The most accurate method, for "
+            "any array of 8 to 256 elements, and best from element data.",
+            solver=_unrolled,
+            is_network=True,
+            reads_elements=True,
+        ),
+        "unet": Deconvolver(
+            label="U-Net",
+            help="The published network. Its weights fit one beam pattern: the shipped ones, 32 "
+            "untapered elements at half a wavelength.",
+            solver=_unet,
+            is_network=True,
+        ),
+        "richardson-lucy": Deconvolver(
+            label="Richardson–Lucy",
+            help="The classic iteration, with nothing learned. It sharpens points slowly, and "
+            "ripples across wide features.",
+            solver=lambda _, iterations: partial(iterative.richardson_lucy, iterations=iterations),
+        ),
+        "am-dcv": Deconvolver(
+            label="AM-DCV",
+            help="Maximum likelihood that takes the beams for independent, with nothing learned. "
+            "Given many looks, it is sharper than Richardson–Lucy.",
+            solver=lambda _, iterations: partial(iterative.am_dcv, iterations=iterations),
+        ),
+        "cbf": Deconvolver(
+            label="CBF",
+            help="Conventional beamforming, left as it is.",
+            solver=None,
+        ),
+    },
+)
 
 
 def refusal(

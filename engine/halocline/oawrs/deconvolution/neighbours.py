@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from halocline.oawrs.deconvolution.beams import (
+from halocline.array_types import Float64s
+from halocline.oawrs.deconvolution.pattern import (
     CELLS_PER_BEAM,
     MEDIAN_SQUARE,
-    Floats,
     Rows,
     sidelobe_leakage,
 )
@@ -26,7 +26,7 @@ _STRONG_CONTRAST = (8.0, 16.0)  # within three beams; there a row's own looks re
 _LEAKED_SHARE = (0.3, 0.5)
 
 
-def with_borrowed_looks(rows: Rows, around: Floats) -> Rows:
+def with_borrowed_looks(rows: Rows, around: Float64s) -> Rows:
     """`around` [row, offset, cell] holds the images at OFFSETS, each on any scale."""
     seen = np.ones(around.shape[2] // _STRIDE, bool) if rows.seen is None else rows.seen[::_STRIDE]
     roots = np.cbrt(around[..., ::_STRIDE].astype(np.float32))  # makes speckle nearly normal

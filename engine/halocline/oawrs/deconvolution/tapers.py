@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from halocline.errors import InputError
+
 # Coefficients of cos(k * angle), where the angle runs from -pi to pi along the aperture.
 _COSINE_SERIES = {
     "rect": (1.0,),
@@ -24,10 +26,10 @@ def taper_weights(taper: str | ArrayLike, elements: int) -> NDArray[np.float64]:
     if not isinstance(taper, str):
         weights = np.asarray(taper, dtype=float)
         if weights.shape != (elements,) or not np.isfinite(weights).all() or not weights.any():
-            raise ValueError(f"A taper needs {elements} finite weights that are not all zero.")
+            raise InputError(f"A taper needs {elements} finite weights that are not all zero.")
         return weights
     if taper not in TAPERS:
-        raise ValueError(f"Taper must be one of {', '.join(TAPERS)}, not {taper!r}.")
+        raise InputError(f"Taper must be one of {', '.join(TAPERS)}, not {taper!r}.")
     position = (2 * np.arange(elements) + 1) / elements - 1
     if taper == "tukey":
         from_end = np.minimum((1 - np.abs(position)) / _TUKEY_SLOPES, 1)

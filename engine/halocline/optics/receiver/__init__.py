@@ -3,8 +3,10 @@
 `Receiver` is in `halocline.optics.receiver.stream`, which loads the compiled loops.
 """
 
-from halocline.optics.receiver.decoding import decode
-from halocline.optics.receiver.framing import (
+from halocline.optics.decoders.decoding import decode
+from halocline.optics.decoders.results import CameraFault, Decoding, Message, Source
+from halocline.optics.decoders.settings import METHODS, DecodeSettings
+from halocline.optics.link.framing import (
     Framing,
     bits_to_binary,
     bits_to_hex,
@@ -12,8 +14,6 @@ from halocline.optics.receiver.framing import (
     parse_bits,
     text_to_bits,
 )
-from halocline.optics.receiver.results import CameraFault, Decoding, Message, Source
-from halocline.optics.receiver.settings import METHODS, DecodeSettings
 
 __all__ = [
     "METHODS",

@@ -6,6 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from halocline.errors import InputError
+
 
 def bin_view(view: NDArray[Any], factor: int, out: NDArray[np.float32]) -> None:
     """Fill `out` [y // factor, x // factor] with the block means of one view [y, x(, RGB)].
@@ -13,7 +15,7 @@ def bin_view(view: NDArray[Any], factor: int, out: NDArray[np.float32]) -> None:
     Colours are averaged too. Pixels past the last whole block are left out.
     """
     if view.dtype.kind not in "buif":
-        raise ValueError(f"Frames must hold real numbers, not {view.dtype}.")
+        raise InputError(f"Frames must hold real numbers, not {view.dtype}.")
     whole = view.dtype in (np.uint8, np.uint16)
     lines = np.ascontiguousarray(view, None if whole else np.float32).reshape(len(view), -1)
     lines.flags.writeable = False  # One compiled version then serves both kinds of array.

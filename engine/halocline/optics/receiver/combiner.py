@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from halocline.optics.receiver.channels import Blob, Channels, Floats, Reals
-from halocline.optics.receiver.location import Location, locate
-from halocline.optics.receiver.signature import Signature
+from halocline.array_types import Float32s, Float64s
+from halocline.optics.decoders.matched.channels import Blob, Channels
+from halocline.optics.decoders.matched.location import Location, locate
+from halocline.optics.decoders.matched.signature import Signature
 from halocline.optics.receiver.spot import Combiner, track_spot
 
 _MOST_TERMS = 16
@@ -24,13 +25,13 @@ class Fit:
 
     signature: Signature
     location: Location
-    waveform: Reals  # [time in the span]
-    views: Reals  # [time in the span, row, col]: its spot, or else its halo, in each view
-    trace: Reals  # [time]: its brightness, about 0 when dark and 1 when lit
+    waveform: Float64s  # [time in the span]
+    views: Float64s  # [time in the span, row, col]: its spot, or else its halo, in each view
+    trace: Float64s  # [time]: its brightness, about 0 when dark and 1 when lit
     onward: Combiner  # continues `trace` through later frames
 
     @property
-    def view_weights(self) -> Reals:
+    def view_weights(self) -> Float64s:
         """The signal in each view [row, col], over the best view's."""
         seen = np.tensordot(np.diff(self.waveform), np.diff(self.views, axis=0), 1)
         return np.maximum(seen, 0) / max(seen.max(), 1e-30)
@@ -41,7 +42,7 @@ class Fit:
 
 
 def fit_source(
-    rows: Floats, span: slice, waveform: Reals, channels: Channels, scenery: Floats
+    rows: Float32s, span: slice, waveform: Float64s, channels: Channels, scenery: Float32s
 ) -> Fit:
     """Fit frames [time, channel], within `span` of which the light sent `waveform`.
 
@@ -87,7 +88,7 @@ def fit_source(
     return Fit(signature, location, waveform, views[span], trace, onward)
 
 
-def _shadows(halo: Blob, scenery: Floats, channels: Channels) -> Floats:
+def _shadows(halo: Blob, scenery: Float32s, channels: Channels) -> Float32s:
     """Weights that see how a halo varies with the scenery's detail.
 
     Whatever stands before the lamp shows in the picture, and hides part of the halo there.
@@ -100,8 +101,8 @@ def _shadows(halo: Blob, scenery: Floats, channels: Channels) -> Floats:
 
 
 def _forward_select(
-    features: Floats, target: Reals, luck_nats: Reals, first: int
-) -> tuple[list[int], Reals]:
+    features: Float32s, target: Float64s, luck_nats: Float64s, first: int
+) -> tuple[list[int], Float64s]:
     """Begin with one column, and add more while the best explains more than its luck would."""
     frames = len(features)
     features = features - features.mean(axis=0)

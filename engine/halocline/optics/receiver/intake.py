@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from halocline.array_types import Float32s, Float64s
+from halocline.optics.decoders.matched.channels import binning_factor
+from halocline.optics.decoders.results import CameraFault
 from halocline.optics.receiver.binning import bin_view
-from halocline.optics.receiver.channels import Floats, Reals, binning_factor
-from halocline.optics.receiver.results import CameraFault
 
 MAX_DELAY_FRAMES = 8
 MAX_FAULTS = 200
@@ -41,16 +42,16 @@ class Intake:
         self.scenery = np.zeros_like(self._previous)
         self._started, self._blank = np.zeros(grid, bool), np.zeros(grid, bool)
         self._changing_for, self._delays = np.zeros(grid, int), np.zeros(grid, int)
-        self._recent: deque[Floats] = deque(maxlen=MAX_DELAY_FRAMES + 1)
+        self._recent: deque[Float32s] = deque(maxlen=MAX_DELAY_FRAMES + 1)
         self._textured = False
 
-    def bin(self, frame: NDArray[Any]) -> Floats:
+    def bin(self, frame: NDArray[Any]) -> Float32s:
         views, binned = frame[self.block], np.zeros_like(self._previous)
         for at in zip(*np.nonzero(self.in_use), strict=True):
             bin_view(views[at], self.factor, binned[at])
         return binned
 
-    def clean(self, binned: Floats) -> Floats:
+    def clean(self, binned: Float32s) -> Float32s:
         """Check the next binned frame, and return the views to decode."""
         lost = ~np.isfinite(binned)
         if lost.any():
@@ -90,7 +91,7 @@ class Intake:
         self._flag(at, since_frame, "dropped a frame")
         return True
 
-    def _looks_blank(self, binned: Floats) -> NDArray[np.bool_]:
+    def _looks_blank(self, binned: Float32s) -> NDArray[np.bool_]:
         # A clean picture of a dark room is uniform too, until the lamp lights a small part of it.
         if not self._textured:
             self._textured = bool((np.diff(binned) != 0).sum() > binned[self.in_use].size / 4)
@@ -110,7 +111,7 @@ class Intake:
         self.faults.append(CameraFault(row=row, col=col, frame=frame, kind=kind))
 
 
-def view_ahead(traces: Reals) -> tuple[tuple[int, int], int, int] | None:
+def view_ahead(traces: Float64s) -> tuple[tuple[int, int], int, int] | None:
     """Find a view of traces [time, row, col] that runs ahead of the rest, having dropped frames.
 
     Returns its row and column, by how many frames it leads, and from which of these frames on.

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from halocline.optics.receiver.channels import Blob, Channels, Floats, Indices, Reals
-from halocline.optics.receiver.location import SPOT_SIGMA
-from halocline.optics.receiver.signature import Signature, clutter_modes
+from halocline.array_types import Float32s, Float64s, Indices
+from halocline.optics.decoders.matched.channels import Blob, Channels
+from halocline.optics.decoders.matched.location import SPOT_SIGMA
+from halocline.optics.decoders.matched.signature import Signature, clutter_modes
 
 _REACH = 5  # cells either way
 _OFFSETS = np.arange(-2 * _REACH, 2 * _REACH + 1) / 2
@@ -23,10 +24,10 @@ class Combiner:
     """A weighted sum of channels. A channel may be listed more than once."""
 
     channels: Indices
-    weights: Floats
+    weights: Float32s
     offset: float
 
-    def trace(self, rows: Floats) -> Reals:
+    def trace(self, rows: Float32s) -> Float64s:
         return (rows[:, self.channels] @ self.weights).astype(np.float64) + self.offset
 
     def plus(self, other: "Combiner", weight: float) -> "Combiner":
@@ -39,12 +40,12 @@ class Combiner:
 
 @dataclass(frozen=True, eq=False)
 class SpotTrack:
-    views: Reals  # [time, row, col]: the spot in each view, freed of clutter
-    trace: Reals  # [time]: their sum, each view weighted by how open it is just then
+    views: Float64s  # [time, row, col]: the spot in each view, freed of clutter
+    trace: Float64s  # [time]: their sum, each view weighted by how open it is just then
     onward: Combiner  # continues `trace` with the latest position and weights
 
 
-def track_spot(rows: Floats, spot: Blob, signature: Signature, channels: Channels) -> SpotTrack:
+def track_spot(rows: Float32s, spot: Blob, signature: Signature, channels: Channels) -> SpotTrack:
     """Track through frames [time, channel], near where the signature places the spot."""
     cells, down, across = _patches(spot, channels)
     patches = rows[:, cells.ravel()]
@@ -54,11 +55,11 @@ def track_spot(rows: Floats, spot: Blob, signature: Signature, channels: Channel
     design = np.hstack([pool @ mixing, np.ones((len(rows), 1), np.float32)])
     block = np.arange(len(rows)) * -(-len(rows) // _BLOCK_FRAMES) // len(rows)
 
-    def cleaned(quiet: slice | Indices) -> tuple[Floats, Floats]:
+    def cleaned(quiet: slice | Indices) -> tuple[Float32s, Float32s]:
         leak = np.asarray(np.linalg.pinv(design[quiet]) @ patches[quiet], np.float32)
         return leak, np.asarray(patches - design @ leak, np.float32).reshape(-1, *cells.shape)
 
-    def blobs(views: Floats) -> Floats:
+    def blobs(views: Float32s) -> Float32s:
         return down[:, None] @ views @ across.swapaxes(1, 2)[None]
 
     seen = blobs(signature.strength[cells])[..., 2 * _REACH, 2 * _REACH]
@@ -87,7 +88,7 @@ def track_spot(rows: Floats, spot: Blob, signature: Signature, channels: Channel
     return SpotTrack(views, np.sum(views * openness, axis=(1, 2)), onward)
 
 
-def _patches(spot: Blob, channels: Channels) -> tuple[Indices, Floats, Floats]:
+def _patches(spot: Blob, channels: Channels) -> tuple[Indices, Float32s, Float32s]:
     """The sharp channels [row, col, y, x] about a spot, and its profile at each offset in them."""
     sides = []
     for centre, steps, length in zip(
@@ -105,7 +106,7 @@ def _patches(spot: Blob, channels: Channels) -> tuple[Indices, Floats, Floats]:
     return np.ravel_multi_index(at, channels.grid + channels.size), down, across
 
 
-def _path(movie: Floats, block: Indices) -> tuple[Indices, Indices, float]:
+def _path(movie: Float32s, block: Indices) -> tuple[Indices, Indices, float]:
     """The liveliest slow path through a movie: its y and x in each block, and the movie's noise."""
     starts, counts = np.unique(block, return_index=True, return_counts=True)[1:]
     counts = counts[:, None, None]
@@ -129,18 +130,18 @@ def _path(movie: Floats, block: Indices) -> tuple[Indices, Indices, float]:
     return ys, xs, noise**0.5
 
 
-def _openness(views: Reals, weights: Floats) -> Reals:
+def _openness(views: Float64s, weights: Float32s) -> Float64s:
     """Unit-norm weights [time, row, col]: how each view varies, just then, with their sum."""
     fast = _fast(views.reshape(len(views), -1))
     shared = np.maximum(_smoothed(fast * (fast @ weights.ravel())[:, None], 12), 0)
     return (shared / (np.linalg.norm(shared, axis=1, keepdims=True) + 1e-30)).reshape(views.shape)
 
 
-def _smoothed(series: Reals, frames: float) -> Reals:
+def _smoothed(series: Float64s, frames: float) -> Float64s:
     size = 1, 2 * round(2.5 * frames) + 1
     blurred = cv2.GaussianBlur(series.reshape(len(series), -1), size, frames)
     return np.asarray(blurred, np.float64).reshape(series.shape)
 
 
-def _fast(series: Reals) -> Reals:
+def _fast(series: Float64s) -> Float64s:
     return series - _smoothed(series, 10)

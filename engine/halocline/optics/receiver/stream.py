@@ -9,20 +9,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from halocline.array_types import Float32s, Float64s
+from halocline.errors import InputError
 from halocline.io.recordings import LazyArray
-from halocline.optics.receiver import clock
-from halocline.optics.receiver.channels import Channels, Floats, History, Reals
-from halocline.optics.receiver.decoding import cameras_to_decode
-from halocline.optics.receiver.detection import detections
+from halocline.optics.cameras.rig import Rig
+from halocline.optics.decoders.decoding import cameras_to_decode
+from halocline.optics.decoders.matched import clock
+from halocline.optics.decoders.matched.channels import Channels, History
+from halocline.optics.decoders.matched.detection import detections
+from halocline.optics.decoders.matched.location import energy_map
+from halocline.optics.decoders.matched.reading import read_message, sent_bits
+from halocline.optics.decoders.matched.search import candidates
+from halocline.optics.decoders.results import Decoding, Message, Source
+from halocline.optics.decoders.settings import DecodeSettings
+from halocline.optics.receiver.follower import Link
 from halocline.optics.receiver.intake import Intake, view_ahead
-from halocline.optics.receiver.link import Link
-from halocline.optics.receiver.location import energy_map
-from halocline.optics.receiver.reading import read_message, sent_bits
-from halocline.optics.receiver.results import Decoding, Message, Source
-from halocline.optics.receiver.search import candidates
-from halocline.optics.receiver.settings import DecodeSettings
 from halocline.optics.receiver.spot import Combiner
-from halocline.optics.rig import Rig
 from halocline.parallel import SINGLE_THREADED_BLAS
 from halocline.progress import Progress
 
@@ -55,7 +57,7 @@ class Receiver:
         self._settings = settings = settings or DecodeSettings()
         fewest = clock.fewest_symbols(settings.code_chips)
         if (sent_bits(settings) or fewest) < fewest:
-            raise ValueError(
+            raise InputError(
                 f"With this code, fewer than {fewest} bits cannot be told from a blinking lamp. "
                 "Send longer messages, or add a preamble or checksum."
             )
@@ -66,7 +68,7 @@ class Receiver:
         rate = settings.frames_per_chip
         self._stride = max(1, int((rate or 0) / 2))
         self._rates = np.array([rate / self._stride]) if rate else clock.SEARCHED_RATES
-        self._waiting: list[Floats] = []
+        self._waiting: list[Float32s] = []
         self._link: Link | None = None
         self._source: Source | None = None
         self._read_until = 0  # where the last message ended
@@ -84,7 +86,7 @@ class Receiver:
     def push(self, frames: NDArray[Any]) -> list[Message]:
         """Take the next frames [time, row, col, y, x(, RGB)]; return the messages they settle."""
         if frames.shape[1:] != self._shape:
-            raise ValueError(f"Each frame must be shaped {self._shape}, not {frames.shape[1:]}.")
+            raise InputError(f"Each frame must be shaped {self._shape}, not {frames.shape[1:]}.")
         with SINGLE_THREADED_BLAS:  # Between our small products, its threads would only spin.
             for frame in frames:
                 self._take(frame)
@@ -208,7 +210,7 @@ class Receiver:
         edges, rate = (link.origin + message.edges) * self._stride, sent.rate * self._stride
         return replace(message, edges=edges, frames_per_chip=rate), sent
 
-    def _record(self, start: int, trace: Reals) -> None:
+    def _record(self, start: int, trace: Float64s) -> None:
         """Replace both series from a frame on. Snapshots keep the arrays that they were given."""
         code = self._settings.code_chips
         kept = self._series[:, : max(start - self._series_start, 0)]

@@ -10,8 +10,8 @@ from halocline.lofar.detection import (
     detect_recording,
     measure_track,
 )
-from halocline.lofar.detection.metrics import score_against_truth
-from halocline.lofar.simulator import SceneSettings, simulate
+from halocline.lofar.detection.evaluation.metrics import score_against_truth
+from halocline.lofar.simulation.simulator import SceneSettings, simulate
 from halocline.progress import Cancelled
 
 RATE_HZ = 400

@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 from scipy.special import i0
 
-from halocline.lofar.detection.combs import Comb, Hypothesis, Spectra
+from halocline.lofar.detection.evaluation.metrics import line_location_accuracy, mean_iou
+from halocline.lofar.detection.evaluation.sweeps import SweepSettings, sweep
 from halocline.lofar.detection.families import with_families
-from halocline.lofar.detection.loops import viterbi
-from halocline.lofar.detection.metrics import line_location_accuracy, mean_iou, roc_curve
-from halocline.lofar.detection.sweeps import SweepSettings, sweep
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import Tile
+from halocline.lofar.detection.tracker.combs import Comb, Hypothesis, Spectra
+from halocline.lofar.detection.tracker.loops import viterbi
 from halocline.lofar.detection.tracks import Track
-from halocline.lofar.simulator import SceneSettings, simulate, stable_noise
+from halocline.lofar.simulation.simulator import SceneSettings, simulate, stable_noise
+from halocline.roc import roc_curve
 
 
 def noise_tile(seed, steps):

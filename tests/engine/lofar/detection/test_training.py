@@ -8,11 +8,11 @@ from halocline.learning.task import TrainingSettings
 from halocline.learning.trainer import train
 from halocline.lofar import Annotation, Report
 from halocline.lofar.detection import DetectionSettings, DRNetSettings, detect_recording
-from halocline.lofar.detection.examples import own_examples, simulated_example
-from halocline.lofar.detection.labels import LabelledRecording, read_labels
-from halocline.lofar.detection.network import DRNet
-from halocline.lofar.detection.training import DRNetTask
-from halocline.lofar.simulator import SceneSettings, simulate
+from halocline.lofar.detection.drnet.examples import own_examples, simulated_example
+from halocline.lofar.detection.drnet.labels import LabelledRecording, read_labels
+from halocline.lofar.detection.drnet.network import DRNet
+from halocline.lofar.detection.drnet.training import DRNetTask
+from halocline.lofar.simulation.simulator import SceneSettings, simulate
 
 
 @pytest.fixture(scope="module")

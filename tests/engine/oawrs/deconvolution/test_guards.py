@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from halocline.oawrs import deconvolution as dc
-from halocline.oawrs.deconvolution.beams import Rows, blur, lag_window
 from halocline.oawrs.deconvolution.guards import with_measured_levels
 from halocline.oawrs.deconvolution.looks import independent_share
+from halocline.oawrs.deconvolution.pattern import Rows, blur, lag_window
 
 
 def db(intensity):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from halocline.oawrs.deconvolution import likelihood
+from halocline.oawrs.deconvolution.networks import likelihood
 
 ELEMENTS, CELLS = 9, 48
 STEERING = np.exp(2j * np.pi / CELLS * np.outer(range(ELEMENTS), range(CELLS)))

@@ -211,7 +211,7 @@ def test_bad_input_names_its_cause(change, cause):
 def test_the_method_table_needs_no_torch():
     script = (
         "import sys; from halocline.oawrs import deconvolution as dc;"
-        "import halocline.oawrs.deconvolution.sweep;"
+        "import halocline.oawrs.deconvolution.evaluation.sweep;"
         "assert dc.refusal('unet', elements=32) is None and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

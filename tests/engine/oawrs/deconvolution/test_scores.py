@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from halocline.oawrs import deconvolution as dc
-from halocline.oawrs.deconvolution.sweep import SweepSettings, run_sweep
+from halocline.oawrs.deconvolution.evaluation.sweep import SweepSettings, run_sweep
 
 AXIS = np.linspace(-10, 10, 401)
 

@@ -8,8 +8,9 @@ from halocline.learning.cards import ModelCard, weights_path
 from halocline.learning.task import TrainingSettings
 from halocline.learning.trainer import train
 from halocline.oawrs import deconvolution as dc
-from halocline.oawrs.deconvolution.likelihood import beam_power, blurred, lag_windows
-from halocline.oawrs.deconvolution.scenes import SceneMaker, recorded
+from halocline.oawrs.deconvolution.networks.likelihood import beam_power, blurred, lag_windows
+from halocline.oawrs.deconvolution.networks.random_scenes import SceneMaker, recorded
+from halocline.oawrs.deconvolution.networks.training import training_task
 
 CPU = torch.device("cpu")
 
@@ -39,7 +40,7 @@ def test_recorded_beams_are_gamma_distributed_about_the_convolution(looks):
 
 
 def test_every_weight_of_the_unrolled_network_is_trained():
-    task = dc.training_task(dc.UnrolledSettings(elements=8))
+    task = training_task(dc.UnrolledSettings(elements=8))
     model = task.build()
     for objective in task.objectives():
         objective(model, 1, CPU).backward()
@@ -51,7 +52,7 @@ def test_every_weight_of_the_unrolled_network_is_trained():
 
 def test_the_shipped_weights_fit_the_default_tasks():
     for settings in (dc.UnrolledSettings(), dc.UNetSettings()):
-        task = dc.training_task(settings)
+        task = training_task(settings)
         card = ModelCard.read(weights_path(task.network))
         assert (card.architecture, card.valid_for) == (task.architecture(), task.valid_for())
 
@@ -67,7 +68,7 @@ def test_the_shipped_weights_fit_the_default_tasks():
     ],
 )
 def test_own_weights_serve_the_own_array_only(tmp_path, settings, array):
-    task, path = dc.training_task(settings), tmp_path / "own.safetensors"
+    task, path = training_task(settings), tmp_path / "own.safetensors"
     card = train(task, path, TrainingSettings(minutes=0.001, start_from="shipped"))
     assert card.validation["gain from an image"] > 0
     use = {"method": task.network, "weights": path, **array}

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from halocline.optics import Rig, decode
+from halocline.optics.decoders.matched.clock import SEARCHED_RATES
+from halocline.optics.decoders.matched.detection import weigh
 from halocline.optics.receiver import DecodeSettings, Framing
-from halocline.optics.receiver.clock import SEARCHED_RATES
-from halocline.optics.receiver.detection import weigh
 
 RIG = Rig(focal_length_mm=20, pixel_pitch_um=200, camera_pitch_mm=80)  # 8000 px mm of parallax
 CODE = Framing().code_chips

@@ -1,0 +1,180 @@
+"""MATLAB v5 files, read through SciPy once their structure is known to be within the limits."""
+
+import io
+import math
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from scipy.io import loadmat
+from scipy.io.matlab import MatlabOpaque, MatReadError
+
+from halocline.errors import InputError
+from halocline.io.faults import naming
+from halocline.io.limits import MAX_LOADED_BYTES, MAX_NESTING, MAX_OBJECTS, check_limit
+from halocline.io.readers.containers import Node, child_path
+from halocline.io.recordings import LazyArray
+
+_HEADER_BYTES = 128
+_MATRIX, _COMPRESSED = 14, 15
+_VALUE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+_CELL, _STRUCT, _OBJECT, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 5, 16, 17
+_COMPLEX_FLAG = 0x800
+
+
+class _Damaged(Exception):
+    pass
+
+
+class MatlabContainer:
+    """The format has no random access, so the variables are held in memory."""
+
+    is_matlab = True
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._variables: dict[str, Any] = {}
+        damage = (_Damaged, MatReadError, struct.error, zlib.error, TypeError, ArithmeticError)
+        with naming(path, *damage, LookupError), path.open("rb") as file:
+            for alone in _variables(file):
+                loaded = loadmat(io.BytesIO(alone))
+                self._variables |= {k: v for k, v in loaded.items() if not k.startswith("__")}
+
+    def node(self, path: str) -> Node | None:
+        found = self._find(path)
+        return None if found is None else _describe(path, found)
+
+    def children(self, path: str) -> list[Node]:
+        members = _members(self._find(path)) or {}
+        return [_describe(child_path(path, name), found) for name, found in members.items()]
+
+    def array(self, path: str) -> LazyArray:
+        array = self._find(path)
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+        array.flags.writeable = False
+        return array
+
+    def _find(self, path: str) -> Any:
+        found: Any = self._variables
+        for name in filter(None, path.split("/")):
+            found = (_members(found) or {}).get(name)
+        return found
+
+
+def _members(found: Any) -> dict[str, Any] | None:
+    """The fields of a struct, or the entries of a cell or struct array, counting from 1."""
+    if isinstance(found, dict):
+        return found
+    if not isinstance(found, np.ndarray) or isinstance(found, MatlabOpaque):
+        return None
+    entries = found.ravel(order="F")
+    if found.dtype.names and found.size == 1:
+        return {name: entries[0][name] for name in found.dtype.names}
+    if found.dtype.names:
+        return {str(place + 1): entries[place : place + 1] for place in range(found.size)}
+    if found.dtype.kind == "O":
+        return {str(place + 1): entry for place, entry in enumerate(entries)}
+    return None
+
+
+def _describe(path: str, found: Any) -> Node:
+    if _members(found) is not None:
+        return Node(path=path)
+    if not isinstance(found, np.ndarray) or found.dtype.kind not in "iufcU":
+        return Node(path=path, shape=(0,), content="MATLAB object")
+    numeric = found.dtype.kind != "U"
+    return Node(
+        path=path,
+        shape=found.shape,
+        content=found.dtype.name if numeric else "text",
+        numeric=numeric,
+        value=found.item() if found.size == 1 else None,  # a Python number cannot overflow
+    )
+
+
+def _variables(file: BinaryIO) -> Iterator[bytes]:
+    """Yield each variable, inflated and checked, as a file of its own.
+
+    SciPy trusts the sizes, types and nesting that a file declares, and crashes on false ones.
+    """
+    header = file.read(_HEADER_BYTES)
+    order = "<" if header[126:] == b"IM" else ">"
+    file_bytes = file.seek(0, io.SEEK_END)
+    position, total_bytes, total_objects = _HEADER_BYTES, 0, 0
+    while position < file_bytes:
+        file.seek(position)
+        tag = file.read(8)
+        kind, stored_bytes = struct.unpack(order + "II", tag)
+        position += 8 + stored_bytes
+        if position > file_bytes or kind not in (_MATRIX, _COMPRESSED):
+            raise _Damaged("a variable runs past the end of the file")
+        if kind == _COMPRESSED:
+            tag = zlib.decompressobj().decompress(file.read(min(stored_bytes, 4096)), 8)
+        inflated_bytes = 8 + struct.unpack(order + "II", tag)[1]
+        total_bytes += inflated_bytes
+        if total_bytes > MAX_LOADED_BYTES:
+            raise InputError(
+                f"A MATLAB v5 file is read whole, up to a limit of {MAX_LOADED_BYTES >> 30} GiB. "
+                "Save it with -v7.3, which is read in parts."
+            )
+        if kind == _COMPRESSED:
+            file.seek(position - stored_bytes)
+            inflater = zlib.decompressobj()
+            alone = header + inflater.decompress(file.read(stored_bytes), inflated_bytes + 8)
+            if not inflater.eof:
+                raise _Damaged("a variable is longer than it declares")
+        else:
+            alone = header + tag + file.read(stored_bytes)
+        for _, body in _elements(memoryview(alone)[_HEADER_BYTES:], order):
+            total_objects += _count_objects(body, order, depth=1)
+        check_limit(total_objects, MAX_OBJECTS, "or more variables and fields")
+        yield alone
+
+
+def _elements(body: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
+    position = 0
+    while position < len(body):
+        kind, size = struct.unpack_from(order + "II", body, position)
+        start = position + 8
+        if kind >> 16:  # a short element packs its size beside its type
+            kind, size, start = kind & 0xFFFF, kind >> 16, position + 4
+        if start + size > len(body) or (kind != _MATRIX and kind not in _VALUE_TYPES):
+            raise _Damaged("a variable has a false size or type")
+        yield kind, body[start : start + size]
+        position = -(-(start + size) // 8) * 8
+
+
+def _count_objects(matrix: memoryview, order: str, depth: int) -> int:
+    """Check one matrix, and return how many it holds with itself."""
+    check_limit(depth, MAX_NESTING, "or more levels of nesting")
+    count, values, n_members = 1, [], 0
+    for kind, body in _elements(matrix, order):
+        if kind == _MATRIX:
+            n_members += 1
+            count += _count_objects(body, order, depth + 1)
+        elif n_members:
+            raise _Damaged("a variable has its parts out of order")
+        else:
+            values.append(body)
+        check_limit(count + len(values), MAX_OBJECTS, "or more variables and fields")
+    if len(matrix):
+        _check_parts(values, n_members, len(matrix), order)
+    return count
+
+
+def _check_parts(values: list[memoryview], n_members: int, n_bytes: int, order: str) -> None:
+    flags, _ = struct.unpack(order + "II", values[0])
+    matlab_class, is_complex = flags & 0xFF, bool(flags & _COMPLEX_FLAG)
+    by_class = {_CELL: 3, _STRUCT: 5, _OBJECT: 6, _SPARSE: 6 + is_complex, _FUNCTION: 3, _OPAQUE: 4}
+    if not 1 <= matlab_class <= _OPAQUE or len(values) != by_class.get(
+        matlab_class, 4 + is_complex
+    ):
+        raise _Damaged("a variable lacks one of its parts")
+    if matlab_class in (_SPARSE, _OPAQUE):
+        return
+    lengths = np.frombuffer(values[1], order + "u4").tolist()
+    if not 2 <= len(lengths) <= MAX_NESTING or math.prod(lengths) > n_bytes:
+        raise _Damaged("a variable declares more values than it holds")

@@ -1,0 +1,1 @@
+"""Whole-or-nothing output, and our own HDF5 layouts."""

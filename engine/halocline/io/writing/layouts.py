@@ -1,0 +1,181 @@
+"""Our own HDF5 layouts: writing them, and reading what they hold beside the samples."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.errors import InputError
+from halocline.io.limits import MAX_LOADED_BYTES, check_limit
+from halocline.io.readers.containers import Container
+from halocline.io.recordings import (
+    ArrayRecording,
+    BeamformedImage,
+    CameraRecording,
+    LazyArray,
+    Recording,
+    SoundRecording,
+    SoundSetup,
+)
+from halocline.io.writing.output import (
+    FORMAT_VERSION,
+    atomic_path,
+    attributes,
+    plain,
+    refuse_overwriting,
+)
+from halocline.progress import Progress, silent
+
+_BLOCK_BYTES = 2**24
+_SOUND_CHUNK_VALUES = 2**16
+
+
+def write_recording(
+    path: str | PathLike[str], recording: Recording, *, progress: Progress = silent
+) -> None:
+    """Save a recording in its HDF5 layout, block by block; whole or not at all."""
+    import h5py
+
+    refuse_overwriting(Path(path), recording.paths)
+    with atomic_path(Path(path)) as scratch, h5py.File(scratch, "w") as file:
+        if isinstance(recording, ArrayRecording):
+            file.attrs.update(attributes(recording.setup))
+            _copy(file, "samples", recording.samples, ("ping", "time", "element"), progress)
+            _write_group(file, "navigation", recording.navigation)
+        elif isinstance(recording, CameraRecording):
+            file.attrs.update(attributes(recording.setup))
+            axes = ("time", "row", "col", "y", "x", "colour")
+            _copy(file, "frames", recording.frames, axes, progress)
+        elif isinstance(recording, SoundRecording):
+            _write_sound(file, recording, progress)
+        else:
+            raise InputError(f"{recording.name} is a result, not a recording. Export it instead.")
+        _write_group(file, "truth", recording.truth)
+        if recording.simulation is not None:
+            file.attrs["simulation"] = json.dumps(plain(recording.simulation))
+
+
+def check_version(container: Container) -> None:
+    root = _root_attributes(container)
+    version = root.get("format_version")
+    if "halocline_version" in root and isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"It is in format {version}, from Halocline {root['halocline_version']}; "
+            f"this version reads up to format {FORMAT_VERSION}. Update Halocline."
+        )
+
+
+def read_simulation(container: Container) -> dict[str, Any]:
+    """The `simulation` and `truth` of a simulated recording, as fields of `Recording`."""
+    try:
+        simulation = json.loads(_root_attributes(container)["simulation"])
+    except (KeyError, TypeError, ValueError, RecursionError):
+        simulation = None
+    return {
+        "simulation": simulation if isinstance(simulation, dict) else None,
+        "truth": _read_group(container, "/truth"),
+    }
+
+
+def read_navigation(container: Container, n_pings: int) -> dict[str, NDArray[np.float64]]:
+    navigation = _read_group(container, "/navigation")
+    for name, values in navigation.items():
+        if values.shape != (n_pings,) or not np.isfinite(values).all():
+            raise InputError(
+                f"/navigation/{name} must hold one number for each of {n_pings} pings."
+            )
+    return {name: values.astype(np.float64) for name, values in navigation.items()}
+
+
+def read_beamformed(container: Container, overrides: Mapping[str, Any]) -> BeamformedImage:
+    polar = _read_group(container, "/polar", names=("cbf", "range_m", "bearing_deg"))
+    if "range_m" not in polar and container.node("/polar/time_s") is not None:
+        raise InputError("It is a passive result, which has no ranges. Open its recording instead.")
+    for name in ("cbf", "range_m", "bearing_deg"):
+        if name not in polar:
+            raise InputError(f"A beamformed image needs the numbers /polar/{name}.")
+    level_db = polar["cbf"].astype(np.result_type(polar["cbf"], np.float32))
+    axes = [polar[name].astype(np.float64).ravel() for name in ("range_m", "bearing_deg")]
+    shape = tuple(map(len, axes))
+    if level_db.shape != shape and level_db.shape == shape[::-1]:
+        level_db = level_db.T
+    if level_db.shape != shape or not level_db.size or np.iscomplexobj(level_db):
+        raise InputError(f"/polar/cbf must be dB on {shape[0]} ranges × {shape[1]} bearings.")
+    if not all(np.isfinite(axis).all() for axis in axes):
+        raise InputError("Its ranges and bearings must be finite.")
+    by_range, by_bearing = (np.argsort(axis, kind="stable") for axis in axes)
+    return BeamformedImage(
+        name=container.path.name,
+        paths=(container.path,),
+        cbf_db=level_db[np.ix_(by_range, by_bearing)],
+        range_m=axes[0][by_range],
+        bearing_deg=axes[1][by_bearing],
+        attributes={**_root_attributes(container), **overrides},
+    )
+
+
+def _root_attributes(container: Container) -> Mapping[str, Any]:
+    root = container.node("/")
+    return {} if root is None else root.attributes
+
+
+def _read_group(
+    container: Container, path: str, names: Sequence[str] | None = None
+) -> dict[str, NDArray[Any]]:
+    group = container.node(path)
+    if group is None or group.shape is not None:
+        return {}
+    arrays = {
+        node.name: container.array(node.path)
+        for node in container.children(path)
+        if (node.numeric or node.content in ("bool", "text")) and (not names or node.name in names)
+    }
+    n_bytes = sum(math.prod(array.shape) * array.dtype.itemsize for array in arrays.values())
+    check_limit(n_bytes, MAX_LOADED_BYTES, f"bytes in {path}")
+    loaded = {name: np.asarray(array[...]) for name, array in arrays.items()}
+    return {
+        name: np.strings.decode(array.astype("S"), "utf-8") if array.dtype.kind in "SO" else array
+        for name, array in loaded.items()
+    }
+
+
+def _write_group(file: Any, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
+    for key, value in arrays.items():
+        array = np.asarray(value)
+        file[f"{name}/{key}"] = np.strings.encode(array) if array.dtype.kind == "U" else array
+
+
+def _labelled(dataset: Any, axes: Sequence[str]) -> Any:
+    for axis, label in zip(dataset.dims, axes, strict=False):
+        axis.label = label
+    return dataset
+
+
+def _copy(file: Any, name: str, source: LazyArray, axes: Sequence[str], progress: Progress) -> None:
+    dataset = _labelled(file.create_dataset(name, source.shape, source.dtype), axes)
+    step = max(_BLOCK_BYTES // max(math.prod(source.shape[1:]) * source.dtype.itemsize, 1), 1)
+    for start in range(0, source.shape[0], step):
+        progress(start / source.shape[0])
+        dataset[start : start + step] = source[start : start + step]
+
+
+def _write_sound(file: Any, sound: SoundRecording, progress: Progress) -> None:
+    """Gaps read as NaN and take no room."""
+    file.attrs.update(attributes(SoundSetup(sample_rate_hz=sound.rate_hz)))
+    if sound.start_time is not None:
+        file.attrs["start_time"] = sound.start_time.isoformat()
+    shape = (sound.length, sound.channels)
+    chunks = (min(max(_SOUND_CHUNK_VALUES // sound.channels, 1), sound.length), sound.channels)
+    dataset = file.create_dataset("samples", shape, np.float32, chunks=chunks, fillvalue=np.nan)
+    _labelled(dataset, ("time", "channel"))
+    step = max(_BLOCK_BYTES // (4 * sound.channels), 1)
+    for segment in sound.segments:
+        for start in range(segment.start, segment.stop, step):
+            progress(start / sound.length)
+            block = segment.samples[start - segment.start : start - segment.start + step]
+            dataset[start : start + len(block)] = block * segment.scale

@@ -1,0 +1,1 @@
+"""The analyst's marks, and the files in which other programs keep them."""

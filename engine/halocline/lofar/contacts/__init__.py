@@ -1,0 +1,1 @@
+"""From lines and modulation to the vessels that made them."""

@@ -1,0 +1,1 @@
+"""The default method: track-before-detect in frequency and phase."""

@@ -1,0 +1,105 @@
+"""From the bank's coarse hypothesis to the comb that explains a tile best.
+
+One path gathers the most evidence by straying from each line to the next. So a path is held to one
+line wherever separate lines explain the sound better.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from halocline.array_types import Floats
+from halocline.lofar.detection.tracker.combs import Comb, Hypothesis, Spectra, top_range
+
+SNR_RANGE = (0.05, 4.0)  # in one frame
+_SNR_STEP = 1.5
+# Frame lengths in steps. A frame of n steps suits a wander of n^-1.5 / 3 cells per root step.
+_FRAMES = (0.375, 0.5, 0.625, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+_CLEAR_EVIDENCE = 12.5
+_RESTING_STEPS, _RESTING_CELLS = 20, 0.3  # a line this still (RMS) for this long may be steady
+_LEAP_FRAMES, _LEAP_BINS = 8, 2.0  # twice as far as the wander carries a line in so many frames
+
+
+def refined(spectra: Spectra, start: Hypothesis) -> Comb:
+    """The comb with the SNR and wander that explain it best."""
+    comb = _climb(spectra, start, top_range(spectra.tile, start.teeth))
+    comb = _beside_leap(spectra, comb) or comb
+    return _at_rest(spectra, comb) or comb
+
+
+def _path(comb: Comb) -> Floats:
+    posterior = comb.posterior
+    return posterior.top_cells[posterior.path][posterior.alive > 0.5]
+
+
+def _beside_leap(spectra: Spectra, comb: Comb) -> Comb | None:
+    """The stronger of two combs that the path joined by a leap across the noise, if it did."""
+    path = _path(comb)
+    if comb.evidence < _CLEAR_EVIDENCE or len(path) <= _LEAP_FRAMES:
+        return None
+    # The band that is left empty if the path is cut at each frame, for a rising and a falling leap.
+    gaps = [
+        (np.maximum.accumulate(each), np.minimum.accumulate(each[::-1])[::-1])
+        for each in (path, path[::-1])
+    ]
+    below = np.concatenate([highest[:-_LEAP_FRAMES] for highest, _ in gaps])
+    above = np.concatenate([lowest[_LEAP_FRAMES:] for _, lowest in gaps])
+    widest = np.argmax(above - below)
+    gap = above[widest] - below[widest]
+    if gap * comb.hypothesis.frame_steps < _LEAP_BINS:
+        return None
+    low, high = top_range(spectra.tile, comb.hypothesis.teeth)
+    sides = (
+        (max(path.min() - gap / 4, low), below[widest] + gap / 4),
+        (above[widest] - gap / 4, min(path.max() + gap / 4, high)),
+    )
+    apart = [_climb(spectra, comb.hypothesis, side) for side in sides]
+    if sum(each.evidence for each in apart) < comb.evidence:
+        return None
+    return max(apart, key=lambda each: each.evidence)
+
+
+def _at_rest(spectra: Spectra, comb: Comb) -> Comb | None:
+    """The steady comb at which a restless path rests for long, if there is one."""
+    path, frame_steps = _path(comb), comb.hypothesis.frame_steps
+    frames = round(_RESTING_STEPS / frame_steps)
+    if frame_steps >= 2 or len(path) <= frames or np.ptp(path) <= 3:
+        return None
+    stretches = sliding_window_view(path, frames)
+    rest = stretches[np.argmin(stretches.std(axis=1))]
+    if rest.std() >= _RESTING_CELLS:
+        return None
+    held = _climb(spectra, comb.hypothesis, (rest.mean() - 1.25, rest.mean() + 1.25))
+    steady = held.hypothesis.frame_steps >= 2 * frame_steps
+    return held if steady and held.evidence > _CLEAR_EVIDENCE else None
+
+
+def _climb(spectra: Spectra, start: Hypothesis, within: tuple[float, float]) -> Comb:
+    best = Comb(spectra, start, within)
+    if best.evidence < 2:  # too faint to say more about
+        return best
+    for change in (_louder, _steadier, _louder):
+        for direction in (1, -1):
+            before = best
+            while trial := change(best.hypothesis, direction):
+                comb = Comb(spectra, trial, within)
+                if trial.frame_steps > spectra.tile.steps or comb.evidence < best.evidence + 0.2:
+                    break
+                best = comb
+            if best is not before:
+                break
+    return best
+
+
+def _louder(hypothesis: Hypothesis, direction: int) -> Hypothesis | None:
+    snr = hypothesis.snr * _SNR_STEP**direction
+    return replace(hypothesis, snr=snr) if SNR_RANGE[0] < snr < SNR_RANGE[1] else None
+
+
+def _steadier(hypothesis: Hypothesis, direction: int) -> Hypothesis | None:
+    index = _FRAMES.index(hypothesis.frame_steps) + direction
+    if not 0 <= index < len(_FRAMES):
+        return None
+    snr = min(hypothesis.snr * _FRAMES[index] / hypothesis.frame_steps, SNR_RANGE[1])
+    return Hypothesis(_FRAMES[index], hypothesis.teeth, snr)

@@ -1,0 +1,1 @@
+"""From sound to the picture of frequency against time."""

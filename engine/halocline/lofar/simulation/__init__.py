@@ -1,0 +1,1 @@
+"""Simulated sound, with the truth of its lines."""

@@ -1,0 +1,167 @@
+"""Fluctuating tonal lines in symmetric alpha-stable noise, with their truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.array_types import Floats
+from halocline.errors import InputError
+from halocline.io.recordings import SoundRecording
+from halocline.settings import Settings, setting
+
+_MOST_SAMPLES = 30_000_000
+_KNOTS_PER_SECOND = 8  # the frequency is drawn this often, and is linear in between
+_NOISE_SCALE = 1e-3  # of full scale, so that levels read like those of a real recorder
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneSettings(Settings):
+    scene: str = setting(
+        "harmonics",
+        help="What makes the lines.",
+        choices={
+            "harmonics": "One machine: a fundamental and its harmonics, wandering together.",
+            "unrelated": "Separate sources that wander apart, start late and stop early.",
+            "noise": "Noise alone.",
+        },
+    )
+    lines: int = setting(4, help="How many lines there are.", low=1, high=24)
+    msnr_db: float = setting(
+        -21.0,
+        help="Mixed signal-to-noise ratio: each line's variance over the noise's dispersion.",
+        low=-60,
+        high=60,
+        label="MSNR",
+    )
+    first_line_db: float = setting(
+        10.0, help="How much stronger the first line is than the rest.", low=-60, high=100
+    )
+    alpha: float = setting(
+        1.6, help="The noise's exponent: 2 is Gaussian, and less is more impulsive.", low=1, high=2
+    )
+    wander_hz: float = setting(
+        0.6, help="How far the highest line strays in a second (RMS).", low=0, high=50
+    )
+    duration_s: float = setting(256.0, help="Length of the recording.", low=4, high=86_400)
+    seed: int = setting(0, help="Another seed gives another scene.", low=0)
+    recorder: bool = setting(
+        False,
+        help="Add what a real recorder does: a coloured response, a drifting gain and an offset.",
+        label="Recorder effects",
+    )
+    fading_db: float = setting(
+        0.0, help="How much each line's level fades (RMS).", low=0, high=20, advanced=True
+    )
+    line_band_hz: tuple[float, float] = setting(
+        (15.0, 100.0), help="Where the highest harmonic, or each line, stays.", low=0, advanced=True
+    )
+    sample_rate_hz: float = setting(
+        1000.0, help="Samples a second.", low=16, high=192_000, advanced=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.line_band_hz[0] < self.line_band_hz[1] <= self.sample_rate_hz / 2:
+            raise InputError("The line band must rise, and end at or below half the sample rate.")
+        if self.duration_s * self.sample_rate_hz > _MOST_SAMPLES:
+            raise InputError(
+                f"A scene holds at most {_MOST_SAMPLES:,} samples. Shorten it or lower its rate."
+            )
+
+
+def simulate(settings: SceneSettings) -> SoundRecording:
+    """A recording whose truth holds `line_frequencies_hz` [line, time] on `line_times_s`.
+
+    A line's frequency is NaN while it is silent.
+    """
+    rng, rate_hz = np.random.default_rng(settings.seed), settings.sample_rate_hz
+    times_s = np.arange(int(settings.duration_s * _KNOTS_PER_SECOND) + 1) / _KNOTS_PER_SECOND
+    samples = stable_noise(rng, settings.alpha, round(settings.duration_s * rate_hz))
+    paths_hz, sounding = _draw_lines(rng, settings, len(times_s))
+    for index, (path_hz, on) in enumerate(zip(paths_hz, sounding, strict=True)):
+        level_db = settings.fading_db * slow_drift(rng, len(times_s), 80)
+        level_db += settings.msnr_db + settings.first_line_db * (index == 0)
+        add_line(rng, samples, rate_hz, times_s, path_hz, on * 10 ** (level_db / 10))
+    if settings.recorder:
+        samples = through_recorder(rng, samples)
+    truth = {
+        "line_times_s": times_s,
+        "line_frequencies_hz": np.where(sounding, paths_hz, np.nan),
+        "alpha": np.array(settings.alpha),
+        "msnr_db": np.array(settings.msnr_db),
+    }
+    return SoundRecording.from_samples(
+        (_NOISE_SCALE * samples).astype(np.float32),
+        rate_hz,
+        name="Simulated lines",
+        simulation=settings.values(),
+        truth=truth,
+    )
+
+
+def stable_noise(rng: np.random.Generator, alpha: float, count: int) -> Floats:
+    """Samples with the characteristic function exp(-|t|^alpha), after Chambers, Mallows, Stuck."""
+    angle = np.pi * (rng.random(count) - 0.5)
+    cosines = np.cos(np.float32(1 - alpha) * angle.astype(np.float32))
+    spread = (rng.standard_exponential(count) / cosines) ** (1 - 1 / alpha)
+    return np.sin((alpha * angle).astype(np.float32)) * spread / np.cos(angle) ** (1 / alpha)
+
+
+def add_line(
+    rng: np.random.Generator,
+    samples: Floats,
+    rate_hz: float,
+    times_s: Floats,
+    path_hz: Floats,
+    variance: Floats,
+) -> None:
+    """Add a phase-continuous line whose frequency and variance are given at `times_s`."""
+    now_s = np.arange(len(samples)) / rate_hz
+    cycles = np.cumsum(np.interp(now_s, times_s, path_hz)) / rate_hz + rng.random()
+    phase = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
+    samples += np.interp(now_s, times_s, np.sqrt(2 * variance)) * np.sin(phase)
+
+
+def random_walk(
+    rng: np.random.Generator, count: int, step: float, limits: tuple[float, float]
+) -> Floats:
+    """It starts away from its limits, and is mirrored when it meets one."""
+    low, width = limits[0], limits[1] - limits[0]
+    free = width * rng.uniform(0.1, 0.95) + np.cumsum(rng.normal(0, step, count))
+    return low + width - np.abs(free % (2 * width) - width)
+
+
+def slow_drift(rng: np.random.Generator, count: int, period: float) -> Floats:
+    """Random values of about unit RMS, `period` samples apart, joined by straight lines."""
+    knots = rng.normal(0, 1.22, int(count / period) + 2)
+    return np.interp(np.arange(count) / period, np.arange(len(knots)), knots)
+
+
+def through_recorder(rng: np.random.Generator, samples: Floats) -> Floats:
+    """After a falling response with one resonance, a drifting gain and an offset."""
+    from scipy.signal import lfilter
+
+    resonance = rng.uniform(0.8, 0.93) * np.exp(2j * np.pi * rng.uniform(0.02, 0.3))
+    poles = np.poly([rng.uniform(0.5, 0.98), resonance, np.conj(resonance)]).real
+    coloured = lfilter([1.0], poles, samples)
+    coloured /= np.median(np.abs(coloured[::16]))
+    drift_db = 3 * slow_drift(rng, len(samples), len(samples) / rng.uniform(2, 6))
+    return coloured * np.exp(drift_db * (np.log(10) / 20)) + rng.uniform(-12, 12)
+
+
+def _draw_lines(
+    rng: np.random.Generator, settings: SceneSettings, knots: int
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Each line's frequency and whether it sounds, both [line, knot]."""
+    step_hz, band_hz = settings.wander_hz / np.sqrt(_KNOTS_PER_SECOND), settings.line_band_hz
+    count = 0 if settings.scene == "noise" else settings.lines
+    if settings.scene != "unrelated":
+        shares = np.arange(1, count + 1) / settings.lines
+        paths_hz = np.outer(shares, random_walk(rng, knots, step_hz, band_hz))
+        return paths_hz, np.ones(paths_hz.shape, bool)
+    steps_hz = step_hz * np.geomspace(1, 0.02, count)
+    paths_hz = np.array([random_walk(rng, knots, step, band_hz) for step in steps_hz])
+    elapsed = np.linspace(0, 1, knots)
+    births, deaths = rng.uniform(-0.3, 0.35, (count, 1)), rng.uniform(0.65, 1.3, (count, 1))
+    return paths_hz, (elapsed >= births) & (elapsed < deaths)

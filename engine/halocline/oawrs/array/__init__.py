@@ -1,0 +1,1 @@
+"""The array itself: its channels, and where it was at each ping."""

@@ -1,0 +1,1 @@
+"""From element data to conventional beams."""

@@ -1,0 +1,76 @@
+"""Delay and sum with true delays, for plane or curved wavefronts."""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+
+from halocline.array_types import Float64s
+from halocline.oawrs.beamforming.baseband import Baseband, Signals, fast_size
+
+FILTER_TAIL = 16  # samples after which a delay filter has fallen about 60 dB
+
+
+def arrival_delays_s(
+    position_m: Float64s, sines: Float64s, sound_speed_mps: float, distance_m: ArrayLike = math.inf
+) -> Float64s:
+    """[element, beam]: how much later than the array's centre each element hears a source.
+
+    `distance_m` is one value, or one for each beam. A sine beyond 1 is a wave slower than sound.
+    """
+    x, real_sines = position_m[:, None], np.clip(sines, -1, 1)
+    nearness = 1 / np.asarray(distance_m, float)
+    extra_m = -x * sines
+    if nearness.any():
+        # sqrt(r^2 - 2 r x u + x^2) - r, in a form that keeps its digits at any distance.
+        lead = x * (x * nearness - 2 * real_sines)
+        extra_m += lead / (1 + np.sqrt(np.maximum(1 + lead * nearness, 0))) + x * real_sines
+    return extra_m / sound_speed_mps
+
+
+def phasors(cycles: NDArray[np.floating]) -> Signals:
+    """exp(2 pi j cycles), several times quicker than `np.exp`."""
+    angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
+    out = np.empty(angle.shape, np.complex64)
+    out.real, out.imag = np.cos(angle), np.sin(angle)
+    return out
+
+
+def advance_and_sum(
+    signals: Baseband, advance_s: Float64s, weights: NDArray[np.floating], start: int, stop: int
+) -> Signals:
+    """out[t, j] = sum over i of weights[i, j] * signals[t + advance_s[i, j], i], start <= t < stop.
+
+    Short overlapping blocks share one steering matrix for each frequency, so the work is a few
+    dozen matrix products. Inputs whose weights are all zero cost nothing.
+    """
+    weights = np.broadcast_to(weights, advance_s.shape)
+    used = np.flatnonzero(weights.any(axis=1))
+    advance_s, count = advance_s[used], stop - start
+    guard = FILTER_TAIL + math.ceil(np.abs(advance_s).max(initial=0) * signals.rate_hz)
+    size = fast_size(min(count + 2 * guard, 8 * guard))
+    hop = size - 2 * guard
+    blocks = -(-count // hop)
+
+    padded = np.zeros((blocks * hop + 2 * guard, len(used)), np.complex64)
+    first = start - guard
+    low, high = max(first, 0), min(first + len(padded), len(signals.samples))
+    padded[low - first : high - first] = signals.samples[low:high, used]
+    windows = sliding_window_view(padded, size, axis=0)[::hop].transpose(2, 0, 1)
+    spectra = np.ascontiguousarray(np.fft.fft(windows, axis=0, norm="ortho"))
+    offset_hz = np.fft.fftfreq(size, 1 / signals.rate_hz)
+    # Falling smoothly to zero outside the band keeps each delay's impulse response short.
+    spare = (signals.rate_hz - 2 * np.abs(offset_hz)) / (signals.rate_hz - signals.occupied_hz)
+    spectra *= (np.sin(np.pi / 2 * np.clip(spare, 0, 1)) ** 2).astype(np.float32)[:, None, None]
+
+    rising = np.argsort(offset_hz)
+    steering = phasors((signals.carrier_hz + offset_hz[rising[0]]) * advance_s)
+    steering *= weights[used].astype(np.float32)
+    turn = phasors(signals.rate_hz / size * advance_s)
+    beams = np.empty((size, blocks, advance_s.shape[1]), np.complex64)
+    for frequency in rising:
+        np.matmul(spectra[frequency], steering, out=beams[frequency])
+        steering *= turn
+    np.fft.ifft(beams, axis=0, norm="ortho", out=beams)
+    return beams[guard : guard + hop].swapaxes(0, 1).reshape(blocks * hop, -1)[:count]

@@ -1,0 +1,1 @@
+"""From beams to levels and places on the map."""

@@ -1,0 +1,77 @@
+"""Where an echo of a given path and bearing lies on the map, and the reverse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from halocline.array_types import Float64s
+
+SIDES = {"both": (-1, 1), "left": (-1,), "right": (1,)}
+
+
+def towards(compass_deg: ArrayLike) -> tuple[Float64s, Float64s]:
+    """East and north parts of the unit vector."""
+    angle = np.radians(compass_deg)
+    return np.sin(angle), np.cos(angle)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pose:
+    """The array and the source during one ping, in metres east and north of the map's origin."""
+
+    axis_deg: float = 90.0
+    east_m: float = 0.0
+    north_m: float = 0.0
+    source_east_m: float = 0.0
+    source_north_m: float = 0.0
+
+    @property
+    def baseline_m(self) -> float:
+        return float(np.hypot(self.source_east_m - self.east_m, self.source_north_m - self.north_m))
+
+    def compass_deg(self, bearing_deg: ArrayLike, side: int) -> Float64s:
+        """`side` is 1 on the right, looking along the axis, and -1 on the left."""
+        return np.asarray((self.axis_deg + side * (90 - np.asarray(bearing_deg))) % 360)
+
+    def distance_m(self, range_m: ArrayLike, bearing_deg: ArrayLike, side: int) -> Float64s:
+        """Distance from the array, for `range_m` of half the path; NaN before the direct sound."""
+        east, north = towards(self.compass_deg(bearing_deg, side))
+        to_source_m = east * (self.source_east_m - self.east_m)
+        to_source_m += north * (self.source_north_m - self.north_m)
+        path_m = 2 * np.asarray(range_m, float)
+        path_m = np.where(path_m > self.baseline_m, path_m, np.nan)
+        return (path_m**2 - self.baseline_m**2) / (2 * (path_m - to_source_m))
+
+    def to_map(
+        self, range_m: ArrayLike, bearing_deg: ArrayLike, side: int
+    ) -> tuple[Float64s, Float64s]:
+        distance_m = self.distance_m(range_m, bearing_deg, side)
+        east, north = towards(self.compass_deg(bearing_deg, side))
+        return self.east_m + distance_m * east, self.north_m + distance_m * north
+
+    def to_polar(
+        self, east_m: ArrayLike, north_m: ArrayLike
+    ) -> tuple[Float64s, Float64s, Float64s]:
+        """Range (half the path), bearing and side of map positions, which broadcast together."""
+        east, north = np.subtract(east_m, self.east_m), np.subtract(north_m, self.north_m)
+        axis_east, axis_north = towards(self.axis_deg)
+        along = east * axis_east + north * axis_north
+        right = east * axis_north - north * axis_east
+        outward = np.subtract(east_m, self.source_east_m) ** 2
+        outward = outward + np.subtract(north_m, self.source_north_m) ** 2
+        range_m = (np.sqrt(outward) + np.sqrt(east**2 + north**2)) / 2
+        return range_m, np.degrees(np.arctan2(along, np.abs(right))), np.where(right < 0, -1.0, 1.0)
+
+
+def rebin(
+    amounts: NDArray[np.floating], edges: Float64s, new_edges: Float64s, axis: int
+) -> Float64s:
+    """Share the `amounts` in cells between rising `edges` among other cells, keeping the total."""
+    amounts = np.moveaxis(amounts, axis, -1)
+    totals = np.zeros((*amounts.shape[:-1], len(edges)))
+    np.cumsum(amounts, axis=-1, dtype=float, out=totals[..., 1:])
+    place = np.interp(new_edges, edges, np.arange(len(edges)))
+    cell = np.minimum(place.astype(int), len(edges) - 2)
+    reached = totals[..., cell] + (place - cell) * amounts[..., cell]
+    return np.moveaxis(np.maximum(np.diff(reached), 0), -1, axis)

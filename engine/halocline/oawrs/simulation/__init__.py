@@ -1,0 +1,1 @@
+"""Simulated seas, with the truth that scores an image of them."""

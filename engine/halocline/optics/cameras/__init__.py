@@ -1,0 +1,1 @@
+"""The rig's geometry, and aligning and refocusing its views."""

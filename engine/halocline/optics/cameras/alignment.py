@@ -1,0 +1,168 @@
+"""From cameras as they were cabled and mounted to the ideal grid that every method expects."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.errors import InputError
+from halocline.io.recordings import LazyArray
+from halocline.optics.cameras.calibration import Lens, read_lenses
+from halocline.optics.cameras.lazy_frames import LazyFrames
+from halocline.optics.cameras.refocusing import cameras_in_use
+from halocline.optics.cameras.rig import Rig
+from halocline.settings import Settings, setting
+
+CHANNEL_WEIGHTS = {
+    "all": (1 / 3, 1 / 3, 1 / 3),
+    "red": (1, 0, 0),
+    "green": (0, 1, 0),
+    "blue": (0, 0, 1),
+}
+Maps = tuple[NDArray[Any], NDArray[Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mounting(Settings, key="mounting"):
+    """Cameras are numbered from 1 in the order of the file, row by row."""
+
+    flip_rows: bool = setting(False, help="The first row of cameras is the lowest.")
+    flip_columns: bool = setting(False, help="The first column of cameras is the rightmost.")
+    cameras_off: tuple[int, ...] = setting((), help="Numbers of the cameras to leave out.", low=1)
+    camera_order: tuple[int, ...] = setting(
+        (),
+        help="The camera at each place of the grid, row by row, such as 1 4 7 2 5 8 3 6 9.",
+        low=1,
+        advanced=True,
+    )
+    calibration: tuple[str, ...] = setting(
+        (),
+        help="OpenCV calibration: one file for all the cameras, or one for each, in their order.",
+        file="OpenCV calibration (*.yml *.yaml *.xml *.json)",
+    )
+    camera_offsets_px: tuple[float, ...] = setting(
+        (),
+        help="How far each camera's picture sits right of and below its place: x1 y1 x2 y2 ...",
+        low=-1e4,
+        high=1e4,
+        advanced=True,
+    )
+    colour_channel: str = setting(
+        "all", help="The colour to decode from.", choices=tuple(CHANNEL_WEIGHTS), advanced=True
+    )
+
+
+class AlignedArray:
+    """A recording's views in grid order, undistorted and offset. Frames are made on demand."""
+
+    def __init__(self, frames: LazyArray, rig: Rig, mounting: Mounting) -> None:
+        rows, cols, height, width = frames.shape[1:5]
+        self.numbers = _numbers(mounting, rows, cols)  # The camera at each [row, col].
+        self.cameras = cameras_in_use(~np.isin(self.numbers, mounting.cameras_off), (rows, cols))
+        lenses = []
+        if mounting.calibration:
+            paths = [Path(name) for name in mounting.calibration]
+            lenses = read_lenses(paths, cameras=rows * cols, size_px=(height, width))
+        reference = lenses[self.numbers[rows // 2, cols // 2] - 1] if lenses else None
+        self.rig = replace(rig, focal_length_px=reference.matrix[0, 0]) if reference else rig
+        self._maps = _maps(mounting, lenses, reference, rows * cols, (width, height))
+        self._moved = bool(self._maps) or bool((np.diff(self.numbers.ravel()) != 1).any())
+        self._weights = np.array([CHANNEL_WEIGHTS[mounting.colour_channel]], np.float32)
+        self.stored = frames
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """[time, row, col, y, x], without colour."""
+        return self.stored.shape[:5]
+
+    def extended(self, frames: LazyArray) -> "AlignedArray":
+        """The same cameras, over a later reading of a file that is still being recorded."""
+        if frames.shape[1:] != self.stored.shape[1:] or frames.shape[0] < self.shape[0]:
+            raise InputError("The file was replaced by another recording. Open it again.")
+        longer = copy(self)
+        longer.stored = frames
+        return longer
+
+    @property
+    def mono(self) -> LazyArray:
+        """Grey frames [time, row, col, y, x], for decoding."""
+        if len(self.stored.shape) == 5 and not self._moved:
+            return self.stored
+        dtype = _for_opencv(np.empty(0, self.stored.dtype)).dtype
+        return LazyFrames(self._mono_views, self.shape, dtype)
+
+    def views(self, index: int) -> NDArray[Any]:
+        """One frame [row, col, y, x], with RGB last if the recording has colour."""
+        return self._aligned(np.asarray(self.stored[index]))
+
+    def _mono_views(self, index: int) -> NDArray[Any]:
+        return self._aligned(self._grey(np.asarray(self.stored[index])))
+
+    def _grey(self, views: NDArray[Any]) -> NDArray[Any]:
+        """Reduce colour views [row, col, y, x, RGB] to the chosen channel."""
+        if views.ndim == 4:
+            return views
+        lines = _for_opencv(views).reshape(-1, *views.shape[3:])
+        return cv2.transform(lines, self._weights).reshape(views.shape[:4])
+
+    def _aligned(self, views: NDArray[Any]) -> NDArray[Any]:
+        if not self._moved:
+            return views
+        stored = _for_opencv(views).reshape(-1, *views.shape[2:])
+        out = np.empty_like(stored)
+        for place, camera in enumerate((self.numbers.ravel() - 1).tolist()):
+            if camera in self._maps:
+                whole, fraction = self._maps[camera]
+                source, border = stored[camera], cv2.BORDER_REPLICATE
+                cv2.remap(source, whole, fraction, cv2.INTER_LINEAR, out[place], border)
+            else:
+                out[place] = stored[camera]
+        return out.reshape(views.shape)
+
+
+def _for_opencv(views: NDArray[Any]) -> NDArray[Any]:
+    native = views.dtype in (np.uint8, np.uint16)
+    return np.ascontiguousarray(views, views.dtype if native else np.float32)
+
+
+def _numbers(mounting: Mounting, rows: int, cols: int) -> NDArray[np.int64]:
+    count = rows * cols
+    order = mounting.camera_order or tuple(range(1, count + 1))
+    if sorted(order) != list(range(1, count + 1)):
+        raise InputError(f"The camera order must name each of the cameras 1 to {count} once.")
+    if max(mounting.cameras_off, default=0) > count:
+        raise InputError(f"There is no camera {max(mounting.cameras_off)}: choose 1 to {count}.")
+    numbers = np.array(order, np.int64).reshape(rows, cols)
+    return numbers[:: -1 if mounting.flip_rows else 1, :: -1 if mounting.flip_columns else 1]
+
+
+def _maps(
+    mounting: Mounting,
+    lenses: list[Lens],
+    reference: Lens | None,
+    count: int,
+    size_px: tuple[int, int],
+) -> dict[int, Maps]:
+    """Resampling maps by camera index, on to the centre camera with square pixels."""
+    if len(mounting.camera_offsets_px) not in (0, 2 * count):
+        raise InputError(
+            f"Camera offsets take {2 * count} numbers, x and y for each camera, "
+            f"not {len(mounting.camera_offsets_px)}."
+        )
+    offsets_px = np.reshape(mounting.camera_offsets_px or np.zeros(2 * count), (count, 2))
+    perfect = Lens(matrix=np.eye(3), distortion=np.zeros(4), rectification=np.eye(3))
+    maps = {}
+    for camera, offset_px in enumerate(offsets_px):
+        if lenses or offset_px.any():
+            lens = lenses[camera] if lenses else perfect
+            ideal = (reference or perfect).matrix.copy()
+            ideal[1, 1] = ideal[0, 0]
+            ideal[:2, 2] -= offset_px
+            maps[camera] = cv2.initUndistortRectifyMap(
+                lens.matrix, lens.distortion, lens.rectification, ideal, size_px, cv2.CV_16SC2
+            )
+    return maps

@@ -1,0 +1,98 @@
+"""The camera array's geometry: how far a point at some depth moves from view to view."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from halocline.errors import InputError
+from halocline.io.recordings import CameraSetup
+from halocline.settings import Settings, setting
+
+NO_GEOMETRY = (
+    "Depth needs the rig's geometry. Give the focal length, pixel pitch and camera pitch, "
+    "or work in pixels of disparity."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RigCorrections(Settings, key="rig_corrections"):
+    """Where a rig departs from parallel pinhole cameras in one medium."""
+
+    focal_length_px: float | None = setting(
+        None,
+        help="Focal length in pixels, as a calibration gives it. It overrides lens and sensor.",
+        low=1e-3,
+        label="Calibrated focal length",
+        advanced=True,
+        unset="none",
+    )
+    disparity_offset_px: float = setting(
+        0.0, help="Disparity of the horizon; negative for converging cameras.", advanced=True
+    )
+    wall_distance_mm: float | None = setting(
+        None,
+        help="Distance to a flat wall or port with water behind it; 0 for a port at the lens.",
+        low=0.0,
+        unset="no wall",
+    )
+    water_index: float = setting(
+        1.333, help="Refractive index behind the wall.", low=1.0, high=2.0, advanced=True
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rig(RigCorrections, CameraSetup):
+    """A square grid of like pinhole cameras, perhaps looking through a flat wall into water."""
+
+    @classmethod
+    def of(cls, setup: CameraSetup, corrections: RigCorrections | None = None) -> Self:
+        return cls(**setup.values() | (corrections.values() if corrections else {}))
+
+    @property
+    def has_geometry(self) -> bool:
+        """Whether disparities can be turned into depths."""
+        lens = self.focal_length_px or (self.focal_length_mm and self.pixel_pitch_um)
+        return bool(lens and self.camera_pitch_mm)
+
+    @property
+    def focal_px(self) -> float:
+        """The focal length in pixels."""
+        if self.focal_length_px is not None:
+            return self.focal_length_px
+        if self.focal_length_mm is None or self.pixel_pitch_um is None:
+            raise InputError(NO_GEOMETRY)
+        return 1e3 * self.focal_length_mm / self.pixel_pitch_um
+
+    def disparity_px(self, depth_mm: float) -> float:
+        """Return the shift per grid step of a point at a true depth from the cameras."""
+        if not depth_mm > 0:
+            raise InputError(f"Depth must be above 0 mm, got {depth_mm:g}.")
+        wall_mm = self.wall_distance_mm
+        if wall_mm is not None and depth_mm > wall_mm:  # Paraxial refraction: water looks shallow.
+            depth_mm = wall_mm + (depth_mm - wall_mm) / self.water_index
+        return self._parallax_px_mm / depth_mm + self.disparity_offset_px
+
+    def depth_mm(self, disparity_px: float) -> float:
+        """Return the true depth for a disparity; `math.inf` at or beyond the horizon's."""
+        parallax_px_mm, shift_px = self._parallax_px_mm, disparity_px - self.disparity_offset_px
+        apparent_mm = parallax_px_mm / shift_px if shift_px > 0 else math.inf
+        wall_mm = self.wall_distance_mm
+        if wall_mm is not None and apparent_mm > wall_mm:
+            return wall_mm + (apparent_mm - wall_mm) * self.water_index
+        return apparent_mm
+
+    def disparity_range_px(self, height_px: int, width_px: int) -> tuple[float, float]:
+        """Return the disparities worth searching: up to where the outer views share a fifth.
+
+        With geometry they start at the horizon; without, either sign may be nearer.
+        """
+        reach_px = min(height_px, width_px) / 2.5
+        if self.has_geometry:
+            return self.disparity_offset_px, max(self.disparity_offset_px, 0.0) + reach_px
+        return -reach_px, reach_px
+
+    @property
+    def _parallax_px_mm(self) -> float:
+        if self.camera_pitch_mm is None:
+            raise InputError(NO_GEOMETRY)
+        return self.focal_px * self.camera_pitch_mm

@@ -1,0 +1,1 @@
+"""The rival methods that turn video into messages."""

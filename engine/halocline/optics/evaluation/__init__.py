@@ -1,0 +1,1 @@
+"""How well a decoder does on messages that are known."""

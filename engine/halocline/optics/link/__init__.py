@@ -1,0 +1,1 @@
+"""What a transmitter sends: its modulation and framing."""

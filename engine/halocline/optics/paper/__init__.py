@@ -1,1 +1,0 @@
-"""The published decoders: a CNN-BiLSTM, and nonlinear correlation as its baseline."""

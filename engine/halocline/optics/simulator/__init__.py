@@ -1,5 +1,0 @@
-"""A 3 x 3 camera array that watches a coded lamp through weed and turbid water."""
-
-from halocline.optics.simulator.link import LinkScene, simulate
-
-__all__ = ["LinkScene", "simulate"]
