@@ -6,6 +6,7 @@ import soundfile
 from scipy.signal import find_peaks
 
 from halocline import oawrs
+from halocline.oawrs.deconvolution import sharpening
 from halocline.oawrs.maps import measuring
 
 HALF_DB = 10 * np.log10(0.5)  # the mean square of a sine of unit peak
@@ -69,7 +70,7 @@ def test_baseband_below_its_carrier_is_steered_with_the_carrier(echoes, at, peak
     assert "±11.5°" in " ".join(result.beams.notices)
 
     wide = oawrs.image(recording, method="cbf", show_aliased=True, beams=900)
-    flags = oawrs.sharpening.marks(wide.beams, wide.recipe.method, wide.beams.cbf[0])
+    flags = sharpening.marks(wide.beams, wide.recipe.method, wide.beams.cbf[0])
     aliased = (flags[0] & oawrs.deconvolution.Mark.ALIASED) > 0
     np.testing.assert_array_equal(aliased, np.abs(wide.beams.bearing_deg) > 11.54)
 
@@ -185,7 +186,7 @@ def test_a_gap_stays_local(echoes, at, peak_of):
         ({}, {"pixel_m": 0.01}, "Choose 0.41 m or more"),
         ({}, {"subaperture_elements": 33}, "does not fit"),
         ({}, {"method": "unet", "taper": "hann"}, "rect taper"),
-        ({}, {"tapper": "hann"}, "no imaging setting called tapper"),
+        ({}, {"tapper": "hann"}, "no setting called tapper"),
     ],
 )
 def test_what_cannot_be_imaged_is_refused_with_its_cause(echoes, setup, settings, cause):
