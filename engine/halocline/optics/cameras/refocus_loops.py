@@ -8,10 +8,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from halocline.array_types import Float32s, Int64s
+from halocline.compiling import compiled
 
 Taps = tuple[Int64s, Float32s]
 
@@ -19,7 +19,7 @@ _TAPS_A_PASS = 5  # Three cameras in a row: two taps for each outer one, and one
 _SORTED_AT_ONCE = 512  # So many pixels of nine lines fit in the fastest cache.
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _shifts(
     count: int, disparity_px: float, length: int, channels: int
 ) -> tuple[Int64s, Float32s, Int64s]:
@@ -35,7 +35,7 @@ def _shifts(
     return wholes, fractions, spans
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _stretches(spans: Int64s, length: int, longest: int) -> list[tuple[int, int]]:
     """Cut a line into pieces, in each of which the same cameras cover every pixel."""
     pieces, start = [], 0
@@ -48,7 +48,7 @@ def _stretches(spans: Int64s, length: int, longest: int) -> list[tuple[int, int]
     return pieces
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _add_taps(taps: Taps, count: int, near: int, far: int, fraction: float, weight: float) -> int:
     """Append the taps that interpolate between two offsets, and return the new count."""
     offsets, weights = taps
@@ -57,7 +57,7 @@ def _add_taps(taps: Taps, count: int, near: int, far: int, fraction: float, weig
     return count + (2 if fraction > 0 else 1)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"}, inline="always")
+@compiled(fastmath={"contract"}, inline="always")
 def _blend(
     out: Float32s, at: int, length: int, source: NDArray[Any], taps: Taps, count: int
 ) -> None:
@@ -84,7 +84,7 @@ def _blend(
             out[np.uint64(at + x)] = total + out[np.uint64(at + x)] if first else total
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def mean_of_views(
     views: NDArray[Any],
     cameras: NDArray[np.bool_],
@@ -140,7 +140,7 @@ def mean_of_views(
             _blend(picture, y * length + start, stop - start, sums, taps, count)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _order(pieces: Float32s, places: Int64s, low: int, high: int, length: int) -> None:
     """Put two pieces in order, pixel by pixel. `places` says where each piece now lies.
 
@@ -154,7 +154,7 @@ def _order(pieces: Float32s, places: Int64s, low: int, high: int, length: int) -
     places[low], places[high], places[-2], places[-1] = lesser, greater, first, second
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def median_of_views(
     views: NDArray[Any],
     cameras: NDArray[np.bool_],

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from halocline.compiling import compiled
 from halocline.errors import InputError
 
 
@@ -24,7 +24,7 @@ def bin_view(view: NDArray[Any], factor: int, out: NDArray[np.float32]) -> None:
     _block_means(lines, factor, factor * lines.shape[1] // view.shape[1], sums, out)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _block_means(
     lines: NDArray[Any], down: int, across: int, sums: NDArray[Any], out: NDArray[np.float32]
 ) -> None:

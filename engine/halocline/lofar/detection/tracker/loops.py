@@ -6,8 +6,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from halocline.compiling import compiled
+
 Array = NDArray[Any]
-_compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_compiled = compiled(fastmath=True, error_model="numpy")
 _inlined = njit(fastmath=True, error_model="numpy", inline="always")
 _f = np.float32
 

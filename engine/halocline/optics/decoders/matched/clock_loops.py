@@ -3,14 +3,14 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from halocline.array_types import Float64s, Int64s
+from halocline.compiling import compiled
 
 _SHAPE_OFFSET_NATS = 1.3  # Noise averages 0.5 a symbol, and a barely readable code 2.
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def shape_scores(chips: Float64s, steps: int, contrast: Float64s) -> Float64s:
     """Score a symbol at each step by its shape alone, whatever its brightness and background.
 
@@ -31,7 +31,7 @@ def shape_scores(chips: Float64s, steps: int, contrast: Float64s) -> Float64s:
     return scores
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def likelihood_scores(
     chips: Float64s, steps: int, lost_steps: int, weights: Float64s, offsets: Float64s
 ) -> tuple[Float64s, Float64s, Int64s]:
@@ -58,7 +58,7 @@ def likelihood_scores(
     return whole, broken, early
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def best_run(
     whole: Float64s,
     broken: Float64s,
