@@ -18,12 +18,12 @@ from halocline.lofar.lofargram.grid import Span
 from halocline.lofar.lofargram.listening import Excerpt
 from halocline.lofar.report import levels_db
 from halocline.progress import Progress
-from halocline_app.lofar.demodulator import Demodulator
-from halocline_app.lofar.findings import Findings, find
-from halocline_app.lofar.notebook import Commit, Notebook
-from halocline_app.lofar.opening import opening_span_s, suited
-from halocline_app.lofar.pictures import Pictures, Request, View
-from halocline_app.lofar.player import Player
+from halocline_app.lofar.display.opening import opening_span_s, suited
+from halocline_app.lofar.display.pictures import Pictures, Request, View
+from halocline_app.lofar.review.notebook import Commit, Notebook
+from halocline_app.lofar.search.findings import Findings, find
+from halocline_app.lofar.sound.demodulator import Demodulator
+from halocline_app.lofar.sound.player import Player
 from halocline_app.lofar.view_settings import LineSearch, LofarView
 from halocline_app.shell.jobs import JobPool, NewJob, Reporter
 from halocline_app.shell.value import Value

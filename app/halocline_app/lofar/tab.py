@@ -14,9 +14,9 @@ from halocline.io.recordings import Recording, SoundRecording
 from halocline.lofar import Annotation, Report
 from halocline.lofar.lofargram.listening import write_wav
 from halocline_app.lofar import dialogs
-from halocline_app.lofar.display import Display
+from halocline_app.lofar.display.panes import Display
 from halocline_app.lofar.model import LofarModel
-from halocline_app.lofar.results_panel import ResultsPanel
+from halocline_app.lofar.review.results_panel import ResultsPanel
 from halocline_app.shell.jobs import Write
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab

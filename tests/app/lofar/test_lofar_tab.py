@@ -13,9 +13,9 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtWidgets import QLineEdit
 
 from halocline_app.cli.main import main
-from halocline_app.lofar import pictures
-from halocline_app.lofar.pictures import View
-from halocline_app.lofar.time_axis import clock_text
+from halocline_app.lofar.display import pictures
+from halocline_app.lofar.display.pictures import View
+from halocline_app.lofar.display.time_axis import clock_text
 
 RATE_HZ = 1000
 TONES_HZ = (40, 80, 120)

@@ -9,13 +9,13 @@ from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 from halocline.lofar import Annotation
 from halocline.lofar.detection import SUPPRESSORS
 from halocline.lofar.lofargram.grid import Span
-from halocline_app.lofar import marks
-from halocline_app.lofar.lofargram_pane import FREQUENCY, LofargramPane
+from halocline_app.lofar.display import marks
+from halocline_app.lofar.display.lofargram_pane import FREQUENCY, LofargramPane
+from halocline_app.lofar.display.overview import Overview
+from halocline_app.lofar.display.pictures import View
+from halocline_app.lofar.display.spectrum_pane import SpectrumPane
+from halocline_app.lofar.display.time_axis import time_axis
 from halocline_app.lofar.model import LofarModel
-from halocline_app.lofar.overview import Overview
-from halocline_app.lofar.pictures import View
-from halocline_app.lofar.spectrum_pane import SpectrumPane
-from halocline_app.lofar.time_axis import time_axis
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.theme import SELECTION
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Annotation
 from halocline.lofar.lofargram.grid import Span
-from halocline_app.lofar.pictures import View
+from halocline_app.lofar.display.pictures import View
 from halocline_app.widgets.layers import Layers, pen, qcolour
 from halocline_app.widgets.theme import DETECTION, SELECTION, TRUTH
 

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QAbstractItemDelegate, QInputDialog, QWidget
 
 from halocline.lofar import Annotation
 from halocline.lofar.annotations.annotation import Decision
+from halocline_app.lofar.display.time_axis import clock_text
 from halocline_app.lofar.model import LofarModel, Row
-from halocline_app.lofar.time_axis import clock_text
 from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.theme import appearance
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QLabel
 
 from halocline.lofar.lofargram.grid import Span
-from halocline_app.lofar import marks
-from halocline_app.lofar.pictures import Drawn
+from halocline_app.lofar.display import marks
+from halocline_app.lofar.display.pictures import Drawn
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane
 from halocline_app.widgets.layers import pen, qcolour

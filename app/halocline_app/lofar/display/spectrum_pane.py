@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from halocline.lofar.lofargram.grid import Span
-from halocline_app.lofar.harmonic_cursor import HarmonicCursor
-from halocline_app.lofar.lofargram_pane import FREQUENCY
+from halocline_app.lofar.display.harmonic_cursor import HarmonicCursor
+from halocline_app.lofar.display.lofargram_pane import FREQUENCY
+from halocline_app.lofar.display.pictures import Pictures, View
 from halocline_app.lofar.model import LofarModel
-from halocline_app.lofar.pictures import Pictures, View
 from halocline_app.widgets.pane import Pane
 from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.view_box import Axis

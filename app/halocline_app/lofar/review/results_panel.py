@@ -13,11 +13,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from halocline_app.lofar.demon_panel import DemonPanel
+from halocline_app.lofar.display.pictures import View
 from halocline_app.lofar.model import LofarModel
-from halocline_app.lofar.pictures import View
-from halocline_app.lofar.roc_pane import CellRoc
-from halocline_app.lofar.track_list import TrackList
+from halocline_app.lofar.review.track_list import TrackList
+from halocline_app.lofar.search.roc_pane import CellRoc
+from halocline_app.lofar.sound.demon_panel import DemonPanel
 from halocline_app.widgets.text import ElidedLabel
 
 _PAGES: dict[str, type[TrackList | DemonPanel | CellRoc]] = {

@@ -4,9 +4,9 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QSplitter
 
 from halocline.lofar import Demon
-from halocline_app.lofar.harmonic_cursor import HarmonicCursor
+from halocline_app.lofar.display.harmonic_cursor import HarmonicCursor
+from halocline_app.lofar.display.time_axis import time_axis
 from halocline_app.lofar.model import LofarModel
-from halocline_app.lofar.time_axis import time_axis
 from halocline_app.shell.value import Value
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from halocline.lofar import Annotation, Picture
-from halocline_app.lofar import marks
-from halocline_app.lofar.findings import Findings
-from halocline_app.lofar.harmonic_cursor import HarmonicCursor
+from halocline_app.lofar.display import marks
+from halocline_app.lofar.display.harmonic_cursor import HarmonicCursor
+from halocline_app.lofar.display.pictures import Pictures, View
 from halocline_app.lofar.model import LofarModel
-from halocline_app.lofar.pictures import Pictures, View
+from halocline_app.lofar.search.findings import Findings
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane
 from halocline_app.widgets.theme import DETECTION, TRUTH

@@ -1,0 +1,1 @@
+"""The pictures of the sound, and what is drawn over them."""

@@ -1,0 +1,1 @@
+"""The search for lines and contacts, as the window runs it."""

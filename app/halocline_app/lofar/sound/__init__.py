@@ -1,0 +1,1 @@
+"""Listening to a selection, and its modulation."""
