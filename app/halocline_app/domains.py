@@ -1,4 +1,4 @@
-"""The three fields of work. Each one's code is imported only when it is needed."""
+"""The three fields of work and their commands. Each one's code is imported only when it is needed."""
 
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,13 +14,13 @@ class Domain:
     name: str  # of its package, and in `--tab` and `simulate`
     title: str
     kind: str  # of the recordings that it takes
-    command: str
     purpose: str
     networks: tuple[str, ...]
 
     @property
-    def job(self) -> "Job":
-        return import_module(f"halocline_app.{self.name}.commands").JOB
+    def command(self) -> "Command":
+        """The first of its commands, whose work its tab does when a recording opens."""
+        return next(command for command in COMMANDS.values() if command.domain is self)
 
     @property
     def simulator(self) -> "Simulator":
@@ -39,11 +39,33 @@ class Domain:
 
 
 _ALL = (
-    Domain("oawrs", "OAWRS", "array", "image", "Image line-array data", ("unrolled", "unet")),
-    Domain("lofar", "Lofargram", "sound", "lines", "Find tonal lines in sound", ("drnet",)),
-    Domain("optics", "Optics", "cameras", "decode", "Decode a light in video", ("cnn-bilstm",)),
+    Domain("oawrs", "OAWRS", "array", "Image line-array data", ("unrolled", "unet")),
+    Domain("lofar", "Lofargram", "sound", "Find tonal lines in sound", ("drnet",)),
+    Domain("optics", "Optics", "cameras", "Decode a light in video", ("cnn-bilstm",)),
 )
 DOMAINS = {domain.name: domain for domain in _ALL}
+
+
+@dataclass(frozen=True)
+class Command:
+    """A job as the command line and batch know it. Its name is its result's `job`."""
+
+    name: str
+    domain: Domain
+    package: str  # whose `commands.py` declares the JOB
+    purpose: str
+
+    @property
+    def job(self) -> "Job":
+        return import_module(f"halocline_app.{self.package}.commands").JOB
+
+
+_COMMANDS = (
+    Command("image", DOMAINS["oawrs"], "oawrs", "Image line-array data"),
+    Command("lines", DOMAINS["lofar"], "lofar", "Find tonal lines in sound"),
+    Command("decode", DOMAINS["optics"], "optics", "Decode a light in video"),
+)
+COMMANDS = {command.name: command for command in _COMMANDS}
 
 
 def domain_of(recording: object) -> Domain:

@@ -12,15 +12,14 @@ from halocline_app.cli.batch_ledger import SUMMARY, Ledger
 from halocline_app.cli.batch_workers import run_locally, run_on_cluster
 from halocline_app.cli.console import progress_bar
 from halocline_app.cli.options import Parser, choose
-from halocline_app.cli.recipe import Recipe, add_recipe_options
-from halocline_app.domains import DOMAINS
+from halocline_app.cli.order import Order, add_order_options
+from halocline_app.domains import COMMANDS
 
 
 def run(words: Sequence[str]) -> int:
-    domains = {domain.command: domain for domain in DOMAINS.values()}
-    domain = domains[choose(words, "batch", domains)]
+    command = COMMANDS[choose(words, "batch", COMMANDS)]
     parser = Parser(
-        f"batch {domain.command}", "INPUT ... -o FOLDER", f"{domain.purpose}, file by file."
+        f"batch {command.name}", "INPUT ... -o FOLDER", f"{command.purpose}, file by file."
     )
     meaning = "Recordings, each a file or a folder, or patterns such as 'survey/**/*.wav'."
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help=meaning)
@@ -31,19 +30,19 @@ def run(words: Sequence[str]) -> int:
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers see the same paths."
     )
-    add_recipe_options(parser, domain)
+    add_order_options(parser, command)
     values = parser.values(words[1:])
     if values["workers"] is not None and values["workers"] < 1:
         raise InputError("--workers must be at least 1.")
-    recipe = Recipe.from_options(domain, values)
+    order = Order.from_options(command, values)
     inputs = list(dict.fromkeys(_expanded(values["inputs"])))
-    ledger = Ledger(values["output"], recipe, inputs)
+    ledger = Ledger(values["output"], order, inputs)
     tasks = ledger.outstanding()
 
     if values["scheduler"]:
-        outcomes = run_on_cluster(recipe, tasks, values["scheduler"])
+        outcomes = run_on_cluster(order, tasks, values["scheduler"])
     else:
-        outcomes = run_locally(recipe, tasks, values["workers"] or usable_cores())
+        outcomes = run_locally(order, tasks, values["workers"] or usable_cores())
     counts = Counter(skipped=len(inputs) - len(tasks))
     try:
         with progress_bar(f"{len(tasks)} recordings") as progress:

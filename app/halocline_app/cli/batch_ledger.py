@@ -10,7 +10,7 @@ from typing import Any
 from halocline.errors import InputError
 from halocline.io.writing.output import plain, provenance, provenance_columns, write_csv, write_json
 from halocline.settings import files_named
-from halocline_app.cli.recipe import Recipe
+from halocline_app.cli.order import Order
 
 SUMMARY = "summary.csv"
 
@@ -31,18 +31,18 @@ class Outcome:
 class Ledger:
     """Each result has its own small record, so that a kill at any moment costs one file at most."""
 
-    def __init__(self, folder: Path, recipe: Recipe, inputs: Sequence[Path]) -> None:
+    def __init__(self, folder: Path, order: Order, inputs: Sequence[Path]) -> None:
         self._folder = folder.resolve()
-        self._provenance = provenance_columns(*recipe.settings)
+        self._provenance = provenance_columns(*order.settings)
         self._records_folder = self._folder / ".batch"
         self._records_folder.mkdir(parents=True, exist_ok=True)
         stored = (json.loads(path.read_bytes()) for path in self._records_folder.glob("[!.]*.json"))
         self._records = {record["output"]: record for record in stored}
         if not self._records and (self._folder / SUMMARY).exists():
             raise InputError(f"{folder} has a {SUMMARY} that no batch wrote. Choose another.")
-        mappings = [(source.options, source.overrides) for source in (recipe.typed, recipe.saved)]
-        stamp = [provenance(*recipe.settings), mappings, _stamps(files_named(*recipe.settings))]
-        suffix = recipe.domain.job.suffix
+        mappings = [(source.options, source.overrides) for source in (order.typed, order.saved)]
+        stamp = [provenance(*order.settings), mappings, _stamps(files_named(*order.settings))]
+        suffix = order.command.job.default_suffix
         names = {r["input"]: name for name, r in self._records.items() if name.endswith(suffix)}
         taken = {path.name.casefold() for path in self._folder.iterdir()}
         taken |= {name.casefold() for name in self._records}

@@ -13,14 +13,14 @@ from halocline.errors import InputError
 from halocline.parallel import usable_cores
 from halocline.progress import silent
 from halocline_app.cli.batch_ledger import Outcome, Task
-from halocline_app.cli.recipe import Recipe
+from halocline_app.cli.order import Order
 from halocline_app.failures import explain
 
 Outcomes = Generator[tuple[Task, Outcome], None, None]
 _CONNECT_TIMEOUT_S = 10
 
 
-def run_locally(recipe: Recipe, tasks: Sequence[Task], workers: int) -> Outcomes:
+def run_locally(order: Order, tasks: Sequence[Task], workers: int) -> Outcomes:
     """Each worker is a pool of its own: when it dies, only its own task has failed."""
     waiting = deque(tasks)
     workers = min(workers, len(tasks))
@@ -37,7 +37,7 @@ def run_locally(recipe: Recipe, tasks: Sequence[Task], workers: int) -> Outcomes
                     else ProcessPoolExecutor(1, context, _limit_threads, (threads,))
                 )
                 task = waiting.popleft()
-                running[pool.submit(_attempt, recipe, task)] = task, pool
+                running[pool.submit(_attempt, order, task)] = task, pool
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 task, pool = running.pop(future)
                 if isinstance(future.exception(), BrokenProcessPool):
@@ -51,7 +51,7 @@ def run_locally(recipe: Recipe, tasks: Sequence[Task], workers: int) -> Outcomes
             pool.shutdown(cancel_futures=True)
 
 
-def run_on_cluster(recipe: Recipe, tasks: Sequence[Task], address: str) -> Outcomes:
+def run_on_cluster(order: Order, tasks: Sequence[Task], address: str) -> Outcomes:
     """Dask gives the task of a worker that dies to another."""
     try:
         from distributed import Client, KilledWorker, as_completed
@@ -64,7 +64,7 @@ def run_on_cluster(recipe: Recipe, tasks: Sequence[Task], address: str) -> Outco
     except OSError as error:
         raise InputError(f"No Dask scheduler answers at {address}. Check the address.") from error
     with client:
-        futures = {client.submit(_attempt, recipe, task, pure=False): task for task in tasks}
+        futures = {client.submit(_attempt, order, task, pure=False): task for task in tasks}
         for future in as_completed(futures, loop=client.loop):
             try:
                 yield futures[future], future.result()
@@ -72,9 +72,9 @@ def run_on_cluster(recipe: Recipe, tasks: Sequence[Task], address: str) -> Outco
                 yield futures[future], _died(futures[future])
 
 
-def _attempt(recipe: Recipe, task: Task) -> Outcome:
+def _attempt(order: Order, task: Task) -> Outcome:
     try:
-        return Outcome(summary=recipe.run([task.input], task.output, silent))
+        return Outcome(summary=order.run([task.input], task.output, silent))
     except Exception as error:
         message = explain(error).message
         return Outcome(error=message if task.input.name in message else f"{task.input}: {message}")

@@ -4,24 +4,28 @@ The command line, batch runs and the window's training dialog are all built from
 names must be unique among a job's groups and the recording's setup, since each is an option.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from halocline.io.recordings import Recording
 from halocline.learning.task import Task
+from halocline.results.result import BaseResult
 from halocline.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """`halocline image|lines|decode`: one recording in, one file out."""
+    """One recording in, one result out. `domains.COMMANDS` gives it its command."""
 
     settings: tuple[type[Settings], ...]
-    suffix: str  # of the result in a batch
-    # run(recording, output: Path, progress, *settings) writes the result, and returns a few named
-    # values for the printed summary and the batch's table.
-    run: Callable[..., Mapping[str, Any]]
+    result: type[BaseResult] | None = None
+    run: Callable[..., Any]  # run(recording, progress, *settings) returns the result
+    suffix: str = ""  # with no `result`: run(recording, output, progress, *settings) writes it
+
+    @property
+    def default_suffix(self) -> str:
+        return self.result.formats().default.suffixes[0] if self.result else self.suffix
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from halocline import __version__
-from halocline_app.domains import DOMAINS
+from halocline_app.domains import COMMANDS
 from halocline_app.failures import explain
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
 _JOBS = "\n".join(
-    f"  halocline {d.command:<6} INPUT -o OUT{'':<18}{d.purpose}" for d in DOMAINS.values()
+    f"  halocline {c.name:<6} INPUT -o OUT{'':<18}{c.purpose}" for c in COMMANDS.values()
 )
 _HELP = f"""\
 Halocline: a workstation for underwater sonar and optics analysts.
 
   halocline [FILE ...]                           Open the window
 {_JOBS}
-  halocline batch JOB INPUT ... -o FOLDER        Run image, lines or decode on many files
+  halocline batch JOB INPUT ... -o FOLDER        Run one of those on many files
   halocline simulate oawrs|lofar|optics -o OUT   Write a simulated recording
   halocline train NETWORK -o OUT                 Train unrolled, unet, drnet or cnn-bilstm
 
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if first in ("batch", "simulate", "train"):
         module, words = first, words[1:]
     else:
-        module = "job" if any(first == domain.command for domain in DOMAINS.values()) else "window"
+        module = "job" if first in COMMANDS else "window"
     try:
         return import_module(f"halocline_app.cli.{module}").run(words)
     except (ValueError, OSError, MemoryError) as error:

@@ -24,7 +24,7 @@ def run(words: Sequence[str]) -> int:
     parser.add_settings("describing the file", ImportOptions, *setups)
     # A tab's code loads after the window shows, unless its settings are among the options.
     wants_more = tab and ("--help" in words or parser.parse_known_intermixed_args(words)[1])
-    groups = DOMAINS[tab].job.settings if wants_more else ()
+    groups = DOMAINS[tab].command.job.settings if wants_more else ()
     parser.add_settings("settings", *groups)
     values = parser.values(words)
 
