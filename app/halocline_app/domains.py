@@ -1,4 +1,4 @@
-"""The three fields of work and their commands. Each one's code is imported only when it is needed."""
+"""The three fields of work and their commands. Their code is imported only when needed."""
 
 from dataclasses import dataclass
 from importlib import import_module

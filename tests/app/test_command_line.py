@@ -8,7 +8,7 @@ from halocline.learning.task import TrainingSettings
 from halocline.settings import specs
 from halocline_app.cli import system_libraries
 from halocline_app.cli.main import main
-from halocline_app.domains import DOMAINS
+from halocline_app.domains import COMMANDS, DOMAINS
 from halocline_app.project import Project, TabState, save_project
 
 
@@ -18,7 +18,11 @@ def run(*words):
 
 @pytest.mark.parametrize("domain", DOMAINS.values(), ids=DOMAINS)
 def test_no_two_settings_of_a_command_share_an_option(domain):
-    commands = [(*domain.job.settings, ImportOptions, domain.setup)]
+    commands = [
+        (*c.job.settings, ImportOptions, domain.setup)
+        for c in COMMANDS.values()
+        if c.domain is domain
+    ]
     commands += [(TrainingSettings, domain.trainings[name].settings) for name in domain.networks]
     for groups in commands:
         names = [spec.name for group in groups for spec in specs(group)]

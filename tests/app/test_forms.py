@@ -5,6 +5,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence, QTextDocument
 from PySide6.QtWidgets import QComboBox, QLineEdit, QToolButton, QVBoxLayout, QWidget
 
+from halocline.errors import InputError
+from halocline.methods import Method
 from halocline.settings import Settings, setting
 from halocline_app.shell.value import Value
 from halocline_app.widgets.form import SettingsForm
@@ -20,7 +22,7 @@ class Example(Settings):
     def __post_init__(self):
         super().__post_init__()
         if self.band_hz[0] >= self.band_hz[1]:
-            raise ValueError("The band must rise.")
+            raise InputError("The band must rise.")
 
 
 @pytest.fixture
@@ -44,7 +46,12 @@ def enter(qtbot):
 def test_a_field_that_comes_into_view_late_is_current_and_in_its_place(qtbot, styled):
     @dataclass(frozen=True, kw_only=True)
     class Folded(Example):
-        method: str = setting("cbf", help="", choices=("cbf", "unet"), advanced=True)
+        method: str = setting(
+            "cbf",
+            help="",
+            choices={"cbf": "", "unet": Method(label="U-Net", help="")},
+            advanced=True,
+        )
 
     qtbot.addWidget(page := QWidget())
     column = QVBoxLayout(page)

@@ -110,8 +110,13 @@ def series_colour(index: int) -> str:
 
 def icon(name: str) -> QIcon:
     """One of the shipped icons, in the theme's text colour."""
+    return _drawn_icon(name, appearance().theme.text)
+
+
+@cache
+def _drawn_icon(name: str, colour: str) -> QIcon:
     source = (ROOT / "icons" / f"{name}.svg").read_bytes()
-    coloured = source.replace(b"currentColor", appearance().theme.text.encode())
+    coloured = source.replace(b"currentColor", colour.encode())
     pixmap = QPixmap(64, 64)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
