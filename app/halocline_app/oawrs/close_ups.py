@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import QTimer
 
-from halocline.oawrs.maps.charting import Chart
-from halocline_app.oawrs.pictures import Picture, close_up
+from halocline.oawrs.maps.charting import MapChart
+from halocline_app.oawrs.pictures import MethodPicture, close_up
 from halocline_app.shell.jobs import Job, Reporter
 from halocline_app.widgets.image_pane import ImagePane
 
@@ -16,12 +16,12 @@ class CloseUps:
 
     def __init__(self, leader: ImagePane, job: Job) -> None:
         self._leader, self._job = leader, job
-        self._pictures: dict[ImagePane, Picture] = {}
+        self._pictures: dict[ImagePane, MethodPicture] = {}
         self._timer = QTimer(leader, singleShot=True, interval=_SETTLED_MS)
         self._timer.timeout.connect(self._redraw)
         leader.view_changed.connect(self._timer.start)
 
-    def replace(self, pane: ImagePane, picture: Picture | None) -> None:
+    def replace(self, pane: ImagePane, picture: MethodPicture | None) -> None:
         """The pane now shows this picture's map, or no map."""
         self._job.reset()
         pane.show_detail(None)
@@ -41,7 +41,7 @@ class CloseUps:
             else:
                 pane.show_detail(None)
 
-        def work(reporter: Reporter) -> dict[ImagePane, Chart]:
+        def work(reporter: Reporter) -> dict[ImagePane, MapChart]:
             return {pane: close_up(one, bounds, pixel_m, reporter) for pane, one in coarse.items()}
 
         if coarse:
@@ -50,7 +50,7 @@ class CloseUps:
             self._job.reset()
 
 
-def _show(charts: dict[ImagePane, Chart]) -> None:
+def _show(charts: dict[ImagePane, MapChart]) -> None:
     for pane, chart in charts.items():
         (level_db,) = chart.images.values()
         pane.show_detail(level_db, chart.east_m, chart.north_m)

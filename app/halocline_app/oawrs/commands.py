@@ -7,14 +7,16 @@ from typing import Any
 from halocline import oawrs
 from halocline.learning.task import Task
 from halocline.oawrs import deconvolution
-from halocline.oawrs.imaging import Source
+from halocline.oawrs.beamforming.forming import ArraySource
 from halocline.oawrs.maps import measuring
 from halocline.progress import Progress, portion
 from halocline.settings import Settings
 from halocline_app.cli.declarations import Job, Simulator, Training
 
 
-def _image(source: Source, output: Path, progress: Progress, *groups: Settings) -> dict[str, Any]:
+def _image(
+    source: ArraySource, output: Path, progress: Progress, *groups: Settings
+) -> dict[str, Any]:
     named: dict[str, Any] = {f.name: g for f, g in zip(fields(oawrs.Recipe), groups, strict=True)}
     result = oawrs.image(source, oawrs.Recipe(**named), progress=portion(progress, 0, 0.97))
     is_map = output.suffix.lower() in (".tif", ".tiff")

@@ -11,7 +11,7 @@ from halocline.oawrs.maps.measuring import Cuts
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.images import BEARING, row_axis
 from halocline_app.oawrs.model import OawrsModel
-from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, Picture
+from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, MethodPicture
 from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.theme import GUIDE, series_colour
@@ -27,7 +27,7 @@ _SCORE_COLUMNS = (4, 5)
 
 @dataclass(frozen=True, eq=False)
 class MethodRow:
-    picture: Picture
+    picture: MethodPicture
     cuts: Cuts
     nmse: float | None
     gain: float | None

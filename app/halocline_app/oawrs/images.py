@@ -14,7 +14,7 @@ from halocline_app.oawrs.close_ups import CloseUps
 from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.overlays import Overlays
-from halocline_app.oawrs.pictures import Picture
+from halocline_app.oawrs.pictures import MethodPicture
 from halocline_app.shell.jobs import NewJob
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane
@@ -24,7 +24,7 @@ BEARING = Axis("Bearing", "°")
 _DOUBT, _DOUBT_OPACITY = "#808890", 0.6
 
 
-def row_axis(picture: Picture) -> Axis:
+def row_axis(picture: MethodPicture) -> Axis:
     unit = RowUnit.of(picture.beams)
     return Axis("Range" if picture.beams.active else "Time", unit.name, text=unit.tick)
 
@@ -41,7 +41,7 @@ class ImagesView(QWidget):
         ]
         self.cbf, self.deconvolved, self.third = self.panes
         self.overlays = Overlays(model, self.panes)
-        self._shown: dict[ImagePane, Picture | None] = {}
+        self._shown: dict[ImagePane, MethodPicture | None] = {}
         self._close_ups = CloseUps(self.cbf, new_job("Redrawing the map"))
         self._frame: tuple[object, ...] = ()
         for pane in self.panes:
@@ -60,7 +60,7 @@ class ImagesView(QWidget):
             job.state.listen(self._explain_blanks)
         self._render()
 
-    def _third_picture(self) -> Picture | None:
+    def _third_picture(self) -> MethodPicture | None:
         name = self._model.view.value.third
         found = (p for p in self._model.companions.value if p.name == name)
         return next((p for p in found if p.map or not p.beams.active), None)
@@ -82,7 +82,9 @@ class ImagesView(QWidget):
         self._explain_blanks()
         self.overlays.redraw()
 
-    def _show(self, pane: ImagePane, picture: Picture | None, frame_like: Picture | None) -> None:
+    def _show(
+        self, pane: ImagePane, picture: MethodPicture | None, frame_like: MethodPicture | None
+    ) -> None:
         on_map = self._model.on_map
         if frame_like is not None:
             rows = row_axis(frame_like)
@@ -118,7 +120,7 @@ class ImagesView(QWidget):
                 failure = job.state.value.failure
                 pane.clear(f"{job.title}…" if job.busy else failure.message if failure else "")
 
-    def _polar(self, cbf: Picture, x: float, y: float) -> tuple[float, float]:
+    def _polar(self, cbf: MethodPicture, x: float, y: float) -> tuple[float, float]:
         if not self._model.on_map:
             return x, y
         range_m, bearing_deg, _ = cbf.beams.frames[0].pose.to_polar(x, y)

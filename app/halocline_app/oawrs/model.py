@@ -9,16 +9,16 @@ from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording, ArraySetup, BeamformedImage, SoundRecording
 from halocline.oawrs import METHODS, Recipe, extract_beam
 from halocline.oawrs.beamforming.beamformed import PLACE, pattern_of, place_of
+from halocline.oawrs.beamforming.forming import ArraySource, is_active
 from halocline.oawrs.deconvolution import PRESETS
 from halocline.oawrs.deconvolution.sharpening import refusal
-from halocline.oawrs.imaging import Source, is_active
 from halocline.oawrs.maps.measuring import Point
 from halocline.oawrs.settings import MethodSettings, PatternSettings
 from halocline.oawrs.simulation import scoring
 from halocline.oawrs.simulation.scenes import PAPER_SCENES, PAPER_SUBAPERTURE
 from halocline.settings import Settings, setting
 from halocline_app.oawrs import pictures
-from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, BeamCache, Picture
+from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, BeamCache, MethodPicture
 from halocline_app.oawrs.shapes import Reading, Shape, read_shapes
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value
@@ -63,10 +63,12 @@ class OawrsModel:
         self.setup = Value(ArraySetup(sample_rate_hz=1, element_spacing_m=1, sound_speed_mps=1))
         self.view = Value(ImageViewSettings())
         self.ping = Value(0)  # the index behind the setting, for the transport bar
-        self.source: Value[Source | None] = Value(None)  # as opened, before edits to its set-up
-        self.cbf: Value[Picture | None] = Value(None)
-        self.deconvolved: Value[Picture | None] = Value(None)
-        self.companions: Value[tuple[Picture, ...]] = Value(())
+        self.source: Value[ArraySource | None] = Value(
+            None
+        )  # as opened, before edits to its set-up
+        self.cbf: Value[MethodPicture | None] = Value(None)
+        self.deconvolved: Value[MethodPicture | None] = Value(None)
+        self.companions: Value[tuple[MethodPicture, ...]] = Value(())
         self.cursor: Value[Point | None] = Value(None)  # bearing, and range or time
         self.shapes: Value[tuple[Shape, ...]] = Value(())
         self.readings: Value[tuple[Reading, ...]] = Value(())
@@ -102,7 +104,7 @@ class OawrsModel:
         cbf = self.cbf.value
         return self.view.value.view == "map" and (cbf.beams.active if cbf else self.active)
 
-    def open(self, source: Source) -> None:
+    def open(self, source: ArraySource) -> None:
         """The array's settings carry over only to another recording of the same array."""
         before = self.source.value
         recipe, view = _starting_recipe(source), {"view": _starting_view(source), "third": "none"}
@@ -149,14 +151,14 @@ class OawrsModel:
         chosen = self.recipe.method
         return refusal(cbf.beams, chosen if name == chosen.method else MethodSettings(method=name))
 
-    def shown(self) -> list[Picture]:
+    def shown(self) -> list[MethodPicture]:
         """The finished pictures of the beams on screen, CBF first."""
         cbf = self.cbf.value
         found = [cbf, self.deconvolved.value, *self.companions.value]
         fitting = [p for p in found if p and cbf and p.formed is cbf.formed and p.complete]
         return list({picture.name: picture for picture in fitting}.values())
 
-    def finished(self) -> tuple[Picture, Picture | None]:
+    def finished(self) -> tuple[MethodPicture, MethodPicture | None]:
         """CBF and, unless its method refused, the deconvolved picture: both as the controls say."""
         cbf, method = self.cbf.value, self.method_job.state.value
         unfinished = method.busy or (method.stale and not method.failure)
@@ -213,7 +215,7 @@ class OawrsModel:
             lambda report: pictures.conventional(cache, recipe, report), self._formed
         )
 
-    def _formed(self, cbf: Picture) -> None:
+    def _formed(self, cbf: MethodPicture) -> None:
         before = self.cbf.value
         self.cbf.set(cbf)
         if self.cursor.value is None or (before and before.beams.active != cbf.beams.active):
@@ -236,7 +238,7 @@ class OawrsModel:
         self._asked = ()
         self.companion_job.cancel()
 
-        def done(picture: Picture | None) -> bool:
+        def done(picture: MethodPicture | None) -> bool:
             self.deconvolved.set(picture)
             self._accompany(waited=True)
             self._measure()
@@ -265,8 +267,8 @@ class OawrsModel:
             self.companions.set(())
             return
 
-        def work(report: Reporter) -> tuple[Picture, ...]:
-            made: tuple[Picture, ...] = ()
+        def work(report: Reporter) -> tuple[MethodPicture, ...]:
+            made: tuple[MethodPicture, ...] = ()
             for picture in pictures.companions(cbf, recipe, names, view.third, report):
                 report.publish(made := (*made, picture))
             return made
@@ -286,14 +288,14 @@ class OawrsModel:
         )
 
 
-def _starting_recipe(source: Source) -> Recipe:
+def _starting_recipe(source: ArraySource) -> Recipe:
     if isinstance(source, BeamformedImage):
         return Recipe(pattern=pattern_of(source, PatternSettings()))
     parted = _from_paper(source) and source.samples.shape[2] > PAPER_SUBAPERTURE
     return Recipe().updated({"subaperture_elements": PAPER_SUBAPERTURE if parted else None})
 
 
-def _starting_view(source: Source) -> str:
+def _starting_view(source: ArraySource) -> str:
     if isinstance(source, BeamformedImage):
         spacing = pattern_of(source, PatternSettings()).spacing_wavelengths or 0
     else:
@@ -303,11 +305,11 @@ def _starting_view(source: Source) -> str:
     return "polar" if spacing > _WIDEST_MAPPED_WAVELENGTHS or same_at_all_ranges else "map"
 
 
-def _from_paper(source: Source) -> bool:
+def _from_paper(source: ArraySource) -> bool:
     return (source.simulation or {}).get("scene") in PAPER_SCENES
 
 
-def _array_key(source: Source) -> object:
+def _array_key(source: ArraySource) -> object:
     if isinstance(source, BeamformedImage):
         return source
     setup, scene = source.setup, (source.simulation or {}).get("scene")

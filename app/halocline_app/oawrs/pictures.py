@@ -12,11 +12,12 @@ from halocline.array_types import Float64s
 from halocline.io.recordings import ArrayRecording
 from halocline.oawrs import METHODS, Beams, Recipe, deconvolve_beams, form_beams
 from halocline.oawrs.beamforming.beams import Image
+from halocline.oawrs.beamforming.forming import ArraySource
 from halocline.oawrs.deconvolution import sharpening
-from halocline.oawrs.imaging import Source, present
+from halocline.oawrs.imaging import present
 from halocline.oawrs.maps import measuring
-from halocline.oawrs.maps.charting import Bounds, Chart, chart
-from halocline.oawrs.maps.levels import Levels
+from halocline.oawrs.maps.charting import Bounds, MapChart, chart
+from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.settings import MethodSettings
 from halocline.oawrs.simulation import scoring
 from halocline.progress import Progress, portion, silent
@@ -49,7 +50,7 @@ class Formed:
 class BeamCache:
     """The recent beams of one source. Only the beamforming worker uses it."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ArraySource) -> None:
         self.source = source
         self._recent: OrderedDict[object, Formed] = OrderedDict()
 
@@ -75,23 +76,23 @@ class BeamCache:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Picture:
+class MethodPicture:
     """One method's image, in decibels, in both views."""
 
     name: str
     label: str
-    source: Source
+    source: ArraySource
     recipe: Recipe
     formed: Formed
     images: list[Image]  # intensity, one for each frame
-    levels: Levels
+    levels: LevelScale
     polar: Image
-    map: Chart | None
+    map: MapChart | None
     complete: bool = True
     colour_levels: tuple[float, float] | None = None  # CBF's, which all pictures share
     point_of_interest: measuring.Point | None = None
     doubt: "Doubt | None" = None
-    score: scoring.Score | None = None
+    score: scoring.SceneScore | None = None
     outlines: Sequence[tuple[Float64s, Float64s]] = ()  # of true features, as bearing and row
 
     @property
@@ -107,7 +108,7 @@ class Doubt:
     map: Image | None
 
 
-def conventional(cache: BeamCache, recipe: Recipe, progress: Progress) -> Picture:
+def conventional(cache: BeamCache, recipe: Recipe, progress: Progress) -> MethodPicture:
     formed = cache.formed(recipe, portion(progress, 0, 0.85))
     step = portion(progress, 0.85, 1)
     cbf = _picture(cache.source, recipe, formed, "cbf", formed.beams.cbf, step)
@@ -116,7 +117,9 @@ def conventional(cache: BeamCache, recipe: Recipe, progress: Progress) -> Pictur
     )
 
 
-def close_up(picture: Picture, bounds: Bounds, pixel_m: float, progress: Progress) -> Chart:
+def close_up(
+    picture: MethodPicture, bounds: Bounds, pixel_m: float, progress: Progress
+) -> MapChart:
     """Part of a picture's map, in finer pixels."""
     settings, levels = replace(picture.recipe.map, pixel_m=pixel_m), picture.levels
     gained = {picture.name: [levels.gained(image) for image in picture.images]}
@@ -135,7 +138,7 @@ def _colour_levels(polar_db: Image) -> tuple[float, float] | None:
     return float(round(max(background - 2, high - 60))), float(round(high))
 
 
-def _point_of_interest(cbf: Picture) -> measuring.Point:
+def _point_of_interest(cbf: MethodPicture) -> measuring.Point:
     """Where the cursor starts: on a simulated scene's close pair, or else the clearest echo."""
     truth, beams = cbf.source.truth, cbf.beams
     if not (beams.active and len(truth.get("target_east_m", ()))):
@@ -145,7 +148,9 @@ def _point_of_interest(cbf: Picture) -> measuring.Point:
     return measuring.snapped(beams, float(bearing_deg), float(range_m))
 
 
-def deconvolved(cbf: Picture, recipe: Recipe, reporter: Reporter, *, fill_in: bool) -> Picture:
+def deconvolved(
+    cbf: MethodPicture, recipe: Recipe, reporter: Reporter, *, fill_in: bool
+) -> MethodPicture:
     """With `fill_in`, unfinished pictures are published as often as they cost little."""
     method, due_s = _in_effect(recipe.method), time.monotonic() + _LEAST_REDRAW_S
     rough = recipe.updated({"pixel_m": _ROUGH_PIXELS * cbf.map.pixel_m}) if cbf.map else recipe
@@ -167,8 +172,8 @@ def deconvolved(cbf: Picture, recipe: Recipe, reporter: Reporter, *, fill_in: bo
 
 
 def companions(
-    cbf: Picture, recipe: Recipe, names: Sequence[str], shown: str, progress: Progress
-) -> Iterator[Picture]:
+    cbf: MethodPicture, recipe: Recipe, names: Sequence[str], shown: str, progress: Progress
+) -> Iterator[MethodPicture]:
     """Other methods, the truth or the whole array's CBF. Only the `shown` one gets a map."""
     source, beams = cbf.source, cbf.beams
     for index, name in enumerate(names):
@@ -183,7 +188,7 @@ def companions(
         yield picture
 
 
-def _companion(cbf: Picture, recipe: Recipe, name: str, progress: Progress) -> list[Image]:
+def _companion(cbf: MethodPicture, recipe: Recipe, name: str, progress: Progress) -> list[Image]:
     source, formed = cbf.source, cbf.formed
     if name == TRUTH:
         return formed.remembered(TRUTH, lambda: scoring.true_images(source, formed.beams))
@@ -202,7 +207,7 @@ def _in_effect(method: MethodSettings) -> MethodSettings:
 
 
 def _picture(
-    source: Source,
+    source: ArraySource,
     recipe: Recipe,
     formed: Formed,
     name: str,
@@ -210,10 +215,10 @@ def _picture(
     progress: Progress = silent,
     *,
     charted: bool = True,
-) -> Picture:
+) -> MethodPicture:
     result = present(source, recipe, formed.beams, {name: images}, progress, charted=charted)
     others = {TRUTH: "Truth", WHOLE_ARRAY: "CBF, whole array"}
-    return Picture(
+    return MethodPicture(
         name=name,
         label=others.get(name) or METHODS[name].label,
         source=source,
@@ -226,7 +231,7 @@ def _picture(
     )
 
 
-def _scored(picture: Picture) -> Picture:
+def _scored(picture: MethodPicture) -> MethodPicture:
     source, beams = picture.source, picture.beams
     if not (isinstance(source, ArrayRecording) and scoring.has_truth(source, beams)):
         return picture
@@ -234,7 +239,7 @@ def _scored(picture: Picture) -> Picture:
     return replace(picture, score=scoring.score(source, beams, picture.images, truth))
 
 
-def _doubt(picture: Picture) -> Doubt | None:
+def _doubt(picture: MethodPicture) -> Doubt | None:
     beams, method = picture.beams, picture.recipe.method
     flags = [sharpening.marks(beams, method, image) for image in picture.images]
     if not any(frame.any() for frame in flags):

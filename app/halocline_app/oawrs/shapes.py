@@ -8,7 +8,7 @@ from typing import Any, Self
 from halocline.oawrs.maps import measuring
 from halocline.oawrs.maps.measuring import Point, RegionLevel, Span
 from halocline.progress import Progress
-from halocline_app.oawrs.pictures import Picture
+from halocline_app.oawrs.pictures import MethodPicture
 
 _NO_LEVEL = RegionLevel(mean_db=math.nan, peak_db=math.nan, integrated_db=math.nan)
 
@@ -43,7 +43,10 @@ def next_name(shapes: Sequence[Shape], noun: str) -> str:
 
 
 def read_shapes(
-    shapes: Sequence[Shape], cbf: Picture, deconvolved: Picture | None, progress: Progress
+    shapes: Sequence[Shape],
+    cbf: MethodPicture,
+    deconvolved: MethodPicture | None,
+    progress: Progress,
 ) -> tuple[Reading, ...]:
     beams, side, readings = cbf.beams, cbf.recipe.map.side, []
     for index, shape in enumerate(shapes):
@@ -62,7 +65,9 @@ def read_shapes(
     return tuple(readings)
 
 
-def spreadsheet(readings: Sequence[Reading], cbf: Picture) -> tuple[list[str], list[list[Any]]]:
+def spreadsheet(
+    readings: Sequence[Reading], cbf: MethodPicture
+) -> tuple[list[str], list[list[Any]]]:
     """A header and rows."""
     header = ["name", "length_m", "compass_deg", "bearing_change_deg"]
     header.append("range_change_m" if cbf.beams.active else "time_change_s")

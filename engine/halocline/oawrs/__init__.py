@@ -2,10 +2,11 @@
 
 from halocline.oawrs.beamforming.beam_sound import extract_beam
 from halocline.oawrs.beamforming.beams import Beams
+from halocline.oawrs.beamforming.forming import form_beams
 from halocline.oawrs.deconvolution import METHODS, deconvolve, deconvolve_snapshots
 from halocline.oawrs.deconvolution.sharpening import deconvolve_beams
 from halocline.oawrs.export import write_geotiff, write_hdf5
-from halocline.oawrs.imaging import Result, form_beams, image
+from halocline.oawrs.imaging import Result, image
 from halocline.oawrs.settings import Recipe
 from halocline.oawrs.simulation.scenes import SceneSettings
 from halocline.oawrs.simulation.simulator import simulate

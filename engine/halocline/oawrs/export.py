@@ -13,8 +13,9 @@ from halocline.io.recordings import ArrayRecording
 from halocline.io.writing.output import atomic_path, attributes, provenance, refuse_overwriting
 from halocline.oawrs import deconvolution
 from halocline.oawrs.beamforming.beams import Beams
+from halocline.oawrs.beamforming.forming import ArraySource
 from halocline.oawrs.deconvolution import sharpening
-from halocline.oawrs.imaging import Result, Source
+from halocline.oawrs.imaging import Result
 from halocline.oawrs.settings import Recipe
 from halocline.settings import Settings
 
@@ -118,7 +119,7 @@ def _refuse_inputs(path: Path, result: Result) -> None:
     refuse_overwriting(path, [*result.source.paths, *(Path(name) for name in chosen if name)])
 
 
-def recorded_settings(source: Source, recipe: Recipe) -> list[Settings]:
+def recorded_settings(source: ArraySource, recipe: Recipe) -> list[Settings]:
     """The groups that bear on this source's images."""
     if not isinstance(source, ArrayRecording):
         return [recipe.pattern, recipe.method, recipe.level, recipe.map]

@@ -11,8 +11,8 @@ from halocline.oawrs.array.channels import Aperture
 from halocline.oawrs.beamforming.bands import carrier_of
 from halocline.oawrs.beamforming.baseband import fast_size, read_elements, recorded_band_hz
 from halocline.oawrs.beamforming.beams import refuse_huge
+from halocline.oawrs.beamforming.forming import aperture_of, chosen_pings
 from halocline.oawrs.beamforming.steering import arrival_delays_s, phasors
-from halocline.oawrs.imaging import aperture_of, chosen_pings
 from halocline.oawrs.settings import Recipe
 from halocline.parallel import map_blocks
 from halocline.progress import Progress, silent

@@ -23,7 +23,7 @@ _LEAST_HALF_WIDTH = 0.05  # of a cell: differences of running sums need some wid
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Chart:
+class MapChart:
     east_m: Float64s  # pixel centres, rising
     north_m: Float64s
     pixel_m: float
@@ -37,7 +37,7 @@ def chart(
     progress: Progress = silent,
     *,
     within: Bounds | None = None,
-) -> Chart:
+) -> MapChart:
     """Chart intensity images, one for each frame, and average the frames where they overlap.
 
     `within` is the part to chart, as (west, east) and (south, north); by default, all.
@@ -68,7 +68,7 @@ def chart(
     weight[weight < 0.25] = np.nan
     total /= weight
     named = dict(zip(images, total, strict=True))
-    return Chart(east_m=east_m, north_m=north_m, pixel_m=pixel_m, images=named)
+    return MapChart(east_m=east_m, north_m=north_m, pixel_m=pixel_m, images=named)
 
 
 def _corners_m(beams: Beams, side: str) -> Float64s:

@@ -15,7 +15,7 @@ _MOST_GAIN_DB = 200.0  # single precision holds this on top of any level
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Levels:
+class LevelScale:
     row_gain: NDArray[np.float32]
     offset_db: float
     unit: str

@@ -11,7 +11,7 @@ from halocline.array_types import Float64s
 from halocline.oawrs import deconvolution
 from halocline.oawrs.beamforming.beams import Beams, Image
 from halocline.oawrs.maps.geometry import SIDES
-from halocline.oawrs.maps.levels import Levels
+from halocline.oawrs.maps.levels import LevelScale
 
 Point = tuple[float, float]  # (east, north) on the map, else (bearing, range or time)
 
@@ -110,7 +110,7 @@ def region_cells(
 
 
 def region_level(
-    beams: Beams, images: Sequence[Image], cells: Sequence[NDArray[np.bool_]], levels: Levels
+    beams: Beams, images: Sequence[Image], cells: Sequence[NDArray[np.bool_]], levels: LevelScale
 ) -> RegionLevel:
     """Frames are averaged in intensity. Levels are NaN if the region holds no known cell."""
     widths, found, pings = np.diff(beams.sine_edges), [], []

@@ -11,7 +11,7 @@ from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording
 from halocline.oawrs import deconvolution
 from halocline.oawrs.beamforming.beams import Beams, Image
-from halocline.oawrs.imaging import Source, form_beams
+from halocline.oawrs.beamforming.forming import ArraySource, form_beams
 from halocline.oawrs.maps.charting import Bounds
 from halocline.oawrs.maps.geometry import Pose, rebin
 from halocline.oawrs.maps.measuring import region_cells
@@ -25,7 +25,7 @@ _POINT_DEG = np.array([-1e-6, 1e-6])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Score:
+class SceneScore:
     nmse: float  # the paper's equation 12, in dB over the lowest truth
     gain: float  # CBF's mean squared dB error over this image's
 
@@ -34,13 +34,13 @@ class Score:
         return self.nmse * self.gain
 
 
-def has_truth(source: Source, beams: Beams) -> bool:
+def has_truth(source: ArraySource, beams: Beams) -> bool:
     """Whether the source is simulated, and imaged as the echoes or the ships that it holds."""
     needed = "target_mean_square" if beams.active else "ship_per_hz"
     return isinstance(source, ArrayRecording) and needed in source.truth
 
 
-def true_images(source: Source, beams: Beams) -> list[Image]:
+def true_images(source: ArraySource, beams: Beams) -> list[Image]:
     """What each frame would show with no beam pattern and no speckle."""
     if not has_truth(source, beams):
         raise InputError(NO_TRUTH)
@@ -52,14 +52,14 @@ def true_images(source: Source, beams: Beams) -> list[Image]:
 
 def score(
     source: ArrayRecording, beams: Beams, images: list[Image], truth: list[Image]
-) -> Score | None:
+) -> SceneScore | None:
     """Over the `scored_cells`, after averaging the frames. None if the image holds none of them."""
     cells = scored_cells(source, beams) & (beams.polar(beams.cbf) > 0)
     if not cells.any():
         return None
     estimate, cbf, true = (beams.polar(frames)[cells] for frames in (images, beams.cbf, truth))
     gain = deconvolution.gain_over_cbf(estimate, cbf, true)
-    return Score(nmse=deconvolution.nmse(estimate, true), gain=gain)
+    return SceneScore(nmse=deconvolution.nmse(estimate, true), gain=gain)
 
 
 def scored_cells(source: ArrayRecording, beams: Beams) -> NDArray[np.bool_]:
@@ -73,7 +73,7 @@ def scored_cells(source: ArrayRecording, beams: Beams) -> NDArray[np.bool_]:
     return cells
 
 
-def frame_m(source: Source) -> Bounds | None:
+def frame_m(source: ArraySource) -> Bounds | None:
     """The part of the map that a scene is about, if that is only a small part of its image.
 
     Elsewhere every method is judged on speckle alone, which would swamp what the scene tests.
