@@ -1,6 +1,6 @@
 """What the three tabs have in common."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from halocline.results.formats import Format, Formats
 from halocline.results.result import BaseResult
 from halocline.settings import files_named
 from halocline_app.failures import explain
+from halocline_app.project.marks import Mark
 from halocline_app.shell.dispatch import Dispatcher
 from halocline_app.shell.jobs import Job, JobPool, Write
 from halocline_app.shell.value import Value
@@ -88,6 +89,22 @@ class Tab(QWidget):
     def refresh(self) -> None:
         """Run again whatever was cancelled or failed, and so is out of date."""
         raise NotImplementedError
+
+    def marks(self) -> Sequence[Mark]:
+        """The user's annotations, decisions and measurements on this recording.
+
+        They are saved in the project, kept when another recording opens, and recovered after a
+        crash. Change them through `commit`.
+        """
+        return [Mark(id="work", values=work)] if (work := self.work()) else []
+
+    def restore_marks(self, marks: Sequence[Mark]) -> None:
+        """Replace all marks with these checked ones, whose files are all in the recording.
+
+        It is called after `open`, and again whenever work is merged in.
+        """
+        for mark in marks:
+            self.restore_work(mark.values)
 
     def work(self) -> dict[str, Any]:
         """The user's annotations and decisions on this recording, as JSON values; {} if none.

@@ -1,10 +1,35 @@
 """Tells whether a file is the one that was seen before, wherever it is now and however named."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
+from typing import Self
 
 _PROBES, _PROBE_BYTES = 5, 4096
+_LAST_SEEN: dict[Path, str] = {}
+
+
+@dataclass(frozen=True)
+class KnownFile:
+    """A file as it was once seen. An empty identity is unknown, and then only the path tells."""
+
+    path: Path
+    identity: str
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        """A file that has gone since it was opened keeps the identity that it had then."""
+        with suppress(OSError):
+            _LAST_SEEN[path] = file_identity(path)
+        return cls(path, _LAST_SEEN.get(path, ""))
+
+    def is_at(self, path: Path) -> bool:
+        try:
+            return file_identity(path) == self.identity or not self.identity
+        except OSError:
+            return False
 
 
 def file_identity(path: Path) -> str:
