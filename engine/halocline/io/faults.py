@@ -19,6 +19,10 @@ class NeedsMapping(FileFault):
         self.missing = missing  # the fields of the setup to type, if that is all it takes
 
 
+class Unstated(InputError):
+    """A question that `naming` turns into `NeedsMapping`."""
+
+
 @contextmanager
 def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Turn errors into a `FileFault`. `damage` is what a library raises for a broken file."""
@@ -27,6 +31,8 @@ def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
         yield
     except FileFault:
         raise
+    except Unstated as question:
+        raise NeedsMapping(f"{path.name}: {question}") from None
     except broken as error:
         if isinstance(error, FileNotFoundError):
             cause = "There is no such file. Check that it has not been moved."

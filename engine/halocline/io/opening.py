@@ -13,7 +13,7 @@ from halocline.io.faults import FileFault, NeedsMapping, naming
 from halocline.io.lazy import Converted, Stacked
 from halocline.io.limits import MAX_FILES, check_limit
 from halocline.io.mapping import assembly
-from halocline.io.mapping.camera_grid import Film, camera_grid
+from halocline.io.mapping.camera_grid import Film, camera_grid, grid_in_names, grid_of
 from halocline.io.mapping.drafts import Draft, draft_import, kind_of_values
 from halocline.io.options import SETUPS, ImportOptions
 from halocline.io.readers.containers import Container
@@ -124,14 +124,13 @@ def _gather(given: list[Path], kind: str | None) -> tuple[str, list[Path]]:
 
 def _gather_folder(folder: Path, kind: str | None) -> tuple[str, list[Path]]:
     files, folders = folder_contents(folder)
-    if len(folders) >= 9 and kind in (None, "cameras"):
+    if kind in (None, "cameras") and (not files or len(folders) >= 9):
         cameras = [inner for inner in folders if "image" in folder_contents(inner)[0]]
-        if len(cameras) == 9:
+        if len(cameras) > 1:
             return "folders", cameras
     for found in (*_FORMATS_OF_KIND[kind], *files):
         if found in files:
-            is_film = found == "image" and len(files[found]) != 9
-            return ("folders", [folder]) if is_film else (found, files[found])
+            return found, files[found]
     raise FileFault(f"{folder.name}: The folder holds no recording. Halocline reads {_FORMATS}.")
 
 
@@ -210,18 +209,21 @@ def _open_cameras(found: str, files: list[Path], request: _Request) -> CameraRec
         if found == "folders":
             cameras = {folder: folder_contents(folder)[0].get("image", []) for folder in files}
         else:
-            cameras = {path: [path] for path in files} if len(files) == 9 else {files[0]: files}
+            are_views = len(files) == 9 or request.options.grid
+            are_views = are_views or grid_in_names([path.stem for path in files])
+            cameras = {path: [path] for path in files} if are_views else {files[0].parent: files}
         for folder in (folder for folder, own in cameras.items() if not own):
             raise FileFault(f"{folder.name}: The folder holds no images.")
         films = [image_film(name, own) for name, own in cameras.items()]
         paths = [path for own in cameras.values() for path in own]
     if len(films) == 1 and len(paths) > 1 and request.overrides.get("frame_rate_hz") is None:
         raise NeedsMapping(
-            f"{request.name}: These {len(paths)} images are not the nine views of an array. "
-            "If they are one camera's film, give --frame-rate-hz.",
+            f"{request.name}: These {len(paths)} images may be a film or a grid's views. "
+            "Give --frame-rate-hz for one camera's film, or --grid ROWS COLUMNS.",
             ("frame_rate_hz",),
         )
-    frames, notices = camera_grid(films)
+    stated = request.options.grid or grid_in_names([film.path.stem for film in films])
+    frames, notices = camera_grid(films, grid_of(len(films), stated))
     return CameraRecording(
         name=request.name,
         paths=tuple(paths),
@@ -243,6 +245,8 @@ def _open_containers(files: list[Path], request: _Request) -> Recording:
         stretches = [
             _stretch(open_container(path), replace(request, kind="sound")) for path in files
         ]
+        if details and (title := layouts.read_title(container)):
+            details["name"] = title
         return replace(_timeline(stretches, request), **details)
     if len(files) > 1:
         raise InputError(
@@ -251,18 +255,24 @@ def _open_containers(files: list[Path], request: _Request) -> Recording:
         )
     details |= {"name": request.name, "paths": tuple(files), "notices": notices}
     if draft.kind == "cameras":
-        frames = assembly.camera_frames(stored, draft.axes or (), request.options.colour_order)
+        frames = assembly.camera_frames(stored, draft.axes or (), request.options)
         return CameraRecording(frames=frames, setup=CameraSetup.from_values(values), **details)
     samples, setup = (
-        assembly.array_samples(container, stored, draft),
+        assembly.array_samples(stored, draft),
         ArraySetup.from_values(values),
     )
     assembly.check_array(samples)
-    navigation = draft.pairs.navigation(setup) if draft.pairs else {}
     if draft.is_ours:
-        navigation = layouts.read_navigation(container, samples.shape[0])
-    navigation = {k: v for k, v in navigation.items() if k not in request.overrides}
-    return ArrayRecording(samples=samples, setup=setup, navigation=navigation, **details)
+        details |= layouts.read_array_details(container, samples.shape[0])
+    navigation = details.pop("navigation", draft.pairs.navigation(setup) if draft.pairs else {})
+    return ArrayRecording(
+        samples=samples,
+        setup=setup,
+        navigation={k: v for k, v in navigation.items() if k not in request.overrides},
+        element_position_m=None if setup.element_spacing_m else draft.positions_m,
+        start_time=draft.start_time,
+        **details,
+    )
 
 
 def _is_beamformed(container: Container, request: _Request) -> bool:

@@ -25,6 +25,12 @@ class ImportOptions(Settings):
         help="What each axis of the dataset is, in order, such as ping,time,element. The names "
         "are time, element, ping; channel, block; row, col, camera, y, x, colour.",
     )
+    grid: tuple[int, int] | None = setting(
+        None,
+        help="The rows and columns of cameras, which the views fill row by row.",
+        low=1,
+        high=1000,
+    )
     colour_order: str = setting(
         "rgb", help="The order of the colours in a dataset of frames.", choices=("rgb", "bgr")
     )

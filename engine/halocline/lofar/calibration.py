@@ -38,7 +38,7 @@ class Calibration(Settings, key="calibration"):
         high=300,
         unset="uncalibrated",
     )
-    gain_db: float = setting(0.0, help="Gain between hydrophone and converter.", low=-100, high=200)
+    gain_db: float = setting(0.0, help="Gain between hydrophone and converter.", low=-300, high=200)
     peak_to_peak_v: float = setting(
         2.0, help="The voltage that spans the converter's full scale.", low=1e-6, high=1e3
     )

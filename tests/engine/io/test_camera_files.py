@@ -112,7 +112,7 @@ def test_views_that_differ_or_are_not_nine_are_refused(tmp_path):
     with pytest.raises(ValueError, match=r"8_8\.png: It is 32 × 8"):
         open_recording(tmp_path / "stills")
     videos = [save_video(tmp_path / f"{name}.mkv", [flat(0)]) for name in NAMES[:8]]
-    with pytest.raises(ValueError, match="8 views"):
+    with pytest.raises(ValueError, match=r"8 views.*--grid"):
         open_recording(videos)
 
 

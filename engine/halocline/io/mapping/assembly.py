@@ -16,11 +16,12 @@ from halocline.io.limits import (
     MAX_PING_VALUES,
     check_limit,
 )
-from halocline.io.mapping.axes import describe_shape, order_of
+from halocline.io.mapping.axes import order_of
+from halocline.io.mapping.camera_grid import grid_of
 from halocline.io.mapping.drafts import Draft
-from halocline.io.options import SETUPS
-from halocline.io.readers.containers import Container
-from halocline.io.recordings import LazyArray
+from halocline.io.options import SETUPS, ImportOptions
+from halocline.io.readers.containers import Container, Node
+from halocline.io.recordings import LazyArray, full_scale
 from halocline.io.timeline import Stretch
 from halocline.settings import specs
 
@@ -33,6 +34,10 @@ def complete_values(
     own = specs(SETUPS[draft.kind])
     values = {**draft.values, **overrides}
     needed = {spec.name for spec in own if spec.required} | (draft.doubts.keys() - overrides.keys())
+    if draft.kind == "array" and draft.positions_m is None:
+        needed.add("element_spacing_m")
+    elif draft.kind == "array":
+        values["element_spacing_m"] = overrides.get("element_spacing_m")
     if draft.kind == "array" and is_complex:
         needed.add("centre_frequency_hz")
     if draft.kind == "array" and values.get("pulse_s"):
@@ -70,14 +75,32 @@ def reading_notices(draft: Draft, overrides: Mapping[str, Any]) -> tuple[str, ..
     return (f"{'; '.join([f'Read {draft.dataset.path} as [{axes}]', *taken])}.",)
 
 
-def array_samples(container: Container, stored: LazyArray, draft: Draft) -> LazyArray:
+def array_samples(stored: LazyArray, draft: Draft) -> LazyArray:
     """Return [ping, time, element]."""
     axes = draft.axes or ()
-    if container.is_matlab and stored.dtype.kind in "iu":  # v5 packs whole doubles as integers
-        stored = Converted(stored, lambda block, _: block, np.result_type(stored.dtype, np.float32))
+    stored, scale = _centred(stored, draft)
+    if stored.dtype.kind not in "iu" and scale != 1:  # the engine scales integers as it reads
+        stored = Converted(stored, lambda block, _: block * scale, stored.dtype)
     if draft.pairs is not None and "ping" not in axes:
         return draft.pairs.as_pings(Rearranged(stored, order_of(axes, ("time", "element"))))
     return Rearranged(stored, order_of(axes, ("ping", "time", "element")))
+
+
+def sample_range(dataset: Node) -> tuple[float, float]:
+    """The middle and half the range of a dataset's counts. Packed values are no counts."""
+    assert dataset.dtype is not None
+    packing = dataset.attributes.get("scale_factor", 1), dataset.attributes.get("add_offset", 0)
+    return full_scale(dataset.dtype) if packing == (1, 0) else (0.0, 1.0)
+
+
+def _centred(stored: LazyArray, draft: Draft) -> tuple[LazyArray, float]:
+    """Return samples about zero, and what turns them into shares of full scale."""
+    assert draft.dataset is not None
+    middle, half_range = sample_range(draft.dataset)
+    if middle or (stored.dtype.kind in "iu" and half_range == 1):
+        dtype = np.result_type(stored.dtype, np.float32)
+        stored = Converted(stored, lambda block, _: block.astype(dtype) - middle, dtype)
+    return stored, 1 / half_range
 
 
 def check_array(samples: LazyArray) -> None:
@@ -91,14 +114,9 @@ def check_array(samples: LazyArray) -> None:
 def sound_stretch(
     container: Container, stored: LazyArray, draft: Draft, rate_hz: float, notices: tuple[str, ...]
 ) -> Stretch:
-    """Integers become shares of their type's range, except MATLAB's, which packs doubles so."""
     if stored.dtype.kind == "c":
         raise InputError("Its samples are complex, and sound is real. Open it as an array.")
-    scale = 1.0
-    if stored.dtype.kind in "iu" and stored.dtype.itemsize <= 4 and not container.is_matlab:
-        scale = 2.0 ** (1 - 8 * stored.dtype.itemsize)
-        if stored.dtype.kind == "u":
-            stored = Converted(stored, lambda block, _: block - 1 / scale, np.float64)
+    stored, scale = _centred(stored, draft)
     axes = draft.axes or ()
     samples: LazyArray = Rearranged(stored, order_of(axes, ("time", "channel")))
     if "block" in axes and (count := stored.shape[axes.index("block")]) > 1:
@@ -114,30 +132,28 @@ def sound_stretch(
     )
 
 
-def camera_frames(stored: LazyArray, axes: tuple[str, ...], colour_order: str) -> LazyArray:
+def camera_frames(stored: LazyArray, axes: tuple[str, ...], options: ImportOptions) -> LazyArray:
     """Return [time, row, col, y, x], with RGB last if in colour."""
     lengths = dict(zip(axes, stored.shape, strict=True))
     if stored.dtype.kind == "c":
         raise InputError("Its values are complex, so they are no pictures.")
     grid = [lengths.get(role, 1) for role in ("row", "col", "camera")]
-    if grid not in ([3, 3, 1], [1, 1, 9], [1, 1, 1]):
-        raise InputError(
-            f"Its axes [{', '.join(axes)}], {describe_shape(stored.shape)}, make neither a "
-            "3 × 3 array nor a single camera. Check their order."
-        )
+    if grid[2] > 1 and grid[:2] != [1, 1]:
+        raise InputError("Name its cameras either by row and col, or as camera; not both ways.")
     check_limit(math.prod(grid) * lengths["y"] * lengths["x"], MAX_FRAME_PIXELS, "pixels a frame")
     colours = lengths.get("colour", 1)
     if colours not in (1, 3, 4):
         raise InputError(f"Its colour axis has {colours} values, not 3. Check the axis order.")
     picture = ("y", "x", "colour") if colours > 1 else ("y", "x")
     frames: LazyArray
-    if grid[2] == 9:
+    if (count := grid[2]) > 1:
+        cols = grid_of(count, options.grid)[1]
         order, camera = order_of(axes, ("time", *picture)), axes.index("camera")
-        views = [Rearranged(stored, order, {camera: number}) for number in range(9)]
-        rows = Stacked([Stacked(views[first : first + 3]) for first in (0, 3, 6)])
+        views = [Rearranged(stored, order, {camera: number}) for number in range(count)]
+        rows = Stacked([Stacked(views[first : first + cols]) for first in range(0, count, cols)])
         frames = Rearranged(rows, (2, 0, 1, *range(3, rows.ndim)))
     else:
         frames = Rearranged(stored, order_of(axes, ("time", "row", "col", *picture)))
-    if colours == 4 or (colours == 3 and colour_order == "bgr"):
-        return Picked(frames, 5, np.array([colour_order.index(letter) for letter in "rgb"]))
+    if colours == 4 or (colours == 3 and options.colour_order == "bgr"):
+        return Picked(frames, 5, np.array(list(map(options.colour_order.index, "rgb"))))
     return frames

@@ -1,15 +1,18 @@
-"""Brings the films of nine cameras, or of one, into step as [time, row, col, y, x(, RGB)]."""
+"""Brings the films of a grid of cameras into step as [time, row, col, y, x(, RGB)]."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.io.faults import FileFault, naming
+from halocline.errors import InputError
+from halocline.io.faults import FileFault, Unstated, naming
 from halocline.io.lazy import Box, BoxArray, box_shape, indices
 from halocline.io.limits import MAX_FRAME_PIXELS, check_limit
 from halocline.parallel import map_blocks
@@ -28,13 +31,31 @@ class Film:
     rate_hz: float | None = None
 
 
-def camera_grid(films: Sequence[Film]) -> tuple[BoxArray, list[str]]:
+def grid_in_names(names: Sequence[str]) -> tuple[int, int] | None:
+    """The rows and columns, if the first two numbers that vary count them, as in view_02_03."""
+    numbers = [map(int, re.findall(r"[0-9]{1,18}", name)) for name in names]
+    varying = [place for place in zip(*numbers, strict=False) if len(set(place)) > 1][:2]
+    if len(varying) < 2:
+        return None
+    rows, cols = (sorted(set(place)) for place in varying)
+    fills = len(rows) * len(cols) == len(names)
+    is_grid = fills and list(zip(*varying, strict=True)) == list(product(rows, cols))
+    return (len(rows), len(cols)) if is_grid else None
+
+
+def grid_of(count: int, stated: tuple[int, int] | None) -> tuple[int, int]:
+    """The rows and columns of `count` views: as stated, or a square, or a pair side by side."""
+    side = math.isqrt(count)
+    grid = stated or ((1, 2) if count == 2 else (side, side))
+    if math.prod(grid) == count:
+        return grid
+    if stated:
+        raise InputError(f"It has {count} views, which do not fill {grid[0]} × {grid[1]}.")
+    raise Unstated(f"It does not say how its {count} views are laid out. Give --grid ROWS COLUMNS.")
+
+
+def camera_grid(films: Sequence[Film], grid: tuple[int, int]) -> tuple[BoxArray, list[str]]:
     """Return the frames, and notices of those that were dropped. Films come row by row."""
-    if len(films) not in (1, 9):
-        raise FileFault(
-            f"{films[0].path.parent.name}: It holds {len(films)} views. "
-            "Open nine, which sort row by row, or a single camera."
-        )
     with naming(films[0].path):
         n_pixels = len(films) * math.prod(films[0].frame(0).shape[:2])
         check_limit(n_pixels, MAX_FRAME_PIXELS, "pixels a frame")
@@ -60,7 +81,7 @@ def camera_grid(films: Sequence[Film]) -> tuple[BoxArray, list[str]]:
                 f"{film.path.name} dropped {len(dropped)} of {length} frames (at {listed}"
                 f"{' …' * (len(dropped) > _LISTED_FRAMES)}); the frame before stands in for each."
             )
-    return _Grid(films, steps, length, firsts[0]), notices
+    return _Grid(films, steps, (length, *grid), firsts[0]), notices
 
 
 def describe(picture: NDArray[Any]) -> str:
@@ -92,11 +113,10 @@ class _Grid(BoxArray):
         self,
         films: Sequence[Film],
         steps: list[NDArray[np.int64]],
-        length: int,
+        shape: tuple[int, int, int],
         first: NDArray[Any],
     ) -> None:
-        side = math.isqrt(len(films))
-        super().__init__((length, side, side, *first.shape), first.dtype)
+        super().__init__((*shape, *first.shape), first.dtype)
         self._films, self._steps, self._first = films, steps, first
 
     def read(self, box: Box) -> NDArray[Any]:

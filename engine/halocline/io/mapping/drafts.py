@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from halocline.errors import InputError
 from halocline.io.faults import naming
 from halocline.io.mapping.axes import ROLES, describe_shape, name_axes
@@ -42,6 +45,7 @@ class Draft:
     )  # what it states in two ways, or as no number
     start_time: datetime | None = None
     pairs: TransmitPairs | None = None
+    positions_m: NDArray[np.float64] | None = None  # [element, 2 or 3]
     is_ours: bool = False
     question: str = ""
 
@@ -61,6 +65,8 @@ def draft_import(
         if dataset is None:
             return draft
         _check_is_data(dataset)
+        if is_our_name and container.node("/element_position_m") and kind in (None, "array"):
+            kind, draft.positions_m = "array", container.array("/element_position_m")[...]
         draft.kind = kind or _evident_kind(dataset, {**root.attributes, **overrides}, draft)
         if draft.kind is None:
             draft.question = "Say what it holds, with --tab oawrs, lofar or optics."

@@ -24,6 +24,7 @@ class TransmitPairs:
         return Stacked([Picked(traces, 1, receivers) for receivers in self.columns])
 
     def navigation(self, setup: ArraySetup) -> dict[str, NDArray[np.float64]]:
+        assert setup.element_spacing_m is not None
         along_m = (np.arange(self.n_elements) - (self.n_elements - 1) / 2) * setup.element_spacing_m
         axis_rad = np.radians(setup.axis_deg)
         return {

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
+
 from halocline.io.limits import MAX_NESTING, MAX_OBJECTS, check_limit
 from halocline.io.recordings import LazyArray
 
@@ -18,7 +20,7 @@ class Node:
     path: str  # such as /exp_data/time; the root is /
     shape: tuple[int, ...] | None = None  # None for a group
     content: str = "group"  # for people: "float32", "text", "link outside the folder" ...
-    numeric: bool = False
+    dtype: np.dtype[Any] | None = None  # of its numbers, or of each part of a complex one
     attributes: Mapping[str, Any] = field(default_factory=dict)
     value: Any = None  # of a dataset with one number or one text
     axis_names: tuple[str, ...] = ()  # where the file names them, as netCDF does
@@ -27,6 +29,10 @@ class Node:
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @property
+    def numeric(self) -> bool:
+        return self.dtype is not None
 
     @property
     def size(self) -> int:

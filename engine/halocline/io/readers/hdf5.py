@@ -100,7 +100,7 @@ class Hdf5Container:
             path=path,
             shape=found.shape[::-1] if self.is_matlab else found.shape,
             content="text" if is_text else "complex" if is_complex else found.dtype.name,
-            numeric=numeric,
+            dtype=(found.dtype[0] if is_complex else found.dtype) if numeric else None,
             attributes=attributes,
             value=value,
             axis_names=_axis_names(found),

@@ -3,6 +3,7 @@
 import io
 import math
 import struct
+import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,7 +41,7 @@ class MatlabContainer:
         damage = (_Damaged, MatReadError, struct.error, zlib.error, TypeError, ArithmeticError)
         with naming(path, *damage, LookupError), path.open("rb") as file:
             for alone in _variables(file):
-                loaded = loadmat(io.BytesIO(alone))
+                loaded = _load(alone)
                 self._variables |= {k: v for k, v in loaded.items() if not k.startswith("__")}
 
     def node(self, path: str) -> Node | None:
@@ -62,6 +63,22 @@ class MatlabContainer:
         for name in filter(None, path.split("/")):
             found = (_members(found) or {}).get(name)
         return found
+
+
+def _load(stored: bytes) -> dict[str, Any]:
+    """MATLAB packs whole doubles as integers. SciPy undoes that, but then drops imaginary parts."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        typed = loadmat(io.BytesIO(stored), mat_dtype=True)
+    if any(warning.category is np.exceptions.ComplexWarning for warning in caught):
+        return _with_complex(typed, loadmat(io.BytesIO(stored)))
+    return typed
+
+
+def _with_complex(typed: Any, packed: Any) -> Any:
+    if (members := _members(typed)) is None:
+        return packed if np.iscomplexobj(packed) else typed
+    others = _members(packed) or {}
+    return {name: _with_complex(member, others[name]) for name, member in members.items()}
 
 
 def _members(found: Any) -> dict[str, Any] | None:
@@ -90,7 +107,7 @@ def _describe(path: str, found: Any) -> Node:
         path=path,
         shape=found.shape,
         content=found.dtype.name if numeric else "text",
-        numeric=numeric,
+        dtype=found.dtype if numeric else None,
         value=found.item() if found.size == 1 else None,  # a Python number cannot overflow
     )
 

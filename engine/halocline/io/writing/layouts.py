@@ -14,6 +14,7 @@ from halocline.errors import InputError
 from halocline.io.limits import MAX_LOADED_BYTES, check_limit
 from halocline.io.readers.containers import Container
 from halocline.io.recordings import (
+    UNNAMED,
     ArrayRecording,
     BeamformedImage,
     CameraRecording,
@@ -44,9 +45,7 @@ def write_recording(
     refuse_overwriting(Path(path), recording.paths)
     with atomic_path(Path(path)) as scratch, h5py.File(scratch, "w") as file:
         if isinstance(recording, ArrayRecording):
-            file.attrs.update(attributes(recording.setup))
-            _copy(file, "samples", recording.samples, ("ping", "time", "element"), progress)
-            _write_group(file, "navigation", recording.navigation)
+            _write_array(file, recording, progress)
         elif isinstance(recording, CameraRecording):
             file.attrs.update(attributes(recording.setup))
             axes = ("time", "row", "col", "y", "x", "colour")
@@ -82,14 +81,29 @@ def read_simulation(container: Container) -> dict[str, Any]:
     }
 
 
-def read_navigation(container: Container, n_pings: int) -> dict[str, NDArray[np.float64]]:
+def read_title(container: Container) -> str | None:
+    """The name of a sound that was derived from another recording, such as a beam."""
+    title = _root_attributes(container).get("title")
+    return title if isinstance(title, str) else None
+
+
+def read_array_details(container: Container, n_pings: int) -> dict[str, Any]:
+    """What the layout holds beside an array's samples and setup, as fields of `ArrayRecording`."""
+    full_scale_db = _root_attributes(container).get("full_scale_db")
+    if not isinstance(full_scale_db, int | float | None) or not abs(full_scale_db or 0) < 1e3:
+        raise InputError(f"Its full_scale_db must be a level in dB, not {full_scale_db!r}.")
     navigation = _read_group(container, "/navigation")
     for name, values in navigation.items():
-        if values.shape != (n_pings,) or not np.isfinite(values).all():
+        if (
+            values.size != n_pings
+            or values.dtype.kind not in "iuf"
+            or not np.isfinite(values).all()
+        ):
             raise InputError(
                 f"/navigation/{name} must hold one number for each of {n_pings} pings."
             )
-    return {name: values.astype(np.float64) for name, values in navigation.items()}
+    by_ping = {name: values.astype(np.float64).ravel() for name, values in navigation.items()}
+    return {"navigation": by_ping, "full_scale_db": full_scale_db}
 
 
 def read_beamformed(container: Container, overrides: Mapping[str, Any]) -> BeamformedImage:
@@ -164,11 +178,30 @@ def _copy(file: Any, name: str, source: LazyArray, axes: Sequence[str], progress
         dataset[start : start + step] = source[start : start + step]
 
 
+def _is_named_by_its_file(recording: Recording) -> bool:
+    opened = recording.opened_with.get("paths")
+    return bool(opened and recording.name.startswith(opened[0].name))
+
+
+def _write_array(file: Any, array: ArrayRecording, progress: Progress) -> None:
+    file.attrs.update(attributes(array.setup))
+    if array.start_time is not None:
+        file.attrs["start_time"] = array.start_time.isoformat()
+    if array.full_scale_db is not None:
+        file.attrs["full_scale_db"] = array.full_scale_db
+    if array.element_position_m is not None:
+        file["element_position_m"] = array.element_position_m
+    _copy(file, "samples", array.samples, ("ping", "time", "element"), progress)
+    _write_group(file, "navigation", array.navigation)
+
+
 def _write_sound(file: Any, sound: SoundRecording, progress: Progress) -> None:
     """Gaps read as NaN and take no room."""
     file.attrs.update(attributes(SoundSetup(sample_rate_hz=sound.rate_hz)))
     if sound.start_time is not None:
         file.attrs["start_time"] = sound.start_time.isoformat()
+    if sound.name != UNNAMED and sound.simulation is None and not _is_named_by_its_file(sound):
+        file.attrs["title"] = sound.name
     shape = (sound.length, sound.channels)
     chunks = (min(max(_SOUND_CHUNK_VALUES // sound.channels, 1), sound.length), sound.channels)
     dataset = file.create_dataset("samples", shape, np.float32, chunks=chunks, fillvalue=np.nan)
