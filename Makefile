@@ -6,7 +6,7 @@ READY := .venv/.ready
 PINS := --constraint packaging/constraints.txt
 TORCH = $(shell grep ^torch== packaging/constraints.txt)
 
-.PHONY: run test lint benchmark installer clean
+.PHONY: run test lint benchmark accuracy installer clean
 
 run: $(READY)
 	$(BIN)/halocline $(ARGS)
@@ -24,6 +24,9 @@ lint: $(READY)
 benchmark: $(READY)
 	$(BIN)/python tests/benchmarks $(ARGS)
 
+accuracy: $(READY)
+	$(BIN)/python tests/benchmarks/accuracy $(ARGS)
+
 installer: build/venv/.ready
 	$(BUNDLER) packaging/build.py $(ARGS)
 
@@ -36,10 +39,9 @@ $(READY): pyproject.toml packaging/constraints.txt
 	touch $@
 
 # The bundle has an environment of its own: the CPU build of torch, and no tools for development.
-build/venv/.ready: pyproject.toml packaging/constraints.txt packaging/smaller.txt
+build/venv/.ready: pyproject.toml packaging/constraints.txt
 	$(PYTHON) -m venv --clear build/venv
 	$(BUNDLER) -m pip install --quiet --no-compile --no-deps $(TORCH)+cpu || \
 	$(BUNDLER) -m pip install --quiet --no-compile --no-deps $(TORCH) --index-url https://download.pytorch.org/whl/cpu
 	$(BUNDLER) -m pip install --quiet --no-compile $(PINS) --editable . pyinstaller
-	$(BUNDLER) -m pip install --quiet --no-compile --requirement packaging/smaller.txt
 	touch $@

@@ -7,22 +7,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-import icu_tables
+from debian_depends import needed_packages
 from notices import notices
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
-from stand_ins import replace_unused
 
 from halocline import __version__
-from halocline_app.cli.system_libraries import ALWAYS, ON_X11
 from halocline_resources import ROOT as RESOURCES
 
 HERE = Path(__file__).resolve().parent
 DIST, STAGE = HERE.parent / "dist", HERE.parent / "build" / "stage"
 BUNDLE = DIST / "halocline"
 ICON = RESOURCES / "icons" / "halocline.svg"
-_MOST_LINUX_BYTES = 900e6
+_MOST_DOWNLOAD_BYTES = 400e6
 # These ship with large symbol tables. Others are left alone: stripping breaks a library whose
 # search path was patched into it.
 _STRIPPED = (
@@ -37,10 +35,6 @@ _STRIPPED = (
     "python3*/lib-dynload/*.so",
     "pymseed/**/*.so",
 )
-_MORE_DEBIAN_PACKAGES = (
-    "libfreetype6", "libportaudio2", "libstdc++6", "libuuid1", "libx11-xcb1", "libxcb-image0",
-    "libxcb-randr0", "libxcb-render-util0", "libxcb-sync1", "libxcb-xfixes0", "libzstd1", "zlib1g",
-)  # fmt: skip
 
 
 def run(*command: str | Path) -> None:
@@ -66,8 +60,6 @@ def build_bundle() -> None:
     if sys.platform == "linux":
         libraries = [path for pattern in _STRIPPED for path in BUNDLE.glob(f"_internal/{pattern}")]
         run("strip", "--strip-unneeded", *(path for path in libraries if not path.is_symlink()))
-        replace_unused(BUNDLE / "_internal")
-        icu_tables.cut_down(*BUNDLE.glob("_internal/PySide6/Qt/lib/libicudata.so.*"))
     print(f"{BUNDLE}: {size_bytes(BUNDLE) / 1e6:.0f} MB")
 
 
@@ -85,13 +77,11 @@ def size_bytes(folder: Path) -> int:
 
 
 def build_for_linux() -> None:
-    if size_bytes(BUNDLE) > _MOST_LINUX_BYTES:
-        sys.exit(f"The bundle has grown past {_MOST_LINUX_BYTES / 1e6:.0f} MB.")
-    archive = DIST / f"halocline-{__version__}-linux-{platform.machine()}.tar.gz"
+    archive = DIST / f"halocline-{__version__}-linux-{platform.machine()}.tar.xz"
     run(
         "tar",
         "--create",
-        "--use-compress-program=gzip -3",
+        "--use-compress-program=xz -T0 -2",
         "--owner=0",
         "--group=0",
         "--file",
@@ -113,7 +103,7 @@ def build_for_linux() -> None:
     (tree / "usr/bin").mkdir()
     (tree / "usr/bin/halocline").symlink_to("/opt/halocline/halocline")
     architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
-    packages = sorted([*ALWAYS.values(), *ON_X11.values(), *_MORE_DEBIAN_PACKAGES])
+    packages = [name for name in needed_packages(BUNDLE) if name != "libc6"]
     control = (
         (HERE / "linux/control")
         .read_text(encoding="utf-8")
@@ -164,9 +154,16 @@ def build_for_macos() -> None:
     )
 
 
+def check_downloads() -> None:
+    for path in sorted(DIST.glob(f"halocline[-_]{__version__}[-_]*")):
+        print(f"{path}: {path.stat().st_size / 1e6:.0f} MB")
+        if path.stat().st_size > _MOST_DOWNLOAD_BYTES:
+            sys.exit(f"{path.name} has grown past {_MOST_DOWNLOAD_BYTES / 1e6:.0f} MB.")
+
+
 if __name__ == "__main__":
     build_bundle()
     if "--bundle-only" not in sys.argv:
-        {"linux": build_for_linux, "win32": build_for_windows, "darwin": build_for_macos}[
-            sys.platform
-        ]()
+        builders = {"linux": build_for_linux, "win32": build_for_windows, "darwin": build_for_macos}
+        builders[sys.platform]()
+        check_downloads()

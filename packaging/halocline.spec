@@ -35,7 +35,7 @@ UNUSED_FILES = (
     "platforms/libqeglfs", "platforms/libqlinuxfb", "platforms/libqvnc", "platforms/libqminimalegl",
     "platforms/libqvkkhrdisplay", "imageformats/libqpdf", "imageformats/libqtiff", "imageformats/libqwebp",
     "libqtvirtualkeyboard",
-    "libQt6EglFS", "libQt6EglFs", "libQt6Network", "torch/_inductor/", "tbbpool",
+    "libQt6EglFS", "libQt6EglFs", "libQt6Network", "torch/_inductor/", "tbbpool", "omppool",
     "opencv_videoio_ffmpeg", "opengl32sw",
 )
 

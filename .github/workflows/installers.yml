@@ -13,7 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-22.04, windows-2022, macos-14]
+        os: [ubuntu-22.04, windows-2022, macos-26]
     runs-on: ${{ matrix.os }}
     defaults:
       run:
@@ -44,6 +44,6 @@ jobs:
           name: halocline-${{ matrix.os }}
           path: |
             dist/*.deb
-            dist/*.tar.gz
+            dist/*.tar.xz
             dist/*.dmg
             dist/*-setup.exe

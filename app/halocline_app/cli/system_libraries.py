@@ -21,11 +21,17 @@ ON_X11 = {
     "libxcb-shape.so.0": "libxcb-shape0",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
+ON_WAYLAND = {
+    "libwayland-client.so.0": "libwayland-client0",
+    "libwayland-cursor.so.0": "libwayland-cursor0",
+}
 
 
 def require_window_libraries() -> None:
-    default = "xcb" if os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY") else ""
-    needed = ALWAYS | (ON_X11 if os.environ.get("QT_QPA_PLATFORM", default) == "xcb" else {})
+    sessions = {"WAYLAND_DISPLAY": "wayland", "DISPLAY": "xcb"}
+    default = next((name for variable, name in sessions.items() if os.environ.get(variable)), "")
+    platform = os.environ.get("QT_QPA_PLATFORM", default)
+    needed = ALWAYS | {"xcb": ON_X11, "wayland": ON_WAYLAND}.get(platform, {})
     if missing := [package for library, package in needed.items() if not _loads(library)]:
         raise InputError(
             "Qt needs system libraries that are missing. On Debian or Ubuntu, run: "
@@ -44,5 +50,5 @@ def _loads(library: str) -> bool:
 if __name__ == "__main__" and sys.platform == "linux":
     try:
         require_window_libraries()
-    except ValueError as error:
+    except InputError as error:
         sys.exit(str(error))
