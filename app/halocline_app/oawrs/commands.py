@@ -1,35 +1,21 @@
 """`halocline image`, `halocline simulate oawrs`, and `halocline train unrolled|unet`."""
 
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from halocline import oawrs
 from halocline.learning.task import Task
 from halocline.oawrs import deconvolution
 from halocline.oawrs.beamforming.forming import ArraySource
-from halocline.oawrs.maps import measuring
-from halocline.progress import Progress, portion
+from halocline.oawrs.imaging import SETTING_GROUPS
+from halocline.progress import Progress
 from halocline.settings import Settings
 from halocline_app.cli.declarations import Job, Simulator, Training
 
 
-def _image(
-    source: ArraySource, output: Path, progress: Progress, *groups: Settings
-) -> dict[str, Any]:
+def _image(source: ArraySource, progress: Progress, *groups: Settings) -> oawrs.Result:
     named: dict[str, Any] = {f.name: g for f, g in zip(fields(oawrs.Recipe), groups, strict=True)}
-    result = oawrs.image(source, oawrs.Recipe(**named), progress=portion(progress, 0, 0.97))
-    is_map = output.suffix.lower() in (".tif", ".tiff")
-    (oawrs.write_geotiff if is_map else oawrs.write_hdf5)(output, result)
-    beams = result.beams
-    bearing_deg, row = measuring.strongest(beams, result.polar["cbf"])
-    return {
-        "rows": len(beams.rows),
-        "beams": len(beams.bearing_deg),
-        "strongest_bearing_deg": round(bearing_deg, 2),
-        "strongest_range_m" if beams.active else "strongest_time_s": float(f"{row:.5g}"),
-        "notes": " ".join(beams.notices),
-    }
+    return oawrs.image(source, oawrs.Recipe(**named), progress=progress)
 
 
 def training_task(settings: deconvolution.UnrolledSettings | deconvolution.UNetSettings) -> Task:
@@ -38,7 +24,7 @@ def training_task(settings: deconvolution.UnrolledSettings | deconvolution.UNetS
     return training.training_task(settings)
 
 
-JOB = Job(settings=tuple(map(type, oawrs.Recipe().groups)), suffix=".h5", run=_image)
+JOB = Job(settings=SETTING_GROUPS, result=oawrs.Result, run=_image)
 SIMULATOR = Simulator(settings=oawrs.SceneSettings, run=oawrs.simulate)
 TRAININGS = {
     "unrolled": Training(settings=deconvolution.UnrolledSettings, task=training_task),

@@ -5,8 +5,8 @@ from typing import Any
 from halocline.io.recordings import ArrayRecording, BeamformedImage
 from halocline.oawrs import METHODS
 from halocline.oawrs.beamforming.beamformed import PLACE
-from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
+from halocline_app.oawrs.pictures.guides import RowUnit
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value

@@ -7,19 +7,21 @@ from typing import Any
 
 from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording, ArraySetup, BeamformedImage, SoundRecording
-from halocline.oawrs import METHODS, Recipe, extract_beam
+from halocline.oawrs import METHODS, Recipe, Result, extract_beam
 from halocline.oawrs.beamforming.beamformed import PLACE, pattern_of, place_of
 from halocline.oawrs.beamforming.forming import ArraySource, is_active
 from halocline.oawrs.deconvolution import PRESETS
 from halocline.oawrs.deconvolution.sharpening import refusal
+from halocline.oawrs.imaging import gathered
 from halocline.oawrs.maps.measuring import Point
 from halocline.oawrs.settings import MethodSettings, PatternSettings
 from halocline.oawrs.simulation import scoring
 from halocline.oawrs.simulation.scenes import PAPER_SCENES, PAPER_SUBAPERTURE
 from halocline.settings import Settings, setting
-from halocline_app.oawrs import pictures
-from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, BeamCache, MethodPicture
-from halocline_app.oawrs.shapes import Reading, Shape, read_shapes
+from halocline_app.oawrs.measurements.shapes import Reading, read_shapes
+from halocline_app.oawrs.pictures import making
+from halocline_app.oawrs.pictures.making import TRUTH, WHOLE_ARRAY, BeamCache, MethodPicture
+from halocline_app.oawrs.work import Shape
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value
 
@@ -63,9 +65,7 @@ class OawrsModel:
         self.setup = Value(ArraySetup(sample_rate_hz=1, element_spacing_m=1, sound_speed_mps=1))
         self.view = Value(ImageViewSettings())
         self.ping = Value(0)  # the index behind the setting, for the transport bar
-        self.source: Value[ArraySource | None] = Value(
-            None
-        )  # as opened, before edits to its set-up
+        self.source: Value[ArraySource | None] = Value(None)  # before edits to its set-up
         self.cbf: Value[MethodPicture | None] = Value(None)
         self.deconvolved: Value[MethodPicture | None] = Value(None)
         self.companions: Value[tuple[MethodPicture, ...]] = Value(())
@@ -80,13 +80,14 @@ class OawrsModel:
         self.reading_job = new_job("Measuring")
         self._listening_job = new_job("Forming the beam")
         self._cache: BeamCache | None = None
+        self._stored: Result | None = None
         self._held = False
         self._asked: tuple[object, ...] = ()
 
         for name, group in self.groups.items():
             group.listen(self._method_changed if name == "method" else self.refresh)
         self.setup.listen(self._setup_changed)
-        self.view.listen(self._accompany)
+        self.view.listen(lambda: self.refresh() if self._outgrown() else self._accompany())
         self.shapes.listen(self._measure)
         self.ping.listen(lambda: self.change(ping=self.ping.value + 1))
         self.groups["pings"].listen(lambda: self.ping.set(self.recipe.pings.ping - 1))
@@ -119,9 +120,15 @@ class OawrsModel:
                 results.set(())
             self._set_recipe(recipe)
             self.change_view(**view)
-            self._cache = BeamCache(source)
+            self._cache, self._stored = BeamCache(source), None
             self.setup.set(source.setup if isinstance(source, ArrayRecording) else place_of(source))
             self.source.set(source)
+
+    def show_stored(self, result: Result) -> None:
+        """Its pictures serve until a control asks for something that needs the element data."""
+        if "deconvolved" in result.images:
+            self._stored = replace(result, recipe=self.recipe)
+            self.refresh()
 
     def change(self, **values: Any) -> None:
         """Set fields of any of the recipe's groups."""
@@ -148,6 +155,8 @@ class OawrsModel:
             return (
                 None if parted else "Choose a sub-aperture first: CBF already uses every element."
             )
+        if cbf.formed.stored:
+            return None  # only the element data can tell
         chosen = self.recipe.method
         return refusal(cbf.beams, chosen if name == chosen.method else MethodSettings(method=name))
 
@@ -165,6 +174,20 @@ class OawrsModel:
         if cbf is None or self.beam_job.state.value.stale or unfinished:
             raise InputError("The images are not finished. Wait for them, then export again.")
         return cbf, None if method.failure else self.deconvolved.value
+
+    def result(self) -> Result:
+        """What is on screen. It raises InputError if that is not finished."""
+        cbf, after = self.finished()
+        shown = {"cbf": cbf} | ({"deconvolved": after} if after else {})
+        maps = cbf.map
+        if maps is not None:
+            layers = {name: p.map.images[p.name] for name, p in shown.items() if p.map}
+            maps = replace(maps, images=layers)
+        marks = after.doubt.frames if after and after.doubt else ()
+        recipe = replace(cbf.recipe, method=after.recipe.method) if after else cbf.recipe
+        images = {name: picture.images for name, picture in shown.items()}
+        polar = {name: picture.polar for name, picture in shown.items()}
+        return gathered(cbf.source, recipe, cbf.beams, images, polar, maps, marks, ())
 
     def send_beam(self, deliver: Callable[[SoundRecording], object]) -> None:
         """Form the beam at the cursor as sound."""
@@ -201,7 +224,7 @@ class OawrsModel:
         else:
             place = {name: getattr(setup, name) for name in PLACE}
             source = replace(source, attributes={**source.attributes, **place})
-        self._cache = BeamCache(source)
+        self._cache, self._stored = BeamCache(source), None
         self.refresh()
 
     def refresh(self) -> None:
@@ -211,12 +234,30 @@ class OawrsModel:
             return
         self.method_job.cancel()
         self.companion_job.cancel()
+        stored = self._stored if self._stored_serves() else None
         self.beam_job.submit(
-            lambda report: pictures.conventional(cache, recipe, report), self._formed
+            lambda report: making.conventional(cache, recipe, report, stored), self._formed
         )
+
+    def _stored_serves(self) -> bool:
+        if self._stored is None:
+            return False
+        view, made_with = self.view.value, self._stored.recipe
+        comparing = view.third != "none" or view.compare or view.truth
+        return not comparing and made_with == replace(
+            self.recipe, level=made_with.level, map=made_with.map
+        )
+
+    def _outgrown(self) -> bool:
+        """Whether stored beams are on screen, and the controls now need the element data."""
+        cbf = self.cbf.value
+        return bool(cbf and cbf.formed.stored) and not self._stored_serves()
 
     def _formed(self, cbf: MethodPicture) -> None:
         before = self.cbf.value
+        if cbf.formed.stored and not self._stored_serves():  # a control moved meanwhile
+            self.refresh()
+            return
         self.cbf.set(cbf)
         if self.cursor.value is None or (before and before.beams.active != cbf.beams.active):
             self.cursor.set(cbf.point_of_interest)
@@ -226,7 +267,7 @@ class OawrsModel:
     def _method_changed(self) -> None:
         if self._held or self.beam_job.busy:
             return  # its result will be deconvolved by the method of that moment
-        if self.beam_job.state.value.stale:
+        if self.beam_job.state.value.stale or self._outgrown():
             self.refresh()
         else:
             self._deconvolve()
@@ -245,7 +286,7 @@ class OawrsModel:
             return False  # a failure is still shown
 
         self.method_job.submit(
-            lambda report: pictures.deconvolved(cbf, recipe, report, fill_in=fill_in),
+            lambda report: making.deconvolved(cbf, recipe, report, fill_in=fill_in),
             done,
             self.deconvolved.set,
             lambda error: done(None),
@@ -269,7 +310,7 @@ class OawrsModel:
 
         def work(report: Reporter) -> tuple[MethodPicture, ...]:
             made: tuple[MethodPicture, ...] = ()
-            for picture in pictures.companions(cbf, recipe, names, view.third, report):
+            for picture in making.companions(cbf, recipe, names, view.third, report):
                 report.publish(made := (*made, picture))
             return made
 
@@ -300,7 +341,8 @@ def _starting_view(source: ArraySource) -> str:
         spacing = pattern_of(source, PatternSettings()).spacing_wavelengths or 0
     else:
         setup = source.setup
-        spacing = setup.element_spacing_m * (setup.centre_frequency_hz or 0) / setup.sound_speed_mps
+        waves_per_m = (setup.centre_frequency_hz or 0) / setup.sound_speed_mps
+        spacing = (setup.element_spacing_m or 0) * waves_per_m
     same_at_all_ranges = (source.simulation or {}).get("scene") in PRESETS
     return "polar" if spacing > _WIDEST_MAPPED_WAVELENGTHS or same_at_all_ranges else "map"
 

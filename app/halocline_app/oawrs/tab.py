@@ -1,9 +1,8 @@
 """Lays the tab out, and connects its controls to the model."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -13,17 +12,16 @@ from PySide6.QtWidgets import QPushButton, QSplitter, QTabWidget, QVBoxLayout, Q
 from halocline import oawrs
 from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording, BeamformedImage, Recording
-from halocline.io.writing.output import write_csv
-from halocline.oawrs.export import checked_origin_deg, recorded_settings
-from halocline.oawrs.imaging import present
-from halocline.progress import Progress
+from halocline.results.result import BaseResult
 from halocline_app.oawrs import dialogs
 from halocline_app.oawrs.controls import Controls
-from halocline_app.oawrs.cuts import CutsView
-from halocline_app.oawrs.images import ImagesView
+from halocline_app.oawrs.measurements import shapes
+from halocline_app.oawrs.measurements.tools import ShapeTools
 from halocline_app.oawrs.model import OawrsModel
-from halocline_app.oawrs.shapes import Shape, read_shapes, spreadsheet
-from halocline_app.oawrs.tools import ShapeTools
+from halocline_app.oawrs.pictures.cuts import CutsView
+from halocline_app.oawrs.pictures.panes import ImagesView
+from halocline_app.oawrs.work import mark_of, shape_of
+from halocline_app.project.marks import Mark
 from halocline_app.shell.jobs import Write
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.transport import TransportBar
@@ -57,9 +55,14 @@ class OawrsTab(Tab):
             "Compare 32 deconvolved elements with the whole array", model.compare_as_in_paper
         )
         dialogs.add_to(self, model)
-        self.add_export("Images", "HDF5 (*.h5)", partial(self._prepare, oawrs.write_hdf5))
-        self.add_export("Map", "GeoTIFF (*.tif)", partial(self._prepare, oawrs.write_geotiff))
-        self.add_export("Measurements", "Table (*.csv)", self._prepare_measurements)
+        self.add_formats("Result", oawrs.Result.formats(), model.result)
+        for label, suffix, write in (
+            ("CSV", "csv", shapes.write_table),
+            ("GeoJSON", "geojson", shapes.write_geojson),
+        ):
+            prepare = partial(self._prepare_measurements, write)
+            self.add_export(f"Measurements as {label}", f"{label} (*.{suffix})", prepare)
+        self._marks: dict[str, Mark] = {}
         for value in (model.cbf, model.view, model.cursor, model.source):
             value.listen(self._render)
         self._render()
@@ -68,17 +71,43 @@ class OawrsTab(Tab):
         assert isinstance(recording, ArrayRecording | BeamformedImage)
         self.transport.playing.set(False)
         self.tables.setCurrentIndex(0)
+        self._marks = {}
         self.model.open(recording)
 
     def refresh(self) -> None:
         self.model.refresh()
 
     def work(self) -> dict[str, Any]:
-        shapes = self.model.shapes.value
-        return {"shapes": [asdict(shape) for shape in shapes]} if shapes else {}
+        drawn = self.model.shapes.value
+        return {"shapes": [asdict(shape) for shape in drawn]} if drawn else {}
 
     def restore_work(self, work: Mapping[str, Any]) -> None:
-        self.model.shapes.set(tuple(map(Shape.from_saved, work.get("shapes", []))))
+        drawn = enumerate(work.get("shapes", []))
+        self.restore_marks([Mark(id=one.get("id", str(n)), values=one) for n, one in drawn])
+
+    def marks(self) -> Sequence[Mark]:
+        measured = {reading.shape.id: reading.record for reading in self.model.readings.value}
+        for shape in self.model.shapes.value:
+            before = self._marks.get(shape.id)
+            last = before.values.get("measured", {}) if before else {}
+            if (mark := mark_of(shape, measured.get(shape.id, last))) != before:
+                self._marks[shape.id] = mark
+        return [self._marks[shape.id] for shape in self.model.shapes.value]
+
+    def restore_marks(self, marks: Sequence[Mark]) -> None:
+        self._marks = {mark.id: mark for mark in marks}
+        self.model.shapes.set(tuple(map(shape_of, marks)))
+
+    def result(self) -> oawrs.Result | None:
+        try:
+            result = self.model.result()
+        except InputError:
+            return None
+        return result if "deconvolved" in result.images else None
+
+    def show_result(self, result: BaseResult) -> None:
+        if isinstance(result, oawrs.Result):  # a list alone has no pictures to show
+            self.model.show_stored(result)
 
     def position(self) -> dict[str, Any]:
         return {"cursor": self.model.cursor.value}
@@ -137,26 +166,10 @@ class OawrsTab(Tab):
     def _send_beam(self) -> None:
         self.model.send_beam(self.handed_over.emit)
 
-    def _prepare(self, write: Callable[[Path, oawrs.Result], None]) -> Write:
-        cbf, after = self.model.finished()
-        if write is oawrs.write_geotiff:
-            checked_origin_deg(cbf.beams)
-        images = {"cbf": cbf.images} | ({"deconvolved": after.images} if after else {})
-        recipe = replace(cbf.recipe, method=after.recipe.method) if after else cbf.recipe
-
-        def run(path: Path, progress: Progress) -> None:
-            write(path, present(cbf.source, recipe, cbf.beams, images, progress))
-
-        return run
-
-    def _prepare_measurements(self) -> Write:
-        (cbf, after), shapes = self.model.finished(), self.model.shapes.value
-        if not shapes:
+    def _prepare_measurements(self, write: Callable[..., None]) -> Write:
+        (cbf, after), drawn = self.model.finished(), self.model.shapes.value
+        if not drawn:
             raise InputError("There are no measurements yet. Draw a ruler, a box or a lasso.")
-        settings = recorded_settings(cbf.source, after.recipe if after else cbf.recipe)
-
-        def run(path: Path, progress: Progress) -> None:
-            table = spreadsheet(read_shapes(shapes, cbf, after, progress), cbf)
-            write_csv(path, *table, settings=settings)
-
-        return run
+        return lambda path, progress: write(
+            path, shapes.read_shapes(drawn, cbf, after, progress), after or cbf
+        )

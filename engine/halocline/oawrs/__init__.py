@@ -3,10 +3,11 @@
 from halocline.oawrs.beamforming.beam_sound import extract_beam
 from halocline.oawrs.beamforming.beams import Beams
 from halocline.oawrs.beamforming.forming import form_beams
+from halocline.oawrs.contacts.contact import BearingContact, EchoContact
 from halocline.oawrs.deconvolution import METHODS, deconvolve, deconvolve_snapshots
 from halocline.oawrs.deconvolution.sharpening import deconvolve_beams
-from halocline.oawrs.export import write_geotiff, write_hdf5
-from halocline.oawrs.imaging import Result, image
+from halocline.oawrs.imaging import image
+from halocline.oawrs.result import Findings, Result, write_geotiff, write_hdf5
 from halocline.oawrs.settings import Recipe
 from halocline.oawrs.simulation.scenes import SceneSettings
 from halocline.oawrs.simulation.simulator import simulate
@@ -14,6 +15,9 @@ from halocline.oawrs.simulation.simulator import simulate
 __all__ = [
     "METHODS",
     "Beams",
+    "BearingContact",
+    "EchoContact",
+    "Findings",
     "Recipe",
     "Result",
     "SceneSettings",

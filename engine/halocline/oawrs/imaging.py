@@ -1,30 +1,29 @@
-"""The imaging job: from a recording to conventional beams, and from those to deconvolved ones."""
+"""The imaging job: from a recording to beams, deconvolved images, maps and contacts."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from halocline.io.origin import Origin
+from halocline.io.recordings import ArrayRecording
 from halocline.oawrs.beamforming.beams import Beams, Image
 from halocline.oawrs.beamforming.forming import ArraySource, form_beams
-from halocline.oawrs.deconvolution.sharpening import deconvolve_beams
+from halocline.oawrs.contacts.contact import Contact
+from halocline.oawrs.deconvolution import sharpening
 from halocline.oawrs.maps.charting import MapChart, chart
 from halocline.oawrs.maps.levels import LevelScale
+from halocline.oawrs.result import Result
 from halocline.oawrs.settings import Recipe
 from halocline.progress import Progress, portion, silent
+from halocline.settings import Settings, lists_settings
+
+SETTING_GROUPS = tuple(type(group) for group in Recipe().groups)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Result:
-    """`polar` and `map` hold "cbf" and "deconvolved", in decibels of `levels.unit`."""
-
-    source: ArraySource
-    recipe: Recipe
-    beams: Beams
-    levels: LevelScale
-    polar: Mapping[str, Image]  # [beams.rows, beams.bearing_deg]
-    map: MapChart | None  # passive data has no range, and so no map
-
-
+@lists_settings(*SETTING_GROUPS)
 def image(
     source: ArraySource,
     recipe: Recipe | None = None,
@@ -32,28 +31,91 @@ def image(
     progress: Progress = silent,
     **settings: Any,
 ) -> Result:
-    """Beamform, deconvolve and chart. `settings` are fields of any group of the `Recipe`."""
+    """Beamform a recording, remove the beam pattern, chart both images and list the contacts.
+
+    Parameters
+    ----------
+    source
+        Element data, or an image that is already beamformed.
+    recipe
+        Settings to start from. Those that are named here replace its own.
+    {settings}
+
+    Returns
+    -------
+    The contacts and the images. Data with no pulse gives a bearing-time record, and no map.
+
+    Examples
+    --------
+    >>> scene = oawrs.SceneSettings(scene="points", elements=32, duration_s=3, pulse_s=0.25)
+    >>> result = oawrs.image(oawrs.simulate(scene), method="cbf", side="right", pixel_m=50)
+    >>> result.polar["cbf"].shape == (len(result.beams.rows), len(result.beams.bearing_deg))
+    True
+    """
     recipe = (recipe or Recipe()).updated(settings)
     beams = form_beams(source, recipe, portion(progress, 0, 0.2))
-    deconvolved = deconvolve_beams(beams, recipe.method, portion(progress, 0.2, 0.9))
+    deconvolved = sharpening.deconvolve_beams(beams, recipe.method, portion(progress, 0.2, 0.9))
     images = {"cbf": beams.cbf, "deconvolved": deconvolved}
-    return present(source, recipe, beams, images, portion(progress, 0.9, 1))
+    levels = LevelScale.of(source, beams, recipe.level)
+    maps = charted(beams, levels, images, recipe, portion(progress, 0.9, 1))
+    marks = [sharpening.marks(beams, recipe.method, one) for one in deconvolved]
+    polar = {name: polar_db(beams, levels, frames) for name, frames in images.items()}
+    return gathered(source, recipe, beams, images, polar, maps, marks, ())
 
 
-def present(
+def charted(
+    beams: Beams,
+    levels: LevelScale,
+    images: Mapping[str, Sequence[Image]],
+    recipe: Recipe,
+    progress: Progress = silent,
+) -> MapChart | None:
+    """Intensity images as maps in decibels. Passive data has no range, and so no map."""
+    if not beams.active:
+        return None
+    gained = {name: [levels.gained(one) for one in frames] for name, frames in images.items()}
+    maps = chart(beams, gained, recipe.map, progress)
+    return replace(maps, images={name: levels.db(one) for name, one in maps.images.items()})
+
+
+def polar_db(beams: Beams, levels: LevelScale, frames: Sequence[Image]) -> Image:
+    return levels.db(levels.gained(beams.polar(frames)))
+
+
+def gathered(
     source: ArraySource,
     recipe: Recipe,
     beams: Beams,
-    images: Mapping[str, list[Image]],
-    progress: Progress = silent,
-    *,
-    charted: bool = True,
+    images: Mapping[str, Sequence[Image]],
+    polar: Mapping[str, Image],
+    maps: MapChart | None,
+    marks: Sequence[NDArray[np.uint8]],
+    contacts: tuple[Contact, ...],
 ) -> Result:
-    """Apply gain and calibration to intensity images, and chart them."""
+    """The result of stages that have run."""
     levels = LevelScale.of(source, beams, recipe.level)
-    gained = {name: [levels.gained(one) for one in frames] for name, frames in images.items()}
-    maps = chart(beams, gained, recipe.map, progress) if beams.active and charted else None
-    if maps is not None:
-        maps = replace(maps, images={name: levels.db(one) for name, one in maps.images.items()})
-    polar = {name: levels.db(beams.polar(frames)) for name, frames in gained.items()}
-    return Result(source=source, recipe=recipe, beams=beams, levels=levels, polar=polar, map=maps)
+    return Result(
+        origin=Origin.stamped(source),
+        settings=recorded_settings(source, recipe),
+        active=beams.active,
+        contacts=contacts,
+        level_unit=levels.unit,
+        origin_deg=beams.origin_deg,
+        start_time=source.start_time if isinstance(source, ArrayRecording) else None,
+        notices=beams.notices,
+        recipe=recipe,
+        beams=beams,
+        levels=levels,
+        polar=polar,
+        map=maps,
+        images=images,
+        marks=marks,
+        source=source,
+    )
+
+
+def recorded_settings(source: ArraySource, recipe: Recipe) -> tuple[Settings, ...]:
+    """The groups that bear on this source's images."""
+    if not isinstance(source, ArrayRecording):
+        return recipe.pattern, recipe.method, recipe.level, recipe.map
+    return source.setup, *(group for group in recipe.groups if group is not recipe.pattern)

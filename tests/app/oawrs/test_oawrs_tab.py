@@ -1,5 +1,4 @@
 import csv
-import json
 
 import h5py
 import numpy as np
@@ -99,7 +98,7 @@ def test_a_file_opens_to_linked_maps_cuts_and_scores(open_scene, window, settle,
 
 
 def test_cbf_comes_first_and_the_deconvolved_image_fills_in(window, open_scene, monkeypatch):
-    monkeypatch.setattr("halocline_app.oawrs.pictures._LEAST_REDRAW_S", -1.0)
+    monkeypatch.setattr("halocline_app.oawrs.pictures.making._LEAST_REDRAW_S", -1.0)
     model, seen = window.workspace.tab.model, []
     for value in (model.cbf, model.deconvolved):
         value.listen(lambda value=value: value.value and seen.append(value.value))
@@ -113,12 +112,12 @@ def test_cbf_comes_first_and_the_deconvolved_image_fills_in(window, open_scene, 
 def test_an_image_that_is_still_filling_in_is_not_exported(
     window, open_scene, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr("halocline_app.oawrs.pictures._LEAST_REDRAW_S", -1.0)
+    monkeypatch.setattr("halocline_app.oawrs.pictures.making._LEAST_REDRAW_S", -1.0)
     tab, messages = window.workspace.tab, []
 
     def export_early():
         if (picture := tab.model.deconvolved.value) and not picture.complete:
-            tab.export("Images", tmp_path / "early.h5")
+            tab.export("Result as HDF5", tmp_path / "early.h5")
             messages.append(tab.banner.label.text())
 
     tab.model.deconvolved.listen(export_early)
@@ -222,7 +221,7 @@ def test_measurements_are_right_undoable_and_exported(open_scene, window, settle
     settle(window)
     table.selectRow(2)
     tab.shape_tools.delete_selected()
-    tab.export("Measurements", tmp_path / "measured.csv")
+    tab.export("Measurements as CSV", tmp_path / "measured.csv")
     settle(window)
     with (tmp_path / "measured.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
@@ -230,21 +229,21 @@ def test_measurements_are_right_undoable_and_exported(open_scene, window, settle
     assert float(rows[1]["cbf_integrated_db"]) == pytest.approx(box.cbf.integrated_db)
     assert '"looks": 10' in rows[1]["settings"]
     tab.undo_stack.undo()
-    shapes, saved = tab.model.shapes.value, json.loads(json.dumps(tab.work()))
+    shapes, saved = tab.model.shapes.value, tab.marks()
     assert len(shapes) == 3
     tab.model.shapes.set(())
-    tab.restore_work(saved)
+    tab.restore_marks(saved)
     assert tab.model.shapes.value == shapes
 
 
 def test_exports_hold_what_is_on_screen_and_match_the_command(open_scene, window, settle, tmp_path):
     tab = open_scene(duration_s=1.5)
     type_in(tab, "side", "right")
-    tab.export("Images", tmp_path / "early.h5")
+    tab.export("Result as HDF5", tmp_path / "early.h5")
     assert "not finished" in tab.banner.label.text()
     settle(window)
-    tab.export("Images", tmp_path / "window.h5")
-    tab.export("Map", tmp_path / "window.tif")
+    tab.export("Result as HDF5", tmp_path / "window.h5")
+    tab.export("Result as GeoTIFF", tmp_path / "window.tif")
     settle(window)
     assert not main(
         ["image", str(tmp_path / "scene.h5"), "-o", str(tmp_path / "cli.h5"), "--side", "right"]

@@ -3,10 +3,9 @@
 import math
 from typing import Any
 
-from geographiclib.geodesic import Geodesic
-
 from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording
+from halocline.oawrs.maps.earth import from_earth
 from halocline.oawrs.maps.geometry import Pose
 
 
@@ -40,9 +39,8 @@ def _travelled_m(recording: ArrayRecording, ping: int) -> tuple[float, float]:
     if ping == 0 or origin is None or not {"latitude_deg", "longitude_deg"} & set(logged):
         return 0.0, 0.0
     here = (_logged(recording, name, ping) for name in ("latitude_deg", "longitude_deg"))
-    path = Geodesic.WGS84.Inverse(*origin, *here)  # the azimuthal equidistant projection
-    length_m, heading_rad = path["s12"], math.radians(path["azi1"])
-    return length_m * math.sin(heading_rad), length_m * math.cos(heading_rad)
+    east, north, _ = from_earth(origin, *here).tolist()
+    return east, north
 
 
 def _logged(recording: ArrayRecording, name: str, ping: int) -> Any:

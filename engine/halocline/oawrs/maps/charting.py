@@ -11,6 +11,7 @@ from halocline.array_types import Float64s
 from halocline.errors import InputError
 from halocline.oawrs.beamforming.beams import Beams, Image
 from halocline.oawrs.maps.geometry import SIDES, Pose
+from halocline.oawrs.maps.placing import Placing
 from halocline.oawrs.settings import MapSettings
 from halocline.parallel import map_blocks
 from halocline.progress import Progress, silent
@@ -79,7 +80,7 @@ def _corners_m(beams: Beams, side: str) -> Float64s:
     for pose in (frame.pose for frame in beams.frames):
         nearest_m = np.maximum(ends_m, pose.baseline_m / 2 * (1 + 1e-9) + 1e-12)
         if ends_m[-1] > pose.baseline_m / 2:
-            outlines += [pose.to_map(nearest_m, bearing_deg, sign) for sign in SIDES[side]]
+            outlines += Placing.of(beams, side, pose).to_map(nearest_m, bearing_deg)
     if not outlines:
         raise InputError(
             "The ping ends before sound from the source could arrive. Check the source's position "
@@ -116,7 +117,7 @@ class _Boxes:
 def _footprints(
     beams: Beams, pose: Pose, east_m: Float64s, north_m: Float64s, pixel_m: float, side: str
 ) -> tuple[NDArray[np.bool_], _Boxes]:
-    range_m, bearing_deg, sides = pose.to_polar(east_m, north_m[:, None])
+    range_m, bearing_deg, sides = Placing.of(beams, side, pose).to_polar(east_m, north_m[:, None])
     rows, columns = len(beams.rows), len(beams.bearing_deg)
     first_deg, step_deg = beams.bearing_deg[0], beams.bearing_deg[1] - beams.bearing_deg[0]
     row = (range_m - beams.rows[0]) / beams.row_step + 0.5

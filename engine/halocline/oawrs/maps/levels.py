@@ -22,13 +22,16 @@ class LevelScale:
 
     @classmethod
     def of(
-        cls, source: ArrayRecording | BeamformedImage, beams: Beams, settings: LevelSettings
+        cls, source: ArrayRecording | BeamformedImage | None, beams: Beams, settings: LevelSettings
     ) -> Self:
         unit, offset_db = "dBFS", 0.0
         if isinstance(source, BeamformedImage):
             unit = str(source.attributes.get("level_unit", "dB"))
-        if settings.full_scale_db is not None and "µPa" not in unit:
-            unit, offset_db = "dB re 1 µPa", settings.full_scale_db
+        full_scale_db = settings.full_scale_db
+        if full_scale_db is None and isinstance(source, ArrayRecording):
+            full_scale_db = source.full_scale_db
+        if full_scale_db is not None and "µPa" not in unit:
+            unit, offset_db = "dB re 1 µPa", full_scale_db
         gain_db = np.zeros(len(beams.rows))
         if beams.active and (settings.spreading_db or settings.absorption_db_per_km):
             range_m = np.maximum(beams.rows, beams.row_step / 8)
@@ -51,3 +54,19 @@ class LevelScale:
         """Decibels of gained intensity. Silence has no level, and so is NaN like a gap."""
         level = np.log10(np.where(intensity > 0, intensity, np.nan), dtype=np.float32)
         return np.asarray(10 * level + np.float32(self.offset_db))
+
+    def intensity(self, level_db: Image) -> Image:
+        """Undo `db` and `gained`."""
+        gained = np.power(10, (level_db - np.float32(self.offset_db)) / 10)
+        return np.asarray(gained / self.row_gain[:, None], np.float32)
+
+
+def colour_range_db(level_db: Image) -> tuple[float, float] | None:
+    """From just under the background to the strong echoes, however few cells those fill."""
+    sample = level_db.ravel()[:: max(1, level_db.size // 40_000) | 1]
+    sample = sample[np.isfinite(sample)]
+    if not len(sample):
+        return None
+    background, strong = np.percentile(sample, [15, 99.9])
+    high = np.clip(np.nanmax(level_db), background + 10, max(strong + 4, background + 25))
+    return float(round(max(background - 2, high - 60))), float(round(high))

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from halocline.array_types import Float64s
 from halocline.oawrs import deconvolution
 from halocline.oawrs.beamforming.beams import Beams, Image
-from halocline.oawrs.maps.geometry import SIDES
 from halocline.oawrs.maps.levels import LevelScale
+from halocline.oawrs.maps.placing import Placing
 
 Point = tuple[float, float]  # (east, north) on the map, else (bearing, range or time)
 
@@ -79,13 +79,13 @@ def strongest(beams: Beams, polar_db: Image) -> Point:
 
 def span(beams: Beams, start: Point, end: Point, *, on_map: bool, side: str = "right") -> Span:
     """The ruler. Polar points are taken to lie on one `side`, seen from the first ping."""
-    pose = beams.frames[0].pose
+    placing = Placing.of(beams, side)
     x, y = np.transpose([start, end])
     if on_map:
-        east_m, north_m, (row, bearing_deg, _) = x, y, pose.to_polar(x, y)
+        east_m, north_m, (row, bearing_deg, _) = x, y, placing.to_polar(x, y)
     else:
         bearing_deg, row = x, y
-        east_m, north_m = pose.to_map(y if beams.active else np.nan * y, x, SIDES[side][-1])
+        east_m, north_m = placing.to_map(y if beams.active else np.nan * y, x)[-1]
     east, north, turned, moved = np.diff([east_m, north_m, bearing_deg, row])[:, 0].tolist()
     return Span(
         length_m=math.hypot(east, north),
@@ -104,7 +104,7 @@ def region_cells(
         return [_inside(x, y, outline)] * len(beams.frames)
     masks = []
     for frame in beams.frames:
-        places = (frame.pose.to_map(beams.rows[:, None], beams.bearing_deg, s) for s in SIDES[side])
+        places = Placing.of(beams, side, frame.pose).to_map(beams.rows[:, None], beams.bearing_deg)
         masks.append(np.any([_inside(*place, outline) for place in places], axis=0))
     return masks
 

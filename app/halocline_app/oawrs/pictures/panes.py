@@ -10,11 +10,11 @@ from halocline.oawrs import deconvolution
 from halocline.oawrs.maps import measuring
 from halocline.oawrs.maps.geometry import SIDES
 from halocline.oawrs.simulation import scoring
-from halocline_app.oawrs.close_ups import CloseUps
-from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
-from halocline_app.oawrs.overlays import Overlays
-from halocline_app.oawrs.pictures import MethodPicture
+from halocline_app.oawrs.pictures.close_ups import CloseUps
+from halocline_app.oawrs.pictures.guides import RowUnit
+from halocline_app.oawrs.pictures.making import MethodPicture
+from halocline_app.oawrs.pictures.overlays import Overlays
 from halocline_app.shell.jobs import NewJob
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane
@@ -103,7 +103,8 @@ class ImagesView(QWidget):
         pane.title.setText(picture.label + detail)
         pane.set_unit(picture.levels.unit)
         values, x, y = picture.polar, beams.bearing_deg, beams.rows
-        shade = None if doubt is None else (doubt.flags > 0).astype(np.float32)
+        flags = doubt.flags if doubt else None
+        shade = None if flags is None else (flags > 0).astype(np.float32)
         if on_map and picture.map is not None:
             values, x, y = picture.map.images[picture.name], picture.map.east_m, picture.map.north_m
             shade = None if doubt is None else doubt.map
@@ -123,7 +124,7 @@ class ImagesView(QWidget):
     def _polar(self, cbf: MethodPicture, x: float, y: float) -> tuple[float, float]:
         if not self._model.on_map:
             return x, y
-        range_m, bearing_deg, _ = cbf.beams.frames[0].pose.to_polar(x, y)
+        range_m, bearing_deg, _ = cbf.placing.to_polar(x, y)
         return float(bearing_deg), float(range_m)
 
     def _place_cursor(self, x: float, y: float) -> None:
@@ -148,7 +149,7 @@ class ImagesView(QWidget):
             parts.append(f"{compass_deg:05.1f}°T")
         elif len(sides := SIDES[picture.recipe.map.side]) == 1:
             parts.append(f"{pose.compass_deg(bearing_deg, sides[0]):05.1f}°T")
-        if picture.doubt is not None and level is not None:
+        if picture.doubt and picture.doubt.flags is not None and level is not None:
             flags = int(picture.doubt.flags[measuring.cell_at(beams, bearing_deg, row)])
             parts += [str(mark.name).lower() for mark in deconvolution.Mark if flags & mark]
         return "   ".join(parts)

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pyqtgraph as pg
 
-from halocline_app.oawrs import guides
-from halocline_app.oawrs.guides import RowUnit
 from halocline_app.oawrs.model import OawrsModel
-from halocline_app.oawrs.pictures import TRUTH
-from halocline_app.oawrs.shapes import Shape
+from halocline_app.oawrs.pictures import guides
+from halocline_app.oawrs.pictures.guides import RowUnit
+from halocline_app.oawrs.pictures.making import TRUTH
+from halocline_app.oawrs.work import Shape
 from halocline_app.widgets import theme
 from halocline_app.widgets.image_pane import ImagePane
 
@@ -42,12 +42,12 @@ class Overlays:
             pane.layers.remove("rings", "ring labels", "axis", "tow", "array", "source", "aliased")
         if cbf is None:
             return
-        beams, side, pose = cbf.beams, cbf.recipe.map.side, cbf.beams.frames[0].pose
+        beams, placing, pose = cbf.beams, cbf.placing, cbf.placing.pose
         limits: list[guides.Line] = []
         if beams.bearing_deg[-1] > beams.unambiguous_deg:
             rows = np.linspace(beams.row_edges[0], beams.row_edges[-1], 64)
             limits = [(np.full(64, sign * beams.unambiguous_deg), rows) for sign in (-1, 1)]
-        rings, unit = guides.rings(pose, beams, side) if on_map else [], RowUnit.of(beams)
+        rings, unit = guides.rings(placing, beams) if on_map else [], RowUnit.of(beams)
         labels = []
         for distance_m, arcs in rings[1::2] if len(rings) > 3 else rings:
             east_m, north_m = arcs[0]
@@ -57,7 +57,7 @@ class Overlays:
         tow = np.transpose([(p.east_m, p.north_m) for p in poses])
         sources = np.transpose([(p.source_east_m, p.source_north_m) for p in poses])
         for pane in self._drawn():
-            drawn = guides.onto_map(pose, limits, side) if on_map else limits
+            drawn = guides.onto_map(placing, limits) if on_map else limits
             pane.layers.lines("aliased", drawn, theme.DETECTION, dashed=True)
             if not (on_map and self._model.view.value.rings):
                 continue
@@ -77,15 +77,15 @@ class Overlays:
             pane.layers.remove("truth", "targets")
         if cbf is None or not model.view.value.truth:
             return
-        truth, pose = cbf.source.truth, cbf.beams.frames[0].pose
+        truth = cbf.source.truth
         lines = [line for p in model.shown() if p.name == TRUTH for line in p.outlines]
         x, y = truth.get("target_east_m", np.empty(0)), truth.get("target_north_m", np.empty(0))
         if not cbf.beams.active:
             lines = [(track, truth["track_time_s"]) for track in truth.get("track_bearing_deg", [])]
         elif model.on_map:
-            lines = guides.onto_map(pose, lines, cbf.recipe.map.side)
+            lines = guides.onto_map(cbf.placing, lines)
         else:
-            y, x, _ = pose.to_polar(x, y)
+            y, x, _ = cbf.placing.to_polar(x, y)
         for pane in self._drawn():
             pane.layers.lines("truth", lines, theme.TRUTH, width=1, dashed=not cbf.beams.active)
             pane.layers.points("targets", x, y, theme.TRUTH, size=14)
@@ -96,7 +96,7 @@ class Overlays:
             return
         places = [(np.array(cursor[:1]), np.array(cursor[1:]))]
         if self._model.on_map:
-            places = guides.onto_map(cbf.beams.frames[0].pose, places, cbf.recipe.map.side)
+            places = guides.onto_map(cbf.placing, places)
         x, y = np.concatenate(places, axis=1)
         for pane in self._drawn():
             pane.layers.points("cursor", x, y, theme.SELECTION, symbol="s", size=17)
@@ -107,8 +107,8 @@ class Overlays:
     def _draw(self, layer: str, shapes: list[Shape], *, named: bool) -> None:
         if (cbf := self._model.cbf.value) is None:
             return
-        pose, side, on_map = cbf.beams.frames[0].pose, cbf.recipe.map.side, self._model.on_map
-        outlines = [guides.outline(shape, pose, side, on_map=on_map) for shape in shapes]
+        on_map = self._model.on_map
+        outlines = [guides.outline(shape, cbf.placing, on_map=on_map) for shape in shapes]
         labels = []
         for shape, (*_, (x, y)) in zip(shapes, outlines, strict=True):
             if named and np.isfinite(y).any():

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 
 from halocline.array_types import Float64s
 from halocline.io.recordings import ArrayRecording
-from halocline.oawrs import METHODS, Beams, Recipe, deconvolve_beams, form_beams
+from halocline.oawrs import METHODS, Beams, Recipe, Result, deconvolve_beams, form_beams
 from halocline.oawrs.beamforming.beams import Image
 from halocline.oawrs.beamforming.forming import ArraySource
 from halocline.oawrs.deconvolution import sharpening
-from halocline.oawrs.imaging import present
+from halocline.oawrs.imaging import charted, polar_db
 from halocline.oawrs.maps import measuring
 from halocline.oawrs.maps.charting import Bounds, MapChart, chart
-from halocline.oawrs.maps.levels import LevelScale
+from halocline.oawrs.maps.levels import LevelScale, colour_range_db
+from halocline.oawrs.maps.placing import Placing
 from halocline.oawrs.settings import MethodSettings
 from halocline.oawrs.simulation import scoring
 from halocline.progress import Progress, portion, silent
@@ -29,6 +30,7 @@ _KEPT_METHODS = 6
 _LEAST_REDRAW_S = 0.3
 _ROUGH_PIXELS = 2  # of the finished map, across one of a map that is still filling in
 _FEATURE_CONTRAST = 4.0
+_AFTER_BEAMFORMING = ("method", "level", "map")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class Formed:
 
     beams: Beams
     made: dict[object, list[Image]] = field(default_factory=dict)
+    stored: Result | None = None  # if they were loaded: they then lack their element data
 
     def remembered(self, key: object, make: Callable[[], list[Image]]) -> list[Image]:
         if (images := self.made.get(key)) is None:
@@ -54,16 +57,16 @@ class BeamCache:
         self.source = source
         self._recent: OrderedDict[object, Formed] = OrderedDict()
 
-    def formed(self, recipe: Recipe, progress: Progress) -> Formed:
-        key = (
-            recipe.pings,
-            recipe.channels,
-            recipe.echo,
-            recipe.passive,
-            recipe.beam,
-            recipe.pattern,
-        )
-        if key not in self._recent:
+    def formed(self, recipe: Recipe, progress: Progress, stored: Result | None) -> Formed:
+        """Beams come from the `stored` result if there is one, and else from the recording."""
+        key = replace(recipe, **{name: getattr(Recipe(), name) for name in _AFTER_BEAMFORMING})
+        known = self._recent.get(key)
+        if stored is not None and (known is None or known.stored is not stored):
+            made: dict[object, list[Image]] = {
+                _in_effect(stored.recipe.method): list(stored.images["deconvolved"])
+            }
+            self._recent[key] = Formed(stored.beams, made, stored)
+        elif stored is None and (known is None or known.stored):
             self._recent[key] = Formed(form_beams(self.source, recipe, progress))
         self._recent.move_to_end(key)
         while len(self._recent) > 1 and self._cells() > _KEPT_CELLS:
@@ -99,21 +102,28 @@ class MethodPicture:
     def beams(self) -> Beams:
         return self.formed.beams
 
+    @property
+    def placing(self) -> Placing:
+        return Placing.of(self.beams, self.recipe.map.side)
+
 
 @dataclass(frozen=True, eq=False)
 class Doubt:
     """Cells that cannot be trusted."""
 
-    flags: NDArray[np.uint8]
+    frames: Sequence[NDArray[np.uint8]]
+    flags: NDArray[np.uint8] | None  # of all frames together, if any is set
     map: Image | None
 
 
-def conventional(cache: BeamCache, recipe: Recipe, progress: Progress) -> MethodPicture:
-    formed = cache.formed(recipe, portion(progress, 0, 0.85))
+def conventional(
+    cache: BeamCache, recipe: Recipe, progress: Progress, stored: Result | None = None
+) -> MethodPicture:
+    formed = cache.formed(recipe, portion(progress, 0, 0.85), stored)
     step = portion(progress, 0.85, 1)
     cbf = _picture(cache.source, recipe, formed, "cbf", formed.beams.cbf, step)
     return replace(
-        cbf, colour_levels=_colour_levels(cbf.polar), point_of_interest=_point_of_interest(cbf)
+        cbf, colour_levels=colour_range_db(cbf.polar), point_of_interest=_point_of_interest(cbf)
     )
 
 
@@ -127,24 +137,13 @@ def close_up(
     return replace(fine, images={picture.name: levels.db(fine.images[picture.name])})
 
 
-def _colour_levels(polar_db: Image) -> tuple[float, float] | None:
-    """From just under the background to the strong echoes, however few cells those fill."""
-    sample = polar_db.ravel()[:: max(1, polar_db.size // 40_000) | 1]
-    sample = sample[np.isfinite(sample)]
-    if not len(sample):
-        return None
-    background, strong = np.percentile(sample, [15, 99.9])
-    high = np.clip(np.nanmax(polar_db), background + 10, max(strong + 4, background + 25))
-    return float(round(max(background - 2, high - 60))), float(round(high))
-
-
 def _point_of_interest(cbf: MethodPicture) -> measuring.Point:
     """Where the cursor starts: on a simulated scene's close pair, or else the clearest echo."""
     truth, beams = cbf.source.truth, cbf.beams
     if not (beams.active and len(truth.get("target_east_m", ()))):
         return measuring.strongest(beams, cbf.polar)
     place = truth["target_east_m"][-1], truth["target_north_m"][-1]
-    range_m, bearing_deg, _ = beams.frames[0].pose.to_polar(*place)
+    range_m, bearing_deg, _ = cbf.placing.to_polar(*place)
     return measuring.snapped(beams, float(bearing_deg), float(range_m))
 
 
@@ -180,7 +179,7 @@ def companions(
         step = portion(progress, index / len(names), (index + 1) / len(names))
         step(0)
         images = _companion(cbf, recipe, name, step)
-        picture = _picture(source, recipe, cbf.formed, name, images, charted=name == shown)
+        picture = _picture(source, recipe, cbf.formed, name, images, mapped=name == shown)
         if name != TRUTH:
             picture = _scored(picture)
         elif beams.active:
@@ -214,9 +213,15 @@ def _picture(
     images: list[Image],
     progress: Progress = silent,
     *,
-    charted: bool = True,
+    mapped: bool = True,
 ) -> MethodPicture:
-    result = present(source, recipe, formed.beams, {name: images}, progress, charted=charted)
+    beams, stored = formed.beams, formed.stored
+    levels, maps = LevelScale.of(source, beams, recipe.level), None
+    if stored and stored.map and stored.recipe == recipe and name in ("cbf", recipe.method.method):
+        level_db = stored.map.images["cbf" if name == "cbf" else "deconvolved"]
+        maps = replace(stored.map, images={name: level_db})
+    elif mapped:
+        maps = charted(beams, levels, {name: images}, recipe, progress)
     others = {TRUTH: "Truth", WHOLE_ARRAY: "CBF, whole array"}
     return MethodPicture(
         name=name,
@@ -225,9 +230,9 @@ def _picture(
         recipe=recipe,
         formed=formed,
         images=images,
-        levels=result.levels,
-        polar=result.polar[name],
-        map=result.map,
+        levels=levels,
+        polar=polar_db(beams, levels, images),
+        map=maps,
     )
 
 
@@ -239,14 +244,15 @@ def _scored(picture: MethodPicture) -> MethodPicture:
     return replace(picture, score=scoring.score(source, beams, picture.images, truth))
 
 
-def _doubt(picture: MethodPicture) -> Doubt | None:
+def _doubt(picture: MethodPicture) -> Doubt:
     beams, method = picture.beams, picture.recipe.method
-    flags = [sharpening.marks(beams, method, image) for image in picture.images]
+    stored = picture.formed.stored
+    flags = stored.marks if stored else [sharpening.marks(beams, method, i) for i in picture.images]
     if not any(frame.any() for frame in flags):
-        return None
+        return Doubt(flags, None, None)
     shares = {"doubt": [(frame > 0).astype(np.float32) for frame in flags]}
-    charted = chart(beams, shares, picture.recipe.map).images["doubt"] if beams.active else None
-    return Doubt(np.bitwise_or.reduce(flags), charted)
+    mapped = chart(beams, shares, picture.recipe.map).images["doubt"] if beams.active else None
+    return Doubt(flags, np.bitwise_or.reduce(flags), mapped)
 
 
 def _outlines(beams: Beams, truth: Image) -> list[tuple[Float64s, Float64s]]:

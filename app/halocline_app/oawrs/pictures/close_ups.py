@@ -3,7 +3,7 @@
 from PySide6.QtCore import QTimer
 
 from halocline.oawrs.maps.charting import MapChart
-from halocline_app.oawrs.pictures import MethodPicture, close_up
+from halocline_app.oawrs.pictures.making import MethodPicture, close_up
 from halocline_app.shell.jobs import Job, Reporter
 from halocline_app.widgets.image_pane import ImagePane
 

@@ -8,11 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 
 from halocline.oawrs.maps.measuring import Point
-from halocline_app.oawrs import guides
-from halocline_app.oawrs.guides import RowUnit
-from halocline_app.oawrs.images import ImagesView
+from halocline_app.oawrs.measurements.shapes import Reading, next_name
 from halocline_app.oawrs.model import OawrsModel
-from halocline_app.oawrs.shapes import Reading, Shape, next_name
+from halocline_app.oawrs.pictures import guides
+from halocline_app.oawrs.pictures.guides import RowUnit
+from halocline_app.oawrs.pictures.panes import ImagesView
+from halocline_app.oawrs.work import Shape
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.table import Column, Table
 
@@ -49,7 +50,7 @@ class ShapeTools:
                 Column("Deconvolved", lambda row: self._level(row, "deconvolved"), ".1f"),
                 Column("Measure", self._measure),
             ],
-            key=lambda row: row.shape,
+            key=lambda row: row.shape.id,
         )
         self.table.horizontalHeader().setToolTip(
             "A region's integrated level in dB: that of one echo with all its energy. Passive data "

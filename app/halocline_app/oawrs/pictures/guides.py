@@ -10,9 +10,10 @@ import numpy as np
 from halocline.array_types import Float64s
 from halocline.oawrs import Beams
 from halocline.oawrs.beamforming.passive import round_up_nicely
-from halocline.oawrs.maps.geometry import SIDES, Pose, towards
+from halocline.oawrs.maps.geometry import Pose, towards
 from halocline.oawrs.maps.measuring import Point
-from halocline_app.oawrs.shapes import Shape
+from halocline.oawrs.maps.placing import Placing
+from halocline_app.oawrs.work import Shape
 
 Line = tuple[Float64s, Float64s]
 _RINGS = 5
@@ -50,12 +51,12 @@ class RowUnit:
         return f"{value / self.size:.3g} {self.name}"
 
 
-def rings(pose: Pose, beams: Beams, side: str) -> list[tuple[float, list[Line]]]:
+def rings(placing: Placing, beams: Beams) -> list[tuple[float, list[Line]]]:
     """Round distances from the array, each with its arcs over the imaged bearings."""
-    reach_m = beams.row_edges[-1]
+    pose, reach_m = placing.pose, beams.row_edges[-1]
     step_m = round_up_nicely(reach_m / _RINGS)
-    bearing_deg = np.linspace(beams.bearing_edges_deg[0], beams.bearing_edges_deg[-1], 91)
-    directions = [towards(pose.compass_deg(bearing_deg, sign)) for sign in SIDES[side]]
+    bearing_deg = np.linspace(beams.bearing_edges_deg[0], beams.bearing_edges_deg[-1], 181)
+    directions = [towards(compass_deg) for compass_deg in placing.compass_deg(bearing_deg)]
     found = []
     for distance_m in np.arange(step_m, reach_m, step_m).tolist():
         arcs = []
@@ -74,22 +75,28 @@ def axis_line(pose: Pose, length_m: float) -> Line:
     return pose.east_m + along_m * east, pose.north_m + along_m * north
 
 
-def onto_map(pose: Pose, lines: Sequence[Line], side: str) -> list[Line]:
+def onto_map(placing: Placing, lines: Sequence[Line]) -> list[Line]:
     """Lines of bearing and range, on each side that is shown."""
-    return [pose.to_map(row, bearing, sign) for bearing, row in lines for sign in SIDES[side]]
+    return [line for bearing_deg, row in lines for line in placing.to_map(row, bearing_deg)]
 
 
-def outline(shape: Shape, pose: Pose, side: str, *, on_map: bool) -> list[Line]:
+def outline(shape: Shape, placing: Placing, *, on_map: bool) -> list[Line]:
     """A shape in either view. Straight edges bend in the view that it was not drawn in."""
     corners = np.array(shape.points if shape.is_ruler else (*shape.points, shape.points[0]))
     if shape.on_map == on_map:
         return [(corners[:, 0], corners[:, 1])]
-    steps = np.linspace(0, len(corners) - 1, _STEPS_ALONG_AN_EDGE * len(corners))
+    steps = np.linspace(0, len(corners) - 1, _STEPS_ALONG_AN_EDGE * (len(corners) - 1) + 1)
     x, y = (np.interp(steps, np.arange(len(corners)), values) for values in corners.T)
     if on_map:
-        return onto_map(pose, [(x, y)], side)
-    range_m, bearing_deg, _ = pose.to_polar(x, y)
-    return [(bearing_deg, range_m)]
+        return onto_map(placing, [(x, y)])
+    range_m, bearing_deg, _ = placing.to_polar(x, y)
+    return [unjoined(bearing_deg, range_m)]
+
+
+def unjoined(bearing_deg: Float64s, rows: Float64s) -> Line:
+    """A line that is broken where it leaves one edge of a full circle and enters at the other."""
+    jumps = np.flatnonzero(np.abs(np.diff(bearing_deg)) > 180) + 1
+    return np.insert(bearing_deg, jumps, np.nan), np.insert(rows, jumps, np.nan)
 
 
 def box(start: Point, end: Point) -> tuple[Point, ...]:

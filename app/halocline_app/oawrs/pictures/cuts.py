@@ -8,10 +8,10 @@ import numpy as np
 from halocline.oawrs import METHODS
 from halocline.oawrs.maps import measuring
 from halocline.oawrs.maps.measuring import Cuts
-from halocline_app.oawrs.guides import RowUnit
-from halocline_app.oawrs.images import BEARING, row_axis
 from halocline_app.oawrs.model import OawrsModel
-from halocline_app.oawrs.pictures import TRUTH, WHOLE_ARRAY, MethodPicture
+from halocline_app.oawrs.pictures.guides import RowUnit
+from halocline_app.oawrs.pictures.making import TRUTH, WHOLE_ARRAY, MethodPicture
+from halocline_app.oawrs.pictures.panes import BEARING, row_axis
 from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.theme import GUIDE, series_colour

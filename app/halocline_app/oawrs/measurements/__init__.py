@@ -1,0 +1,1 @@
+"""The analyst's rulers and regions."""
