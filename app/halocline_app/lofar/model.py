@@ -16,12 +16,11 @@ from halocline.lofar.annotations.raven import Imported
 from halocline.lofar.detection import measure_track
 from halocline.lofar.lofargram.grid import Span
 from halocline.lofar.lofargram.listening import Excerpt
-from halocline.lofar.report import levels_db
 from halocline.progress import Progress
 from halocline_app.lofar.display.opening import opening_span_s, suited
 from halocline_app.lofar.display.pictures import Pictures, Request, View
 from halocline_app.lofar.review.notebook import Commit, Notebook
-from halocline_app.lofar.search.findings import Findings, find
+from halocline_app.lofar.search.findings import Findings, find, prepared
 from halocline_app.lofar.sound.demodulator import Demodulator
 from halocline_app.lofar.sound.player import Player
 from halocline_app.lofar.view_settings import LineSearch, LofarView
@@ -124,7 +123,11 @@ class LofarModel:
     def current_findings(self) -> Findings | None:
         """The findings, unless they were made with other settings than the present ones."""
         findings = self.findings.value
-        return findings if findings and findings.settings == self._detecting else None
+        return (
+            findings
+            if findings and _plain(findings.report.detector, self.band_hz) == self._detecting
+            else None
+        )
 
     @property
     def picture_suppression(self) -> str:
@@ -153,10 +156,9 @@ class LofarModel:
         settings = self.detector.value
         noise_s = self.notebook.noise_spans_s(self.channel) if self.search.value.recalibrate else []
         return replace(
-            settings,
+            _plain(settings, self.band_hz),
             band_hz=self.band_hz,
             channel=self.channel,
-            suppression=settings.suppressor,
             noise_stretch_s=max(
                 noise_s, key=lambda span: span[1] - span[0], default=settings.noise_stretch_s
             ),
@@ -245,11 +247,33 @@ class LofarModel:
         return lofar.Report(
             recording=self.recording,
             annotations=self._annotations(),
-            settings=self.detection_settings(),
+            settings=(self.detection_settings(),),
             calibration=self.calibration.value,
             detection=findings.detection if findings else None,
             clipped_seconds=drawn.lofargram.clipped_seconds if drawn else (),
         )
+
+    def result(self) -> lofar.Report | None:
+        """What the search found, without the analyst's work on it."""
+        findings = self.current_findings
+        if findings is None or not findings.complete:
+            return None
+        return replace(findings.report, calibration=self.calibration.value)
+
+    def show_result(self, report: lofar.Report) -> None:
+        """Take a stored result as the search's own, and show the band and channel that it has."""
+        if self.recording is None or report.detection is None:
+            return
+        stored = report.detector
+        band_hz = stored.band_hz or LofargramSettings().band_hz
+        if band_hz != self.band_hz or stored.channel != self.channel:
+            self.lofargram.set(
+                replace(self.lofargram.value, band_hz=band_hz, channel=stored.channel)
+            )
+        if _plain(stored, self.band_hz) == self.detection_settings():
+            self._detecting = self.detection_settings()
+            self.detection_job.reset()
+            self.findings.set(prepared(report, self.recording))
 
     def sound(self) -> Callable[[Progress], Excerpt]:
         """The work that makes the selection, or else the view, audible."""
@@ -312,7 +336,7 @@ class LofarModel:
         def failed(error: Exception) -> bool:
             """A recording that cannot be searched is no error, if the user only opened it."""
             self.findings.set(None)
-            if unasked := isinstance(error, ValueError) and untouched:
+            if unasked := isinstance(error, InputError) and untouched:
                 self.search_notice.set(f"No lines were searched for. {error}")
             return unasked
 
@@ -335,14 +359,25 @@ class LofarModel:
         unjudged = []
         if findings is not None:
             unjudged = undecided(
-                findings.lines, kept, tolerance_hz=findings.detection.resolution_hz
+                findings.report.annotations, kept, tolerance_hz=findings.detection.resolution_hz
             )
         return sorted([*kept, *unjudged], key=lambda each: (each.start_s, each.frequency_hz))
 
     def _list_rows(self) -> None:
         listed = [each for each in self._annotations() if each.channel == self.channel]
         try:
-            levels = levels_db(listed, self.calibration.value)
-        except ValueError:  # an unreadable curve, which the drawing job reports
+            offsets_db = self.calibration.value.offset_db([each.frequency_hz for each in listed])
+            levels = [
+                None if each.level_dbfs is None else each.level_dbfs + offset_db
+                for each, offset_db in zip(listed, offsets_db.tolist(), strict=True)
+            ]
+        except InputError:  # an unreadable curve, which the drawing job reports
             levels = [None] * len(listed)
         self.rows.set(tuple(map(Row, listed, levels)))
+
+
+def _plain(settings: DetectionSettings, band_hz: Span) -> DetectionSettings:
+    """The one spelling of settings that give the same search."""
+    usual = settings.suppressor == replace(settings, suppression=None).suppressor
+    suppression = None if usual else settings.suppression
+    return replace(settings, suppression=suppression, band_hz=settings.band_hz or band_hz)

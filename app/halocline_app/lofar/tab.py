@@ -1,6 +1,6 @@
 """The Lofargram tab: its controls, actions and exports around the pictures and the table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,22 +12,19 @@ from PySide6.QtWidgets import QFileDialog, QSplitter
 
 from halocline.io.recordings import Recording, SoundRecording
 from halocline.lofar import Annotation, Report
+from halocline.lofar.annotations.packing import packed, unpacked
 from halocline.lofar.lofargram.listening import write_wav
+from halocline.results.result import BaseResult
 from halocline_app.lofar import dialogs
 from halocline_app.lofar.display.panes import Display
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.review.results_panel import ResultsPanel
+from halocline_app.lofar.work import Marker
+from halocline_app.project.marks import Mark
 from halocline_app.shell.jobs import Write
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
-
-_REPORTS = {
-    "Tracks as JSON": ("JSON (*.json)", Report.write_json),
-    "Tracks as CSV": ("CSV (*.csv)", Report.write_csv),
-    "Raven selections": ("Raven selection table (*.txt)", Report.write_raven),
-    "Audacity labels": ("Audacity labels (*.txt)", Report.write_audacity),
-}
 
 
 class LofarTab(Tab):
@@ -36,6 +33,7 @@ class LofarTab(Tab):
         self.model = model = LofarModel(self.new_job, self.commit)
         self.display, self.results = Display(model), ResultsPanel(model)
         self.table = self.results.table
+        self._marker: Marker | None = None
         self._body = QSplitter(Qt.Orientation.Vertical)
         self.set_body(self._body)
         self._body.addWidget(self.display)
@@ -71,6 +69,7 @@ class LofarTab(Tab):
 
     def open(self, recording: Recording) -> None:
         assert isinstance(recording, SoundRecording)
+        self._marker = Marker(recording)
         self.model.open(recording)
         self.display.open()
         self._view_form.set_hidden(["utc"] * (recording.start_time is None))
@@ -82,13 +81,27 @@ class LofarTab(Tab):
     def refresh(self) -> None:
         self.model.refresh()
 
+    def marks(self) -> Sequence[Mark]:
+        return self._marker.marks(self.model.notebook.annotations.value) if self._marker else ()
+
+    def restore_marks(self, marks: Sequence[Mark]) -> None:
+        items = self._marker.items(marks) if self._marker else ()
+        self.model.notebook.annotations.set(tuple(i for i in items if isinstance(i, Annotation)))
+
     def work(self) -> dict[str, Any]:
         kept = self.model.notebook.annotations.value
-        return {"annotations": [each.values for each in kept]} if kept else {}
+        return {"annotations": list(map(packed, kept))} if kept else {}
 
     def restore_work(self, work: Mapping[str, Any]) -> None:
         saved = work.get("annotations", ())
-        self.model.notebook.annotations.set(tuple(map(Annotation.from_values, saved)))
+        self.model.notebook.annotations.set(tuple(unpacked(Annotation, each) for each in saved))
+
+    def result(self) -> Report | None:
+        return self.model.result()
+
+    def show_result(self, result: BaseResult) -> None:
+        if isinstance(result, Report):
+            self.model.show_result(result)
 
     def position(self) -> dict[str, Any]:
         return {"comb_hz": self.model.comb_hz.value}
@@ -145,15 +158,10 @@ class LofarTab(Tab):
         ]
 
     def _add_files(self) -> None:
-        for title, (file_filter, write) in _REPORTS.items():
-            self.add_export(title, file_filter, partial(self._prepare_report, write))
+        self.add_formats("Tracks", Report.formats(), self.model.report)
         self.add_export("Selection as sound", "WAV (*.wav)", self._prepare_sound)
         self.add_tool("Import Raven selections…", partial(self._import, audacity=False))
         self.add_tool("Import Audacity labels…", partial(self._import, audacity=True))
-
-    def _prepare_report(self, write: Callable[[Report, Path], None]) -> Write:
-        report = self.model.report()
-        return lambda path, _: write(report, path)
 
     def _prepare_sound(self) -> Write:
         make = self.model.sound()

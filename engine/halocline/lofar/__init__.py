@@ -4,25 +4,26 @@ from halocline.lofar.annotations.annotation import Annotation
 from halocline.lofar.annotations.audacity import read_audacity
 from halocline.lofar.annotations.raven import read_raven
 from halocline.lofar.calibration import Calibration
+from halocline.lofar.contacts.contact import Contact
 from halocline.lofar.contacts.modulation import Demon, DemonSettings, Propeller, demon
 from halocline.lofar.detection import (
     Detection,
     DetectionSettings,
     Track,
-    detect,
-    detect_recording,
     suppress,
 )
+from halocline.lofar.finding import detect, detect_recording, detected_lines
 from halocline.lofar.lofargram.grid import LofargramSettings
 from halocline.lofar.lofargram.listening import excerpt
 from halocline.lofar.lofargram.picture import Picture, draw
 from halocline.lofar.lofargram.spectra import Lofargram
-from halocline.lofar.report import Report, detected_lines
+from halocline.lofar.report import Report
 from halocline.lofar.simulation.simulator import SceneSettings, simulate
 
 __all__ = [
     "Annotation",
     "Calibration",
+    "Contact",
     "Demon",
     "DemonSettings",
     "Detection",

@@ -1,143 +1,189 @@
-"""Tracks and annotations as JSON, CSV, a Raven table or Audacity labels."""
+"""The result of a search for lines: contacts, their lines, and the analyst's annotations."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import timedelta
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
+from halocline.errors import InputError
+from halocline.io.origin import Origin
 from halocline.io.recordings import SoundRecording
-from halocline.io.writing.output import (
-    provenance,
-    provenance_columns,
-    refuse_overwriting,
-    write_csv,
-    write_json,
-)
+from halocline.io.writing.output import refuse_overwriting
+from halocline.lofar import exporting
 from halocline.lofar.annotations.annotation import Annotation
-from halocline.lofar.annotations.audacity import write_audacity
-from halocline.lofar.annotations.file_clock import FileClock
-from halocline.lofar.annotations.raven import write_raven
 from halocline.lofar.calibration import Calibration
+from halocline.lofar.contacts.contact import Contact
 from halocline.lofar.detection import Detection, DetectionSettings
+from halocline.results.formats import Format, Formats
+from halocline.results.result import BaseResult, Variable
+from halocline.settings import Settings, files_named
 
-_CSV_COLUMNS = (
-    *("start_s", "end_s", "start_utc", "frequency_hz", "low_hz", "high_hz", "drift_hz_per_s"),
-    *("snr_db", "level_db", "level_unit", "family", "harmonic", "fundamental_hz", "channel"),
-    *("source", "decision", "label", "file", "file_offset_s", "score"),
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_FORMATS = Formats(
+    Format(label="JSON", suffixes=(".json",), write=exporting.json_file, whole=True),
+    Format(label="CSV", suffixes=(".csv",), write=exporting.lines_csv),
+    Format(label="CSV of contacts", suffixes=(".contacts.csv",), write=exporting.contacts_csv),
+    Format(label="Raven selections", suffixes=(".txt",), write=exporting.raven_table),
+    Format(label="Audacity labels", suffixes=(".labels.txt",), write=exporting.audacity_labels),
 )
 
 
-def detected_lines(detection: Detection, settings: DetectionSettings) -> list[Annotation]:
-    """Return a detection's tracks as annotations that nobody has judged yet."""
-    details = {"channel": settings.channel, "source": settings.method}
-    return [
-        Annotation.of_track(
-            track,
-            resolution_hz=detection.resolution_hz,
-            score=track.score,
-            # A track keeps its identity from one partial result to the next.
-            identity=(*details.values(), track.start_s, track.end_s, track.frequency_hz),
-            **details,
-        )
-        for track in detection.tracks
-    ]
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Report(BaseResult):
+    """What is known about one recording: what `detect` found, and what an analyst marked.
 
+    Every attribute of its `Detection` is one of its own too, such as `present`, `tracks` and
+    `probability`. `save` takes .json (the whole result), .csv, .contacts.csv, .txt (Raven) and
+    .labels.txt (Audacity), and never writes over a file of the recording.
 
-def levels_db(annotations: Sequence[Annotation], calibration: Calibration) -> list[float | None]:
-    """Return each line's level in the calibration's `level_unit`."""
-    offsets_db = calibration.offset_db([each.frequency_hz for each in annotations]).tolist()
-    return [
-        None if each.level_dbfs is None else each.level_dbfs + offset_db
-        for each, offset_db in zip(annotations, offsets_db, strict=True)
-    ]
+    Attributes
+    ----------
+    contacts
+        The sources that the lines were gathered into. `lines_of` gives the lines of one.
+    annotations
+        The lines and boxes. `to_dataframe` has a row for each, with its contact's figures.
+    recording
+        In a result that was loaded it holds no sound; `origin.open()` opens the files.
 
+    Examples
+    --------
+    >>> sound = io.SoundRecording.from_samples(np.zeros(20_000), 1000)
+    >>> call = lofar.Annotation(start_s=12, end_s=14, low_hz=80, high_hz=160, label="upcall")
+    >>> lofar.Report(recording=sound, annotations=[call]).save("marks.json")
+    >>> halocline.load("marks.json").annotations[0].label
+    'upcall'
+    """
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Report:
-    """What is known about one recording. No method writes over a file of that recording."""
+    job: ClassVar[str] = "lines"
+    columns: ClassVar[tuple[str, ...]] = exporting.LINE_COLUMNS
 
     recording: SoundRecording
     annotations: Sequence[Annotation]
-    settings: DetectionSettings = field(default_factory=DetectionSettings)
+    contacts: Sequence[Contact] = ()
     calibration: Calibration = field(default_factory=Calibration)
     detection: Detection | None = None
     clipped_seconds: Sequence[int] = ()
 
+    def __post_init__(self) -> None:
+        given: Any = self.settings
+        groups: Sequence[Settings] = [given] if isinstance(given, Settings) else given
+        others = [each for each in groups if not isinstance(each, Calibration)]
+        object.__setattr__(self, "settings", (*(others or [DetectionSettings()]), self.calibration))
+        if self.origin == Origin():
+            object.__setattr__(self, "origin", origin_of(self.recording))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or self.detection is None or not hasattr(self.detection, name):
+            raise AttributeError(f"This Report has no attribute {name!r}.")
+        return getattr(self.detection, name)
+
+    def __dir__(self) -> list[str]:
+        found = [each.name for each in fields(Detection)] if self.detection else []
+        return [*super().__dir__(), *found]
+
+    @property
+    def detector(self) -> DetectionSettings:
+        """The settings of the search."""
+        return next(each for each in self.settings if isinstance(each, DetectionSettings))
+
+    @cached_property
+    def offsets_db(self) -> Mapping[str, float]:
+        """What turns each line's dBFS into the calibration's `level_unit`, by the line's id."""
+        offsets_db = self.calibration.offset_db([each.frequency_hz for each in self.annotations])
+        return dict(zip((each.id for each in self.annotations), offsets_db.tolist(), strict=True))
+
+    def lines_of(self, contact: Contact) -> list[Annotation]:
+        """A contact's lines, from low to high."""
+        return self._lines_by_contact.get(contact.id, [])
+
     def records(self) -> list[dict[str, Any]]:
-        """Return one flat record for each annotation; times are seconds on the timeline."""
-        clock, origin, records = FileClock(self.recording), self.recording.start_time, []
-        levels = levels_db(self.annotations, self.calibration)
-        for each, level_db in zip(self.annotations, levels, strict=True):
-            file, offset_s = clock.locate(each.start_s)
-            start = origin and origin + timedelta(seconds=each.start_s)
-            derived = {
-                "frequency_hz": each.frequency_hz,
-                "level_db": level_db,
-                "level_unit": self.calibration.level_unit,
-                "start_utc": start and start.strftime("%Y-%m-%dT%H:%M:%S.%f")[:-3] + "Z",
-                "file": file.path and file.path.name,
-                "file_offset_s": offset_s,
-            }
-            known = vars(each) | derived
-            names = (*_CSV_COLUMNS, "notes", "times_s", "frequencies_hz")
-            records.append({name: known[name] for name in names})
-        return records
+        """One record for each annotation, with its path. Times are seconds on the timeline."""
+        return exporting.line_records(self)
 
-    def write_json(self, path: Path) -> None:
-        """`tracks` holds the lines that are not rejected; `annotations` holds the rest."""
-        self._protect(path)
-        groups: dict[str, list[dict[str, Any]]] = {"tracks": [], "annotations": []}
-        for each, record in zip(self.annotations, self.records(), strict=True):
-            standing = each.is_line and each.decision != "rejected"
-            groups["tracks" if standing else "annotations"].append(record)
-        recording = {
-            "files": self.recording.paths,
-            "start_utc": self.recording.start_time and self.recording.start_time.isoformat(),
-            "duration_s": self.recording.duration_s,
-            "sample_rate_hz": self.recording.rate_hz,
-            "notices": self.recording.notices,
-            "clipped_seconds": list(self.clipped_seconds),
-        }
-        summary = ("present", "score", "threshold", "alpha", "analysed_s", "band_hz")
-        found = {name: getattr(self.detection, name) for name in summary if self.detection}
-        header = provenance(self.settings, self.calibration) | {"recording": recording}
-        write_json(path, header | found | groups)
-
-    def write_csv(self, path: Path) -> None:
-        self._protect(path)
-        notes = list(dict.fromkeys(name for each in self.annotations for name in each.notes))
-        rows = [
-            [*(record[name] for name in _CSV_COLUMNS), *map(record["notes"].get, notes)]
-            for record in self.records()
+    def contact_rows(self) -> list[dict[str, Any]]:
+        """One flat record for each contact."""
+        return [
+            {name: record[name] for name in exporting.CONTACT_COLUMNS}
+            for record in exporting.contact_records(self)
         ]
-        write_csv(path, [*_CSV_COLUMNS, *notes], rows, settings=(self.settings, self.calibration))
 
-    def write_raven(self, path: Path) -> None:
-        self._protect(path)
-        columns = {
-            "start_utc": "Begin UTC",
-            "frequency_hz": "Median Freq (Hz)",
-            "drift_hz_per_s": "Drift (Hz/s)",
-            "snr_db": "Line SNR (dB)",
-            "level_db": f"Level ({self.calibration.level_unit})",
-            "score": "Line Score",
-            "family": "Family",
-            "harmonic": "Harmonic",
+    @classmethod
+    def formats(cls) -> Formats:
+        return _FORMATS
+
+    def summary(self) -> dict[str, Any]:
+        found = self.detection
+        return {
+            "present": found and found.present,
+            "contacts": sum(each.decision != "rejected" for each in self.contacts),
+            "tracks": sum(each.stands for each in self.annotations),
+            "searched": found and searched(found, self.detector, self.recording.channels),
+            "alpha": found and round(found.alpha, 2),
+            "clipped_s": len(self.clipped_seconds),
         }
-        measures = [
-            {title: record[name] for name, title in columns.items() if record[name] is not None}
-            if each.is_line
-            else {}
-            for each, record in zip(self.annotations, self.records(), strict=True)
-        ]
-        record = provenance_columns(self.settings, self.calibration)
-        write_raven(path, self.annotations, self.recording, measures, record)
 
-    def write_audacity(self, path: Path) -> None:
-        self._protect(path)
-        write_audacity(path, self.annotations, self.recording)
+    def rows(self) -> list[dict[str, Any]]:
+        return [{name: record[name] for name in self.columns} for record in self.records()]
 
-    def _protect(self, path: Path) -> None:
-        curve = self.calibration.calibration_curve
-        refuse_overwriting(path, [*self.recording.paths, *([Path(curve)] if curve else [])])
+    def variables(self) -> dict[str, Variable]:
+        if (found := self.detection) is None or not found.probability.size:
+            raise InputError("This result holds no grid of probabilities. Use its table instead.")
+        steps, cells = found.probability.shape
+        frequencies_hz = found.band_hz[0] + np.arange(cells) * found.resolution_hz
+        return {
+            "time": Variable(("time",), (np.arange(steps) + 0.5) * found.time_step_s, "s"),
+            "frequency": Variable(("frequency",), frequencies_hz, "Hz"),
+            "probability": Variable(("time", "frequency"), found.probability),
+        }
+
+    def draw(self, figure: "Figure") -> None:
+        from halocline.lofar.plotting import draw_report
+
+        draw_report(self, figure)
+
+    def write_json(self, path: str | PathLike[str]) -> None:
+        """`save` as JSON, whatever the suffix."""
+        self._write(exporting.json_file, Path(path))
+
+    def write_csv(self, path: str | PathLike[str]) -> None:
+        """`save` a row for each annotation, whatever the suffix."""
+        self._write(exporting.lines_csv, Path(path))
+
+    def write_raven(self, path: str | PathLike[str]) -> None:
+        """`save` a Raven selection table, whatever the suffix."""
+        self._write(exporting.raven_table, Path(path))
+
+    def write_audacity(self, path: str | PathLike[str]) -> None:
+        """`save` Audacity labels, whatever the suffix."""
+        self._write(exporting.audacity_labels, Path(path))
+
+    def _write(self, write: Callable[["Report", Path], None], path: Path) -> None:
+        refuse_overwriting(path, [*self.recording.paths, *files_named(*self.settings)])
+        write(self, path)
+
+    @cached_property
+    def _lines_by_contact(self) -> dict[str | None, list[Annotation]]:
+        lines: dict[str | None, list[Annotation]] = {}
+        for each in sorted(self.annotations, key=lambda each: each.frequency_hz):
+            lines.setdefault(each.contact, []).append(each)
+        return lines
+
+
+def origin_of(recording: SoundRecording) -> Origin:
+    """With the identity of each file, unless one has gone since it was opened."""
+    try:
+        return Origin.stamped(recording)
+    except FileNotFoundError:
+        return Origin(paths=recording.paths)
+
+
+def searched(detection: Detection, settings: DetectionSettings, channels: int) -> str:
+    """The band, and the channel if there is a choice, in words."""
+    band = "{:g} to {:g} Hz".format(*detection.band_hz)
+    return band if channels == 1 else f"{band} of channel {settings.channel}"

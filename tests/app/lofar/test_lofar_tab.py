@@ -108,7 +108,7 @@ def test_one_click_on_ainp_clears_the_impulses_from_the_picture(
     tab.commands["AINP"].trigger()
     settle(window)
     assert tab.display.shown == [tab.display.after]
-    assert tab.model.findings.value.settings.suppression == "ainp"
+    assert tab.model.findings.value.report.detector.suppression == "ainp"
     tab.commands["Compare"].trigger()
     settle(window)
     before, after = (np.median(trace.y) for trace in tab.display.spectrum.traces)
@@ -221,7 +221,7 @@ def test_marked_noise_sets_the_threshold_until_it_is_undone(tab):
 
 
 def test_a_raven_table_goes_out_and_comes_back_once(tab, window, settle, tmp_path):
-    tab.export("Raven selections", tmp_path / "table.txt")
+    tab.export("Tracks as Raven selections", tmp_path / "table.txt")
     settle(window)
     change(tab.model.search, find_lines=False)
     for _ in range(2):

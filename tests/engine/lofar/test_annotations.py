@@ -9,6 +9,7 @@ from halocline import __version__
 from halocline.io.recordings import Segment, SoundRecording
 from halocline.lofar import Annotation, Calibration, Report, read_audacity, read_raven
 from halocline.lofar.annotations.annotation import undecided
+from halocline.lofar.annotations.packing import packed, unpacked
 
 HEADER = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
 
@@ -146,6 +147,6 @@ def test_a_decision_covers_the_same_line_in_a_later_run_and_no_other():
 
 def test_an_annotation_survives_json():
     before = line(0, 3, 50, label="x", snr_db=3.5, notes={"Who": "AB"})
-    after = Annotation.from_values(json.loads(json.dumps(before.values)))
-    assert after.values == before.values
+    after = unpacked(Annotation, json.loads(json.dumps(packed(before))))
+    assert packed(after) == packed(before)
     assert after.times_s.tolist() == [0.5, 1.5, 2.5]

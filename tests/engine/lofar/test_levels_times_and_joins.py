@@ -13,7 +13,6 @@ from halocline.io.recordings import SoundRecording
 from halocline.lofar import Calibration, DetectionSettings, Lofargram, LofargramSettings
 from halocline.lofar.lofargram.clipping import clipped_seconds
 from halocline.lofar.lofargram.grid import COSINE_TERMS
-from halocline.lofar.report import levels_db
 
 HYDROPHONE = Calibration(sensitivity_db=-170, peak_to_peak_v=2)
 SINE_LEVEL_DB = 146.99  # 20 log10(0.1 / sqrt 2) + 170
@@ -50,7 +49,8 @@ def test_a_calibrated_sine_reads_its_level_in_the_lofargram(window, suppression)
 def test_a_calibrated_sine_reads_its_level_as_a_track(suppression):
     recording = SoundRecording.from_samples(sound(32, 1000), 1000)
     lines = lines_of(recording, suppression=suppression, false_alarm=1e-4)
-    assert levels_db(lines, HYDROPHONE) == pytest.approx([SINE_LEVEL_DB], abs=0.02)
+    report = lofar.Report(recording=recording, annotations=lines, calibration=HYDROPHONE)
+    assert [row["level_db"] for row in report.rows()] == pytest.approx([SINE_LEVEL_DB], abs=0.02)
 
 
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "PCM_32", "FLOAT"])

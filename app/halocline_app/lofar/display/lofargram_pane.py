@@ -65,8 +65,8 @@ class LofargramPane(ImagePane):
             [row.annotation for row in model.rows.value] if model.look.value.show_tracks else []
         )
         if model.current_findings is None:  # lines found with other settings would mislead
-            kept = {each.identity for each in model.notebook.annotations.value}
-            listed = [each for each in listed if each.identity in kept]
+            kept = {each.id for each in model.notebook.annotations.value}
+            listed = [each for each in listed if each.id in kept]
         self._marks.draw(listed, self.in_view)
         self.show_chosen(self._chosen)
 

@@ -38,8 +38,8 @@ class Notebook:
 
     def remove(self, chosen: Sequence[Annotation]) -> None:
         """Delete annotations. A detected line that is still found returns, undecided."""
-        gone = {each.identity for each in chosen}
-        kept = tuple(each for each in self.annotations.value if each.identity not in gone)
+        gone = {each.id for each in chosen}
+        kept = tuple(each for each in self.annotations.value if each.id not in gone)
         if len(kept) < len(self.annotations.value):
             self._commit("Delete", self.annotations, kept)
 
@@ -49,8 +49,8 @@ class Notebook:
 
     def _change(self, step: str, chosen: Sequence[Annotation], **changes: Any) -> None:
         if chosen:
-            held = {each.identity: each for each in self.annotations.value}
-            held |= {each.identity: replace(each, **changes) for each in chosen}
+            held = {each.id: each for each in self.annotations.value}
+            held |= {each.id: replace(each, **changes) for each in chosen}
             self._commit(step, self.annotations, tuple(held.values()))
 
 

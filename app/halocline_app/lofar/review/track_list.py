@@ -20,7 +20,7 @@ class TrackList(Table):
     def __init__(self, model: LofarModel) -> None:
         self._lofar = model
         self._shape: object = None
-        super().__init__(self._columns(), key=lambda row: row.annotation.identity, colour=_colour)
+        super().__init__(self._columns(), key=lambda row: row.annotation.id, colour=_colour)
         for source in (model.rows, model.look):
             source.listen(self._render)
         self.selectionModel().selectionChanged.connect(self._choice_moved)

@@ -1,18 +1,13 @@
 """A detector's result, made ready for the screen on the worker's thread."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from halocline.io.recordings import SoundRecording
-from halocline.lofar import (
-    Annotation,
-    Detection,
-    DetectionSettings,
-    detect_recording,
-    detected_lines,
-)
+from halocline.lofar import Detection, DetectionSettings, Report, detect_recording, detected_lines
 from halocline.lofar.detection import METHODS, SUPPRESSORS
 from halocline.roc import roc_curve
 from halocline_app.shell.jobs import Reporter
@@ -21,7 +16,7 @@ _ROC_CELLS = 30_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Score:
+class CellScore:
     """Against a simulated scene's truth, cell by cell."""
 
     mean_iou: float
@@ -32,15 +27,20 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Findings:
+    report: Report
     detection: Detection
-    settings: DetectionSettings
-    lines: list[Annotation]
-    tint: NDArray[np.float32]  # the probability, where something is detected
     complete: bool
-    score: Score | None
+    score: CellScore | None
+
+    @cached_property
+    def tint(self) -> NDArray[np.float32]:
+        """The probability, where something is detected."""
+        if not self.detection.probability.size:
+            return self.detection.probability
+        return np.where(self.detection.detected, self.detection.probability, np.float32(0))
 
     def summary(self) -> str:
-        settings, count = self.settings, len(self.lines)
+        settings, count = self.report.detector, len(self.detection.tracks)
         suppression = SUPPRESSORS[settings.suppressor].label
         found = f"{count} track{'s' * (count != 1)}" if count else "no line"
         parts = [
@@ -58,25 +58,26 @@ class Findings:
 
 
 def find(recording: SoundRecording, settings: DetectionSettings, reporter: Reporter) -> Findings:
-    def prepared(detection: Detection, *, complete: bool) -> Findings:
-        simulated = complete and "line_times_s" in recording.truth
-        return Findings(
-            detection=detection,
-            settings=settings,
-            lines=detected_lines(detection, settings),
-            tint=np.where(detection.detected, detection.probability, np.float32(0)),
-            complete=complete,
-            score=_score(detection, recording) if simulated else None,
-        )
-
     def publish(so_far: Detection) -> None:
-        reporter.publish(prepared(so_far, complete=False))
+        lines = detected_lines(so_far, settings)
+        report = Report(
+            recording=recording, settings=(settings,), detection=so_far, annotations=lines
+        )
+        reporter.publish(prepared(report, recording, complete=False))
 
-    detection = detect_recording(recording, settings, progress=reporter, partial=publish)
-    return prepared(detection, complete=True)
+    report = detect_recording(recording, settings, progress=reporter, partial=publish)
+    return prepared(report, recording)
 
 
-def _score(detection: Detection, recording: SoundRecording) -> Score:
+def prepared(report: Report, recording: SoundRecording, *, complete: bool = True) -> Findings:
+    detection = report.detection
+    assert detection is not None
+    scored = complete and "line_times_s" in recording.truth and detection.probability.size
+    score = _score(detection, recording) if scored else None
+    return Findings(report=report, detection=detection, complete=complete, score=score)
+
+
+def _score(detection: Detection, recording: SoundRecording) -> CellScore:
     from halocline.lofar.detection.evaluation.metrics import score_against_truth, truth_mask
 
     scores = score_against_truth(detection, recording.truth)
@@ -84,7 +85,7 @@ def _score(detection: Detection, recording: SoundRecording) -> Score:
     cells = [detection.probability[mask] for mask in (on_line, ~on_line)]
     sampled = [np.round(each[:: 1 + len(each) // _ROC_CELLS], 4).tolist() for each in cells]
     false, found = roc_curve(*sampled) if all(sampled) else (np.empty(0), np.empty(0))
-    return Score(
+    return CellScore(
         mean_iou=scores.mean_iou,
         line_location_accuracy=scores.line_location_accuracy,
         false_cells=false,

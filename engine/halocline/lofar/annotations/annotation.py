@@ -1,24 +1,48 @@
 """The analyst's record: lines and boxes on the timeline, with labels and decisions."""
 
-from base64 import b64decode, b64encode
+import math
+import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from halocline.io.writing.output import plain
+from halocline.array_types import Float64s
+from halocline.errors import InputError
 from halocline.lofar.detection import Track
 
 Decision = Literal["", "accepted", "rejected", "noise"]
-_PATH = ("times_s", "frequencies_hz")
+_ID_BYTES = 6
+
+
+def new_id() -> str:
+    return "h" + secrets.token_hex(_ID_BYTES)  # the letter keeps a spreadsheet from reading 12e3
+
+
+def id_of(*facts: object) -> str:
+    """An id that is the same whenever the same thing is found."""
+    return "h" + blake2b(repr(facts).encode(), digest_size=_ID_BYTES).hexdigest()
+
+
+def no_points() -> Float64s:
+    return np.empty(0)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Annotation:
-    """A box in time and frequency; a line has its path too."""
+    """A box in time and frequency; a line has its path too.
+
+    Times are seconds on the recording's timeline. `id` lasts through every edit, save and export.
+
+    Examples
+    --------
+    >>> call = lofar.Annotation(start_s=12, end_s=14, low_hz=80, high_hz=160, label="upcall")
+    >>> call.frequency_hz, call.is_line
+    (120.0, False)
+    """
 
     start_s: float
     end_s: float
@@ -28,8 +52,9 @@ class Annotation:
     source: str = "drawn"  # or "imported", or the method that detected it
     decision: Decision = ""
     label: str = ""
-    times_s: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
-    frequencies_hz: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    times_s: Float64s = field(default_factory=no_points, repr=False)
+    frequencies_hz: Float64s = field(default_factory=no_points, repr=False)
+    levels_dbfs: Float64s = field(default_factory=no_points, repr=False)  # at `times_s`, if known
     drift_hz_per_s: float | None = None
     snr_db: float | None = None
     score: float | None = None  # a detected line's, on the scale of `Detection.score`
@@ -37,8 +62,17 @@ class Annotation:
     fundamental_hz: float | None = None
     family: int | None = None
     harmonic: int | None = None
+    contact: str | None = None  # the id of the contact that the line belongs to
     notes: Mapping[str, str] = field(default_factory=dict)  # an imported table's free columns
-    identity: object = field(default_factory=object, repr=False)  # edited copies share it
+    id: str = field(default_factory=new_id)
+
+    def __post_init__(self) -> None:
+        in_order = self.start_s <= self.end_s and self.low_hz <= self.high_hz
+        if not (in_order and math.isfinite(self.end_s - self.start_s + self.high_hz - self.low_hz)):
+            raise InputError("An annotation needs a start before its end, in time and frequency.")
+        points = len(self.times_s)
+        if len(self.frequencies_hz) != points or len(self.levels_dbfs) not in (0, points):
+            raise InputError("A line needs one frequency for each of its times.")
 
     @classmethod
     def of_track(cls, track: Track, *, resolution_hz: float, **details: Any) -> Self:
@@ -59,18 +93,25 @@ class Annotation:
             **details,
         )
 
-    @classmethod
-    def from_values(cls, values: Mapping[str, Any]) -> Self:
-        path = {name: np.frombuffer(b64decode(values[name]), "<f8") for name in _PATH}
-        return cls(**{**values, **path})
+    def as_track(self) -> Track:
+        """A line, in the detector's terms."""
+        return Track(
+            times_s=self.times_s,
+            frequencies_hz=self.frequencies_hz,
+            start_s=self.start_s,
+            end_s=self.end_s,
+            snr_db=np.nan if self.snr_db is None else self.snr_db,
+            level_db=np.nan if self.level_dbfs is None else self.level_dbfs,
+            score=self.score or 0.0,
+            family=self.family,
+            harmonic=self.harmonic,
+            fundamental_hz=self.fundamental_hz,
+        )
 
-    @cached_property
-    def values(self) -> Mapping[str, Any]:
-        """Every field in JSON's types. A path is Base64 text, which is quick to save."""
-        names = (each.name for each in fields(self) if each.name not in (*_PATH, "identity"))
-        packed = {name: getattr(self, name).astype("<f8").tobytes() for name in _PATH}
-        path = {name: b64encode(data).decode() for name, data in packed.items()}
-        return plain({name: getattr(self, name) for name in names}) | path
+    @property
+    def stands(self) -> bool:
+        """Whether it is a line that has not been rejected."""
+        return self.is_line and self.decision != "rejected"
 
     @property
     def is_line(self) -> bool:
@@ -99,7 +140,7 @@ def undecided(
     not bring it back. A line counts as known when annotations follow nine tenths of it.
     """
     lines = [each for each in annotations if each.is_line]
-    judged = {each.identity for each in lines}
+    judged = {each.id for each in lines}
     boxes = np.array([(a.low_hz, a.high_hz, a.start_s, a.end_s, a.channel) for a in lines])
     low_hz, high_hz, start_s, end_s, channel = boxes.reshape(-1, 5).T
 
@@ -113,4 +154,4 @@ def undecided(
             followed |= during & (np.abs(other_hz - line.frequencies_hz) <= tolerance_hz)
         return bool(np.count_nonzero(followed) >= 0.9 * len(followed))
 
-    return [each for each in detected if not (lines and (each.identity in judged or known(each)))]
+    return [each for each in detected if not (lines and (each.id in judged or known(each)))]
