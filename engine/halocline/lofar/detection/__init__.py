@@ -1,6 +1,6 @@
 """Finding weak spectral lines in real noise."""
 
-from halocline.lofar.detection.detector import Detection, detect, detect_recording
+from halocline.lofar.detection.detector import Detection, Outlier, detect, detect_recording
 from halocline.lofar.detection.frontend.suppression import read_suppressed, suppress
 from halocline.lofar.detection.frontend.suppressors import SUPPRESSORS
 from halocline.lofar.detection.measuring import measure_track
@@ -13,6 +13,7 @@ __all__ = [
     "DRNetSettings",
     "Detection",
     "DetectionSettings",
+    "Outlier",
     "Track",
     "detect",
     "detect_recording",

@@ -23,6 +23,15 @@ _LOWEST_SCORE = -10.0  # stands for nothing at all, and keeps the score finite
 _OVERLAY_CELLS = 2  # how far from a track its probability is shown
 
 
+@dataclass(frozen=True, kw_only=True)
+class Outlier:
+    """A strong line in a band or a channel that was not searched."""
+
+    frequency_hz: float
+    snr_db: float  # over the noise in one hertz
+    channel: int
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Detection:
     """Row k of the grid covers time step k; column j is centred on band_hz[0] + j resolution_hz."""
@@ -36,6 +45,8 @@ class Detection:
     time_step_s: float
     analysed_s: float  # how far a partial result has come
     alpha: float  # of the stable law that fits the noise: 2 is Gaussian
+    channels: tuple[int, ...] = (0,)  # those that were searched
+    outside: tuple[Outlier, ...] = ()  # the strongest first
 
     @property
     def present(self) -> bool:
@@ -155,6 +166,7 @@ class _Whole:
             tracks=with_families(tracks, front.cell_hz),
             probability=self._probability,
             band_hz=front.band_hz,
+            channels=(front.settings.channel,),
             resolution_hz=front.resolution_hz,
             time_step_s=front.time_step_s,
             analysed_s=min(self._done_steps * front.step_s, duration_s),

@@ -132,3 +132,10 @@ class DRNetSettings(Settings):
         high=20_000,
         advanced=True,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FloorSettings(Settings):
+    showings: int = setting(
+        4, help="How often each simulated tile is learned from.", low=1, high=12, advanced=True
+    )

@@ -1,7 +1,7 @@
 """Tracks: the pieces that tiles find, joined through time and sorted into harmonic families."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class Track:
     family: int | None = None
     harmonic: int | None = None
     fundamental_hz: float | None = None
+    channel: int = 0
+    resolution_hz: float | None = None  # the width of the bins that suit this line best
+    levels_db: Floats = field(default_factory=lambda: np.empty(0))  # at each of `times_s`
 
     @property
     def frequency_hz(self) -> float:
@@ -110,4 +113,5 @@ def _track(chain: list[Piece], cell_hz: float, duration_s: float) -> Track:
         snr_db=float(10 * np.log10(snr[found].mean())),
         level_db=float(10 * np.log10(power[found].mean())),
         score=max(piece.score for piece in chain),
+        levels_db=10 * np.log10(np.interp(steps, steps[found], power[found])),
     )

@@ -1,6 +1,7 @@
-"""Fluctuating tonal lines in symmetric alpha-stable noise, with their truth."""
+"""Passing vessels or fluctuating lines, in symmetric alpha-stable noise, with their truth."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,14 @@ from numpy.typing import NDArray
 from halocline.array_types import Floats
 from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
+from halocline.lofar.simulation.signals import (
+    add_line,
+    random_walk,
+    slow_drift,
+    stable_noise,
+    through_recorder,
+)
+from halocline.lofar.simulation.vessels import add_vessels
 from halocline.settings import Settings, setting
 
 _MOST_SAMPLES = 30_000_000
@@ -17,14 +26,32 @@ _NOISE_SCALE = 1e-3  # of full scale, so that levels read like those of a real r
 
 @dataclass(frozen=True, kw_only=True)
 class SceneSettings(Settings):
+    """What `simulate` records. The settings of lines do not apply to a passage.
+
+    Examples
+    --------
+    >>> lofar.SceneSettings(scene="passage", vessels=2, duration_s=600).vessels
+    2
+    """
+
     scene: str = setting(
         "harmonics",
         help="What makes the lines.",
         choices={
             "harmonics": "One machine: a fundamental and its harmonics, wandering together.",
             "unrelated": "Separate sources that wander apart, start late and stop early.",
+            "passage": "Vessels that pass in shallow water, with striations, fades and Doppler.",
             "noise": "Noise alone.",
         },
+    )
+    vessels: int = setting(1, help="How many vessels pass, one after another.", low=1, high=24)
+    vessel_db: float = setting(
+        16.0,
+        help="How far a vessel's broadband noise lies over the sea's at its closest point.",
+        low=-20,
+        high=60,
+        label="Vessel level",
+        advanced=True,
     )
     lines: int = setting(4, help="How many lines there are.", low=1, high=24)
     msnr_db: float = setting(
@@ -71,26 +98,37 @@ class SceneSettings(Settings):
 
 
 def simulate(settings: SceneSettings) -> SoundRecording:
-    """A recording whose truth holds `line_frequencies_hz` [line, time] on `line_times_s`.
+    """Make one channel of sound whose lines are known.
 
-    A line's frequency is NaN while it is silent.
+    Returns
+    -------
+    A recording whose `truth` holds `line_frequencies_hz` [line, time] on `line_times_s`. A line's
+    frequency is NaN while it is silent. A passage adds each vessel's `closest_s`, `closest_m`,
+    `speed_mps`, `shaft_hz` and `blades`, and each line's `line_vessel` and `line_harmonic` of the
+    shaft rate, which is 0 for a generator's line.
+
+    Examples
+    --------
+    >>> recording = lofar.simulate(lofar.SceneSettings(scene="passage", duration_s=60))
+    >>> recording.duration_s, len(recording.truth["closest_s"])
+    (60.0, 1)
     """
     rng, rate_hz = np.random.default_rng(settings.seed), settings.sample_rate_hz
     times_s = np.arange(int(settings.duration_s * _KNOTS_PER_SECOND) + 1) / _KNOTS_PER_SECOND
     samples = stable_noise(rng, settings.alpha, round(settings.duration_s * rate_hz))
-    paths_hz, sounding = _draw_lines(rng, settings, len(times_s))
-    for index, (path_hz, on) in enumerate(zip(paths_hz, sounding, strict=True)):
-        level_db = settings.fading_db * slow_drift(rng, len(times_s), 80)
-        level_db += settings.msnr_db + settings.first_line_db * (index == 0)
-        add_line(rng, samples, rate_hz, times_s, path_hz, on * 10 ** (level_db / 10))
+    truth: dict[str, NDArray[Any]] = {"line_times_s": times_s, "alpha": np.array(settings.alpha)}
+    if settings.scene == "passage":
+        truth |= add_vessels(rng, samples, rate_hz, times_s, settings.vessels, settings.vessel_db)
+    else:
+        paths_hz, sounding = _draw_lines(rng, settings, len(times_s))
+        for index, (path_hz, on) in enumerate(zip(paths_hz, sounding, strict=True)):
+            level_db = settings.fading_db * slow_drift(rng, len(times_s), 80)
+            level_db += settings.msnr_db + settings.first_line_db * (index == 0)
+            add_line(rng, samples, rate_hz, times_s, path_hz, on * 10 ** (level_db / 10))
+        truth["line_frequencies_hz"] = np.where(sounding, paths_hz, np.nan)
+        truth["msnr_db"] = np.array(settings.msnr_db)
     if settings.recorder:
         samples = through_recorder(rng, samples)
-    truth = {
-        "line_times_s": times_s,
-        "line_frequencies_hz": np.where(sounding, paths_hz, np.nan),
-        "alpha": np.array(settings.alpha),
-        "msnr_db": np.array(settings.msnr_db),
-    }
     return SoundRecording.from_samples(
         (_NOISE_SCALE * samples).astype(np.float32),
         rate_hz,
@@ -98,56 +136,6 @@ def simulate(settings: SceneSettings) -> SoundRecording:
         simulation=settings.values(),
         truth=truth,
     )
-
-
-def stable_noise(rng: np.random.Generator, alpha: float, count: int) -> Floats:
-    """Samples with the characteristic function exp(-|t|^alpha), after Chambers, Mallows, Stuck."""
-    angle = np.pi * (rng.random(count) - 0.5)
-    cosines = np.cos(np.float32(1 - alpha) * angle.astype(np.float32))
-    spread = (rng.standard_exponential(count) / cosines) ** (1 - 1 / alpha)
-    return np.sin((alpha * angle).astype(np.float32)) * spread / np.cos(angle) ** (1 / alpha)
-
-
-def add_line(
-    rng: np.random.Generator,
-    samples: Floats,
-    rate_hz: float,
-    times_s: Floats,
-    path_hz: Floats,
-    variance: Floats,
-) -> None:
-    """Add a phase-continuous line whose frequency and variance are given at `times_s`."""
-    now_s = np.arange(len(samples)) / rate_hz
-    cycles = np.cumsum(np.interp(now_s, times_s, path_hz)) / rate_hz + rng.random()
-    phase = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
-    samples += np.interp(now_s, times_s, np.sqrt(2 * variance)) * np.sin(phase)
-
-
-def random_walk(
-    rng: np.random.Generator, count: int, step: float, limits: tuple[float, float]
-) -> Floats:
-    """It starts away from its limits, and is mirrored when it meets one."""
-    low, width = limits[0], limits[1] - limits[0]
-    free = width * rng.uniform(0.1, 0.95) + np.cumsum(rng.normal(0, step, count))
-    return low + width - np.abs(free % (2 * width) - width)
-
-
-def slow_drift(rng: np.random.Generator, count: int, period: float) -> Floats:
-    """Random values of about unit RMS, `period` samples apart, joined by straight lines."""
-    knots = rng.normal(0, 1.22, int(count / period) + 2)
-    return np.interp(np.arange(count) / period, np.arange(len(knots)), knots)
-
-
-def through_recorder(rng: np.random.Generator, samples: Floats) -> Floats:
-    """After a falling response with one resonance, a drifting gain and an offset."""
-    from scipy.signal import lfilter
-
-    resonance = rng.uniform(0.8, 0.93) * np.exp(2j * np.pi * rng.uniform(0.02, 0.3))
-    poles = np.poly([rng.uniform(0.5, 0.98), resonance, np.conj(resonance)]).real
-    coloured = lfilter([1.0], poles, samples)
-    coloured /= np.median(np.abs(coloured[::16]))
-    drift_db = 3 * slow_drift(rng, len(samples), len(samples) / rng.uniform(2, 6))
-    return coloured * np.exp(drift_db * (np.log(10) / 20)) + rng.uniform(-12, 12)
 
 
 def _draw_lines(

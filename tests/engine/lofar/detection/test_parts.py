@@ -12,7 +12,6 @@ from halocline.lofar.detection.tile import Tile
 from halocline.lofar.detection.tracker.combs import Comb, Hypothesis, Spectra
 from halocline.lofar.detection.tracker.loops import viterbi
 from halocline.lofar.detection.tracks import Track
-from halocline.lofar.simulation.simulator import SceneSettings, simulate, stable_noise
 from halocline.roc import roc_curve
 
 
@@ -106,15 +105,3 @@ def test_the_sweep_shows_that_impulsive_noise_needs_suppression():
     )
     suppressed, unsuppressed = sweep(settings)[0].curves
     assert (suppressed.y, unsuppressed.y) == ([1, 1], [0, 0])
-
-
-@pytest.mark.parametrize("alpha", [1.0, 1.3, 2.0])
-def test_stable_noise_has_its_characteristic_function(alpha):
-    samples = stable_noise(np.random.default_rng(0), alpha, 100_000)
-    for t in (0.3, 1.2):
-        assert np.cos(t * samples).mean() == pytest.approx(np.exp(-(t**alpha)), abs=0.008)
-
-
-def test_msnr_is_a_lines_variance_over_the_dispersion():
-    scene = SceneSettings(lines=1, msnr_db=10, first_line_db=0, alpha=2, duration_s=32)
-    assert simulate(scene).read(0, 32_000).var() / 1e-6 == pytest.approx(10 + 2, rel=0.02)

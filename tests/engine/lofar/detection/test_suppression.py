@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection import SUPPRESSORS, detect, read_suppressed, suppress
 from halocline.lofar.detection.frontend.suppressors import ainp_weights
-from halocline.lofar.simulation.simulator import stable_noise
+from halocline.lofar.simulation.signals import stable_noise
 
 RATE_HZ, COUNT = 1000, 64_000
 ACTIVE = [name for name in SUPPRESSORS if name != "off"]

@@ -18,7 +18,7 @@ from halocline.lofar.detection.drnet.labels import LabelledRecording
 from halocline.lofar.detection.frontend.tiling import FrontEnd
 from halocline.lofar.detection.settings import DetectionSettings
 from halocline.lofar.detection.tile import TILE_STEPS, Tile
-from halocline.lofar.simulation.simulator import (
+from halocline.lofar.simulation.signals import (
     add_line,
     random_walk,
     slow_drift,

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy import fft
 
-from halocline.array_types import Floats, Mask
+from halocline.array_types import Complexes, Floats, Mask
 
 
 def sine_window(size: int) -> NDArray[np.float32]:
@@ -26,6 +27,12 @@ def join(frames: NDArray[Any], length: int) -> NDArray[Any]:
     hop = frames.shape[1] // 2
     window = sine_window(2 * hop)
     return (frames[:-1, hop:] * window[hop:] + frames[1:, :hop] * window[:hop]).ravel()[:length]
+
+
+def spectrogram(samples: Complexes, size: int, points_per_bin: int = 1) -> Floats:
+    """Hann power [frame, point] in the frames of `split`. White noise reads as its variance."""
+    spectra = fft.fft(split(samples, size) * sine_window(size), points_per_bin * size)
+    return (np.square(spectra.real) + np.square(spectra.imag)) / np.float32(0.375 * size)
 
 
 def middle(values: Floats) -> Floats:
