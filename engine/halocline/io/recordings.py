@@ -134,6 +134,7 @@ class Recording:
     paths: tuple[Path, ...] = ()  # every file that is read; none for one made in memory
     opened_with: Mapping[str, Any] = field(default_factory=dict)  # the fields of its `Origin`
     notices: tuple[str, ...] = ()  # what the reader repaired or doubts
+    damage: list[str] = field(default_factory=list)  # grows as reads meet damaged parts
     simulation: Mapping[str, Any] | None = None  # the simulator's settings
     truth: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # what the simulator put in
 
@@ -247,6 +248,7 @@ class Segment:
     samples: LazyArray  # [time, channel]
     scale: float = 1.0  # turns stored values into shares of full scale
     path: Path | None = None
+    file_offset: int = 0  # position of its first sample among those of its file
 
     @property
     def stop(self) -> int:

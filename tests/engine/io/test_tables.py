@@ -58,7 +58,6 @@ def test_three_decimals_are_read_when_other_numbers_show_the_mark(tmp_path):
         ("freq,Frequency,sensitivity\n1,2,3\n", "two columns"),
         ("a,b\n1,2\n", "no header"),
         ("\n\n", "empty"),
-        ("freq,sensitivity\n".encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_line_and_cause(tmp_path, text, cause):

@@ -83,7 +83,7 @@ def test_a_calibration_at_full_size_serves_a_binned_recording(tmp_path):
     [
         ({"camera_matrix": MATRIX}, "no distortion_coefficients"),
         ({"camera_matrix": MATRIX[:2], "distortion_coefficients": BARREL}, "3 x 3"),
-        ({"camera_matrix": "text", "distortion_coefficients": BARREL}, "not an OpenCV calibration"),
+        ({"camera_matrix": "text", "distortion_coefficients": BARREL}, "not all finite numbers"),
         ({"M1": MATRIX, "D1": BARREL, "M2": MATRIX, "D2": BARREL}, "describes 2 cameras"),
         ({"M1": MATRIX, "D1": BARREL, "image_width": 90, "image_height": 90}, "90 x 90"),
     ],

@@ -133,7 +133,7 @@ def parse_number(text: str, decimal_marks: str = ".") -> float:
 
 def read_rows(path: str | PathLike[str], delimiter: str = "\t") -> list[Row]:
     """Return the lines that are not blank, for a format with no header."""
-    return _split(Path(path), _read_text(Path(path)), delimiter)
+    return _split(Path(path), read_text(Path(path)), delimiter)
 
 
 def read_table(path: str | PathLike[str], columns: Sequence[Column]) -> Table:
@@ -142,7 +142,7 @@ def read_table(path: str | PathLike[str], columns: Sequence[Column]) -> Table:
     A table of numbers with no header takes `columns` in their order.
     """
     path = Path(path)
-    text = _read_text(path)
+    text = read_text(path)
     opening = "\n".join(text.split("\n", _HEADER_SEARCH_LINES)[:_HEADER_SEARCH_LINES])
     openings = {delimiter: _split(path, opening, delimiter) for delimiter in _DELIMITERS}
     candidates = [
@@ -207,15 +207,19 @@ def _check_rows(path: Path, rows: list[Row], width: int, delimiter: str) -> None
             )
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path, limit_bytes: int = MAX_TABLE_BYTES) -> str:
+    """A text file in whichever encoding its program saved it, with plain line ends."""
+    from ftfy import guess_bytes
+
     try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"{path.name} is over the limit of {MAX_TABLE_BYTES >> 20} MiB.")
-        return path.read_text(encoding="utf-8-sig")
+        if path.stat().st_size > limit_bytes:
+            raise InputError(f"{path.name} is over the limit of {limit_bytes >> 20} MiB.")
+        text = guess_bytes(path.read_bytes())[0]
     except OSError as error:
         raise InputError(f"{path.name} cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not UTF-8 text. Save it as “CSV UTF-8”.") from None
+        raise InputError(f"{path.name} is cut short, or is not text.") from None
+    return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
 
 
 def _split(path: Path, text: str, delimiter: str) -> list[Row]:
