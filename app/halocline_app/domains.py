@@ -63,6 +63,7 @@ class Command:
 _COMMANDS = (
     Command("image", DOMAINS["oawrs"], "oawrs", "Image line-array data"),
     Command("lines", DOMAINS["lofar"], "lofar", "Find tonal lines in sound"),
+    Command("levels", DOMAINS["lofar"], "lofar.deployment", "Measure band levels of a deployment"),
     Command("decode", DOMAINS["optics"], "optics", "Decode a light in video"),
 )
 COMMANDS = {command.name: command for command in _COMMANDS}

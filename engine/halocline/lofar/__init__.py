@@ -13,6 +13,9 @@ from halocline.lofar.detection import (
     suppress,
 )
 from halocline.lofar.finding import detect, detect_recording, detected_lines
+from halocline.lofar.levels.averaging import band_levels
+from halocline.lofar.levels.band_levels import BandLevels, LevelSettings
+from halocline.lofar.levels.distribution import Distribution
 from halocline.lofar.lofargram.grid import LofargramSettings
 from halocline.lofar.lofargram.listening import excerpt
 from halocline.lofar.lofargram.picture import Picture, draw
@@ -22,12 +25,15 @@ from halocline.lofar.simulation.simulator import SceneSettings, simulate
 
 __all__ = [
     "Annotation",
+    "BandLevels",
     "Calibration",
     "Contact",
     "Demon",
     "DemonSettings",
     "Detection",
     "DetectionSettings",
+    "Distribution",
+    "LevelSettings",
     "Lofargram",
     "LofargramSettings",
     "Picture",
@@ -35,6 +41,7 @@ __all__ = [
     "Report",
     "SceneSettings",
     "Track",
+    "band_levels",
     "demon",
     "detect",
     "detect_recording",

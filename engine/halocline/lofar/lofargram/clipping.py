@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from halocline.io.recordings import SoundRecording
 from halocline.progress import Progress, silent
 
-_FULL_SCALE = (0.9999, 1.0)  # from the highest 16-bit value
+FULL_SCALE = (0.9999, 1.0)  # from the highest 16-bit value
 _LEAST_SAMPLES = 3
 _CHANCE_DEVIATIONS = 3.0  # a quiet, coarsely rounded sound repeats its extremes
 _BLOCK_SAMPLES = 2**19
@@ -48,6 +48,6 @@ def clipped_samples(samples: NDArray[np.float32]) -> NDArray[np.intp]:
         edge = rail + 0.05 * (other - rail)
         beside = np.count_nonzero(samples > edge if rail > other else samples < edge) - count
         piled_up = beside > 0 and count - beside > _CHANCE_DEVIATIONS * (count + beside) ** 0.5
-        if piled_up or _FULL_SCALE[0] <= abs(rail) <= _FULL_SCALE[1]:
+        if piled_up or FULL_SCALE[0] <= abs(rail) <= FULL_SCALE[1]:
             found.append(np.flatnonzero(on_rail))
     return np.concatenate(found)

@@ -99,6 +99,7 @@ def write_wav(path: Path, sound: Excerpt) -> None:
         atomic_path(path) as scratch,
         soundfile.SoundFile(scratch, "w", OUTPUT_RATE_HZ, 1, "PCM_16", format="WAV") as file,
     ):
+        file.software = "Halocline"  # so that a folder opens without the sounds exported into it
         file.comment = json.dumps(plain(record))
         file.write(sound.samples)
 

@@ -1,0 +1,1 @@
+"""The long view of a deployment, its stored search, and `halocline levels`."""

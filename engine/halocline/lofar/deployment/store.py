@@ -1,0 +1,118 @@
+"""What has been computed for a deployment, kept so that nothing is computed twice.
+
+An entry is filed under a digest of the samples that it was made from. So it is found again after
+files have been added or moved, and never for a file that has changed.
+"""
+
+import json
+import os
+import sqlite3
+import time
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from hashlib import blake2b
+from pathlib import Path
+
+from halocline.errors import InputError
+from halocline.io.identity import file_identity
+from halocline.io.recordings import SoundRecording
+from halocline.io.writing.output import plain
+
+SUFFIX = ".halocline-store"
+_SAVING_INTERVAL_S = 1.0  # the most work that a kill can lose, beside the blocks under way
+_LOCK_WAIT_S = 60.0
+
+
+class Fingerprints:
+    """Names the work on a stretch of a recording by its files, whatever its place in time."""
+
+    def __init__(self, recording: SoundRecording, *method: object) -> None:
+        """`method` is everything beside the samples that the work depends on."""
+        self._segments = segments = recording.segments
+        self._starts, self._stops = [s.start for s in segments], [s.stop for s in segments]
+        states = {path: (file_identity(path), path.stat().st_mtime_ns) for path in recording.paths}
+        seen: Counter[Path | None] = Counter()
+        self._sources = []
+        for segment in segments:
+            state = states.get(segment.path) if segment.path else None
+            self._sources.append((state, seen[segment.path], segment.scale))
+            seen[segment.path] += 1
+        shared = [state for path, state in states.items() if path not in seen]
+        reading = [recording.opened_with.get(name) or {} for name in ("options", "overrides")]
+        stated = [{name: v for name, v in each.items() if v is not None} for each in reading]
+        common = json.dumps(plain([method, recording.rate_hz, stated, shared]), sort_keys=True)
+        self._common = blake2b(common.encode(), digest_size=16)
+
+    def of(self, start: int, stop: int) -> bytes:
+        digest = self._common.copy()
+        for index in range(bisect_right(self._stops, start), bisect_left(self._starts, stop)):
+            place = self._starts[index] - start, min(self._stops[index], stop) - start
+            digest.update(repr((self._sources[index], place)).encode())
+        return digest.digest()
+
+
+class Store:
+    """One deployment's file in a folder of stores. Use it on the thread that opened it."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._unsaved: list[tuple[bytes, bytes]] = []
+        self._saved_at_s = 0.0
+
+    def get(self, key: bytes) -> bytes | None:
+        found = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
+        return found[0] if found else None
+
+    def put(self, key: bytes, value: bytes) -> None:
+        self._unsaved.append((key, value))
+        if time.monotonic() > self._saved_at_s + _SAVING_INTERVAL_S:
+            self.save()
+
+    def save(self) -> None:
+        with self._database:
+            self._database.executemany("REPLACE INTO entries VALUES (?, ?)", self._unsaved)
+        self._unsaved, self._saved_at_s = [], time.monotonic()
+
+
+def store_path(folder: Path, recording: SoundRecording) -> Path:
+    """It is named after the folder of the recording's files. Two of one name can share a file."""
+    parents = {os.path.dirname(path) for path in recording.paths}  # noqa: PTH120
+    common = Path(os.path.commonpath([Path(parent).resolve() for parent in parents]))
+    return folder / f"{common.name or 'recordings'}{SUFFIX}"
+
+
+@contextmanager
+def open_store(folder: Path | None, recording: SoundRecording) -> Iterator[Store]:
+    """What was put is saved even if the work stops. With no folder, or no files, none is kept."""
+    path = store_path(folder, recording) if folder and recording.paths else None
+    try:
+        if path:
+            _make_folder(path.parent)
+        # SQLite takes the empty name for a temporary file.
+        with closing(sqlite3.connect(path or "", timeout=_LOCK_WAIT_S)) as database:
+            database.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB UNIQUE, value BLOB)")
+            store = Store(database)
+            try:
+                yield store
+            finally:
+                store.save()
+    except sqlite3.DatabaseError as error:
+        raise InputError(
+            f"The store {path or 'in the temporary folder'} cannot be used: {error}. "
+            "Clear it, or choose another folder for it."
+        ) from error
+
+
+def stores_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"*{SUFFIX}"))
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"The store's folder {folder} cannot be made: {error.strerror}. Choose another."
+        ) from error

@@ -1,0 +1,1 @@
+"""Standard sound levels: a spectrum a minute in hybrid millidecade bands."""

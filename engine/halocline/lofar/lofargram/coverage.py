@@ -1,0 +1,72 @@
+"""Where on its timeline a recording has sound."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from halocline.array_types import Float64s, Int64s
+from halocline.io.recordings import SoundRecording
+
+_DEPLOYMENT_S = 2 * 3600
+
+
+def is_deployment(recording: SoundRecording) -> bool:
+    """Whether it spans too long a time to be drawn or searched in one piece."""
+    return recording.duration_s > _DEPLOYMENT_S
+
+
+def unbroken_runs(recording: SoundRecording) -> Int64s:
+    """Return [run, (start, stop)] in samples. Files that follow without a gap make one run."""
+    starts, stops = np.array([(each.start, each.stop) for each in recording.segments], np.int64).T
+    broken = starts[1:] > stops[:-1]
+    return np.column_stack([starts[np.append(True, broken)], stops[np.append(broken, True)]])
+
+
+def cells_touched(firsts: Int64s, stops: Int64s) -> Int64s:
+    """Return every whole number of the ranges from `firsts` to `stops`, once and in order."""
+    counts = np.maximum(stops - firsts, 0)
+    before = np.cumsum(counts) - counts
+    return np.unique(np.repeat(firsts - before, counts) + np.arange(counts.sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """Converts between the timeline and the seconds of sound recorded so far."""
+
+    starts_s: Float64s
+    ends_s: Float64s
+
+    @classmethod
+    def of(cls, recording: SoundRecording) -> Self:
+        starts_s, ends_s = np.ascontiguousarray(unbroken_runs(recording).T) / recording.rate_hz
+        return cls(starts_s, ends_s)
+
+    @cached_property
+    def sound_before_s(self) -> Float64s:
+        """The sound before each run, and last the sound of them all."""
+        return np.append(0, np.cumsum(self.ends_s - self.starts_s))
+
+    @property
+    def sound_s(self) -> float:
+        return float(self.sound_before_s[-1])
+
+    def to_sound_s(self, time_s: ArrayLike) -> Float64s:
+        """Return the seconds of sound that lie before each time."""
+        run = np.maximum(np.searchsorted(self.starts_s, time_s, "right") - 1, 0)
+        within_s = np.clip(time_s, self.starts_s[run], self.ends_s[run]) - self.starts_s[run]
+        return self.sound_before_s[run] + within_s
+
+    def to_time_s(self, sound_s: ArrayLike) -> Float64s:
+        """The inverse of `to_sound_s`. A join between two runs is the start of the later one."""
+        run = np.maximum(np.searchsorted(self.sound_before_s[:-1], sound_s, "right") - 1, 0)
+        return self.starts_s[run] + np.subtract(sound_s, self.sound_before_s[run])
+
+    def sound_in_s(self, span_s: tuple[float, float]) -> float:
+        return float(np.diff(self.to_sound_s(span_s))[0])
+
+    def nearest_run_s(self, time_s: float) -> tuple[float, float]:
+        run = np.argmin(np.maximum(self.starts_s - time_s, time_s - self.ends_s))
+        return float(self.starts_s[run]), float(self.ends_s[run])
