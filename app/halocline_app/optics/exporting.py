@@ -6,8 +6,6 @@ from halocline.errors import InputError
 from halocline.optics import AlignedArray, Decoding
 from halocline.optics.exports import (
     Focusing,
-    write_bits_csv,
-    write_bits_json,
     write_focal_stack,
     write_refocused_video,
 )
@@ -17,16 +15,11 @@ from halocline_app.shell.value import Value
 from halocline_app.widgets.colour_scale import Levels
 
 
-def bits_json(model: OpticsModel) -> Write:
-    array, decoding, score = _array(model), _decoding(model), model.score
-    settings = (model.decode.value, model.mounting.value, model.known.value)
-    return lambda path, _: write_bits_json(path, decoding, array, score, *settings)
-
-
-def bits_csv(model: OpticsModel) -> Write:
-    rig, decoding = _array(model).rig, _decoding(model)
-    settings = (model.decode.value, model.mounting.value)
-    return lambda path, _: write_bits_csv(path, decoding, rig, *settings)
+def decoding(model: OpticsModel) -> Decoding:
+    found = model.result(unfinished=model.following.value)
+    if found is None:
+        raise InputError("There are no bits to export until a video has been decoded to its end.")
+    return found
 
 
 def refocused_video(model: OpticsModel, on_screen: Value[Levels]) -> Write:
@@ -55,10 +48,3 @@ def _array(model: OpticsModel) -> AlignedArray:
 
 def _focusing(model: OpticsModel) -> Focusing:
     return replace(model.focusing.value, disparity_px=model.disparity_px.value)
-
-
-def _decoding(model: OpticsModel) -> Decoding:
-    decoding = model.reception.decoding.value
-    if decoding is None or not (model.reception.finished.value or model.following.value):
-        raise InputError("There are no bits to export until a video has been decoded to its end.")
-    return decoding

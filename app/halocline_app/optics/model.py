@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from halocline.io.origin import Origin
 from halocline.io.recordings import CameraRecording, CameraSetup, LazyArray, Recording
 from halocline.optics import (
     AlignedArray,
     DecodeSettings,
+    Decoding,
     FocusCurve,
     Message,
     Mounting,
@@ -62,10 +64,12 @@ class OpticsModel:
         self.reductions = (1, 1)  # Pixels under each screen pixel, which the view keeps true.
         self._jumped_to = 0
         self._opening = False
+        self._origin = Origin()
+        self._stored: Decoding | None = None  # waits for its cameras to be aligned
 
         for geometry in (self.setup, self.corrections, self.mounting):
             geometry.listen(self._align)
-        self.decode.listen(self._start_decoding)
+        self.decode.listen(self._decode_afresh)
         self.reception.finished.listen(self._show_first_message)
         for move in (self.index, self.chosen):
             move.listen(lambda: self.reviewed.set(None))
@@ -129,6 +133,23 @@ class OpticsModel:
         return score_bits(
             self.messages, known, sent=len(self.recording.truth.get("bit_edges", [0]))
         )
+
+    def result(self, *, unfinished: bool = False) -> Decoding | None:
+        """The decoding for the settings in force."""
+        found, array = self.reception.decoding.value, self.array.value
+        jobs = self.aligning.state.value, self.reception.job.state.value
+        current = not (self.aligning.busy or any(job.stale for job in jobs))
+        if not (found and array and current and (unfinished or self.reception.finished.value)):
+            return None
+        groups = self.setup, self.corrections, self.mounting, self.decode, self.known
+        settings = tuple(group.value for group in groups)
+        return replace(found, origin=self._origin, settings=settings, array=array)
+
+    def show_stored(self, decoding: Decoding) -> None:
+        """Show it in place of decoding, until a setting changes."""
+        self._stored = decoding
+        if not self.aligning.busy:
+            self._start_decoding()
 
     def refresh(self) -> None:
         """Run again whatever was cancelled or failed."""
@@ -214,9 +235,14 @@ class OpticsModel:
             return
         frames, mounting = self.recording.frames, self.mounting.value
         rig = Rig.of(self.setup.value, self.corrections.value)
-        self.aligning.submit(lambda _: AlignedArray(frames, rig, mounting), self._take_array)
+        recording, self._stored = self.recording, None
+        self.aligning.submit(
+            lambda _: (AlignedArray(frames, rig, mounting), Origin.stamped(recording)),
+            self._take_array,
+        )
 
-    def _take_array(self, array: AlignedArray) -> None:
+    def _take_array(self, made: tuple[AlignedArray, Origin]) -> None:
+        array, self._origin = made
         self.sweeping.reset()
         self.tracing.reset()
         self.curve.set(None)
@@ -233,6 +259,10 @@ class OpticsModel:
             if watching_the_end:
                 self.index.set(array.shape[0] - 2)
 
+    def _decode_afresh(self) -> None:
+        self._stored = None
+        self._start_decoding()
+
     def _start_decoding(self) -> None:
         array = self.array.value
         self.chosen.set(None)
@@ -240,6 +270,8 @@ class OpticsModel:
             self.following.set(False)
         if array is None or (array.shape[0] < 2 and not self.following.value):
             self.reception.clear()
+        elif self._stored is not None and not self.following.value:
+            self.reception.show(self._stored)
         else:
             self.reception.start(array, self.decode.value, self._rereader())
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtWidgets import QSplitter
 
-from halocline.optics.exports import blocked_cameras
 from halocline_app.optics.depth_bar import DepthBar
 from halocline_app.optics.model import OpticsModel
 from halocline_app.shell.value import Value
@@ -95,9 +94,8 @@ class Pictures(QSplitter):
             layers.points("point", *point, SELECTION, symbol="+", size=15)
 
         rows, cols, height, width = array.shape[1:]
-        blocked = blocked_cameras(source.blocked if source else None, array)
-        if model.decode.value.views == "centre":  # The others were not looked at.
-            blocked = []
+        decoding = model.reception.decoding.value
+        blocked = decoding.blocked_cameras(source) if decoding and source else []
         labels: dict[str, list[tuple[float, float, str]]] = {"": [], " blocked": [], " off": []}
         for (row, col), number in np.ndenumerate(array.numbers):
             state = " blocked" if number in blocked else "" if array.cameras[row, col] else " off"

@@ -16,6 +16,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from halocline.errors import InputError
 from halocline.io.recordings import LazyArray
 from halocline.optics import AlignedArray, DecodeSettings, Decoding, Message, decode
 from halocline_app.shell.jobs import Job, Reporter
@@ -83,13 +84,16 @@ class Reception:
             following.set()
 
         def whole(reporter: Reporter) -> Update:
-            found = decode(
-                array.mono, array.rig, settings, cameras=array.cameras, progress=reporter
-            )
-            return Update(found, [], array)
+            return Update(decode(array, settings=settings, progress=reporter), [], array)
 
         work = partial(_listen, array, settings, reread, following) if live else whole
         self.job.submit(work, self._finish, self._take)
+
+    def show(self, stored: Decoding) -> None:
+        self.clear()
+        self._logged_from = np.inf
+        self.decoding.set(stored)
+        self.finished.set(True)
 
     def stop_following(self) -> None:
         self._following.clear()
@@ -145,7 +149,7 @@ def _listen(
 
     def update() -> Update:
         nonlocal heard, updated_at_s
-        made = Update(receiver.snapshot(), heard, array)
+        made = Update(receiver.snapshot().of_array(array), heard, array)
         heard, updated_at_s = [], time.monotonic()
         return made
 
@@ -175,7 +179,7 @@ def _listen(
 def _patiently(reread: Callable[[], LazyArray], reporter: Reporter) -> LazyArray:
     """A file can be unreadable for a moment while its recorder updates it."""
     for _ in range(REREAD_TRIES):
-        with suppress(ValueError):
+        with suppress(InputError):
             return reread()
         time.sleep(POLL_EVERY_S)
         reporter.check()

@@ -11,9 +11,11 @@ from PySide6.QtWidgets import QCheckBox, QSplitter, QVBoxLayout, QWidget
 
 from halocline.io.recordings import CameraRecording, Recording
 from halocline.learning.task import Task
+from halocline.optics import Decoding
 from halocline.optics.decoders.cnn_bilstm.clips import ClipSettings
 from halocline.optics.evaluation.sweep import TurbiditySweep, sweep_turbidity
 from halocline.optics.exports import UNKNOWN_RATE_HZ
+from halocline.results.result import BaseResult
 from halocline_app.optics import exporting
 from halocline_app.optics.analysis import Analysis
 from halocline_app.optics.camera_switches import CameraSwitches
@@ -72,6 +74,13 @@ class OpticsTab(Tab):
 
     def refresh(self) -> None:
         self.model.refresh()
+
+    def result(self) -> Decoding | None:
+        return self.model.result()
+
+    def show_result(self, result: BaseResult) -> None:
+        assert isinstance(result, Decoding)
+        self.model.show_stored(result)
 
     @property
     def panes(self) -> list[Pane]:
@@ -164,8 +173,7 @@ class OpticsTab(Tab):
     def _add_exports(self) -> None:
         model, add = self.model, self.add_export
         video = partial(exporting.refocused_video, model, self.pictures.refocused.scale.levels)
-        add("Bits as JSON", "JSON (*.json)", partial(exporting.bits_json, model))
-        add("Bits as CSV", "Table (*.csv)", partial(exporting.bits_csv, model))
+        self.add_formats("Decoding", Decoding.formats(), partial(exporting.decoding, model))
         add("Refocused video", "Video (*.mp4)", video)
         add("Refocused frames", "TIFF stack (*.tif)", video)
         add("Focal stack", "TIFF stack (*.tif)", partial(exporting.focal_stack, model))

@@ -1,8 +1,8 @@
-"""Files for other tools: bits as JSON and CSV, the refocused video, and a focal stack."""
+"""Files for other tools: the refocused video and a focal stack."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.errors import InputError
-from halocline.io.writing.output import atomic_path, plain, provenance, write_csv, write_json
+from halocline.io.writing.output import atomic_path, plain, provenance
 from halocline.optics.cameras.alignment import AlignedArray
 from halocline.optics.cameras.refocusing import REFOCUS_METHODS, refocus
-from halocline.optics.cameras.rig import Rig
-from halocline.optics.evaluation.metrics import BitScore
-from halocline.optics.receiver import Decoding, Message, bits_to_hex, bits_to_text
 from halocline.progress import Progress, silent
 from halocline.settings import Settings, setting
 
@@ -36,63 +33,6 @@ class Focusing(Settings, key="focusing"):
         low=0.01,
         advanced=True,
     )
-
-
-def write_bits_json(
-    path: Path,
-    decoding: Decoding,
-    array: AlignedArray,
-    score: BitScore | None,
-    *settings: Settings,
-) -> None:
-    """Times are from the first frame, and positions in the pixels of the centre view."""
-    content = {
-        "present": decoding.present,
-        "bits": decoding.bits,
-        "depth_mm": decoding.depth_mm,
-        "frames": decoding.frames_seen,
-        "messages": [_message_record(message, array) for message in decoding.messages],
-        "camera_faults": [asdict(fault) for fault in decoding.faults],
-    }
-    if score is not None:
-        names = ("errors", "missing", "extra", "auc")
-        content["score"] = {name: getattr(score, name) for name in names}
-    write_json(path, content | provenance(array.rig, *settings))
-
-
-def _message_record(message: Message, array: AlignedArray) -> dict[str, Any]:
-    source, rate_hz = message.source, array.rig.frame_rate_hz
-    copied = ["bits", "confidence", "scores", "checksum_ok", "preamble_ok", "complete", "settled"]
-    copied += ["alignment_confidence", "overall_confidence", "snr_db", "frames_per_chip"]
-    return {
-        "text": bits_to_text(message.bits),
-        "hex": bits_to_hex(message.bits),
-        "start_frame": message.edges[0],
-        "end_frame": message.edges[-1],
-        "start_s": rate_hz and message.edges[0] / rate_hz,
-        **{name: getattr(message, name) for name in copied},
-        **{name: getattr(source, name) for name in ("x_px", "y_px", "disparity_px", "depth_mm")},
-        "blocked_cameras": blocked_cameras(source.blocked, array),
-    }
-
-
-def blocked_cameras(blocked: NDArray[np.bool_] | None, array: AlignedArray) -> list[int]:
-    """The numbers of the cameras that are on but hardly see the source."""
-    return [] if blocked is None else sorted(array.numbers[blocked & array.cameras].tolist())
-
-
-def write_bits_csv(path: Path, decoding: Decoding, rig: Rig, *settings: Settings) -> None:
-    """One row for each bit. Messages and bits count from 1, and frames from 0."""
-    rate_hz = rig.frame_rate_hz
-    rows = (
-        (number, place + 1, frame, rate_hz and frame / rate_hz, bit, score, sure)
-        for number, message in enumerate(decoding.messages, 1)
-        for place, (frame, bit, score, sure) in enumerate(
-            zip(message.edges, message.bits, message.scores, message.confidence, strict=False)
-        )
-    )
-    header = "message", "position", "frame", "time_s", "bit", "score", "confidence"
-    write_csv(path, header, rows, settings=(rig, *settings))
 
 
 def write_refocused_video(

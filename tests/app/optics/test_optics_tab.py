@@ -10,6 +10,7 @@ import pytest
 import tifffile
 from PySide6.QtCore import QPointF, Qt
 
+import halocline
 from halocline.optics import Mounting, refocus
 from halocline.optics.receiver import text_to_bits
 from halocline_app.optics.analysis import ENERGY, FOCUS, ROC
@@ -166,7 +167,11 @@ def test_known_bits_are_scored_and_the_results_export(opened, save, tank, window
     tab = opened(path := save(tank[1]))
     tab.model.known.set(tab.model.known.value.updated({"known_text": "Ho"}))
     assert page(tab, ROC).title.text().startswith("2 of 16 bits wrong")
-    names = {"Bits as JSON": "a.json", "Bits as CSV": "a.csv", "Refocused video": "a.mp4"}
+    names = {
+        "Decoding as JSON": "a.json",
+        "Decoding as a table of bits": "a.csv",
+        "Refocused video": "a.mp4",
+    }
     for title, name in (names | {"Focal stack": "a.tif"}).items():
         tab.export(title, tmp_path / name)
     settle(window)
@@ -177,7 +182,7 @@ def test_known_bits_are_scored_and_the_results_export(opened, save, tank, window
     middle_plane = tifffile.imread(tmp_path / "a.tif")[20]
     np.testing.assert_array_equal(middle_plane, tab.pictures.refocused.picture.values)
 
-    tab.export("Bits as JSON", path)
+    tab.export("Decoding as JSON", path)
     settle(window)
     with h5py.File(path) as file:
         assert len(file["frames"]) == len(tank[1])
@@ -238,3 +243,19 @@ def test_a_mirrored_rig_is_pointed_out_and_mended_by_the_flips(opened, save, tan
     settle(window)
     assert tab.banner.label.text() == ""
     assert tab.pictures.depth_bar.depth_box.value == pytest.approx(1300, rel=0.02)
+
+
+def test_a_stored_result_is_shown_without_decoding(opened, save, tank, window, settle, tmp_path):
+    tab = opened(path := save(tank[1]))
+    tab.result().save(tmp_path / "a.json")
+    stored = halocline.load(tmp_path / "a.json")
+    assert stored.origin.paths == (path,)
+    tab.open(stored.origin.open())
+    tab.show_result(stored)
+    settle(window)
+    assert tab.model.messages is stored.messages
+    assert tab.readout.text.text() == "Hi"
+    tab.model.decode.set(tab.model.decode.value.updated({"message_bits": 16}))
+    assert tab.result() is None
+    settle(window)
+    assert tab.result().messages[0] is not stored.messages[0]

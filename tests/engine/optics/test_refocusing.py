@@ -79,7 +79,7 @@ def test_the_callers_array_stays_writable():
     [
         (np.zeros((9, 4, 4)), {}, "row, col, y, x"),
         (np.zeros((40, 50, 3, 3)), {}, "past the limit"),
-        (np.zeros((3, 3, 4, 4)), {"method": "mode"}, "mean or median"),
+        (np.zeros((3, 3, 4, 4)), {"method": "mode"}, "mean, median"),
         (np.zeros((3, 3, 4, 4)), {"cameras": np.zeros((3, 3))}, "turned off"),
         (np.zeros((3, 3, 4, 4)), {"disparity_px": math.nan}, "finite"),
     ],

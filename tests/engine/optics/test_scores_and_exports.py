@@ -1,6 +1,3 @@
-import csv
-import json
-
 import av
 import numpy as np
 import pytest
@@ -8,7 +5,7 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from halocline.optics import AlignedArray, Decoding, Message, Mounting, Rig, Source, refocus
+from halocline.optics import AlignedArray, Message, Mounting, Rig, Source, refocus
 from halocline.optics import exports as files
 from halocline.optics.cameras.probe import brightness_trace
 from halocline.optics.evaluation.metrics import KnownMessage, score_bits
@@ -70,21 +67,6 @@ def test_a_points_trace_follows_it_through_the_views():
         AlignedArray(frames, RIG, Mounting()), x_px=20, y_px=15, disparity_px=6
     )
     assert trace.tolist() == [10, 0, 20]  # one lit pixel in a patch of nine
-
-
-def test_json_and_csv_hold_the_same_bits_and_times(tmp_path, array):
-    decoding = Decoding(messages=(message(-1, 2, -1, -1, -1, -1, -1, 3),))
-    files.write_bits_json(tmp_path / "a.json", decoding, array, None)
-    files.write_bits_csv(tmp_path / "a.csv", decoding, array.rig)
-    record = json.loads((tmp_path / "a.json").read_text())
-    rows = list(csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
-    assert record["bits"] == [int(row["bit"]) for row in rows] == [0, 1, 0, 0, 0, 0, 0, 1]
-    (first,) = record["messages"]
-    assert (first["text"], first["hex"], first["blocked_cameras"]) == ("A", "41", [1, 5, 9])
-    assert first["start_s"] == float(rows[0]["time_s"]) == 2
-    assert record["settings"]["camera_pitch_mm"] == 50
-    assert json.loads(rows[0]["settings"]) == record["settings"]
-    assert rows[0]["halocline_version"] == record["halocline_version"]
 
 
 def test_a_focal_stack_lists_the_depth_of_each_plane(tmp_path, array):

@@ -28,7 +28,13 @@ Maps = tuple[NDArray[Any], NDArray[Any]]
 
 @dataclass(frozen=True, kw_only=True)
 class Mounting(Settings, key="mounting"):
-    """Cameras are numbered from 1 in the order of the file, row by row."""
+    """How the cameras are cabled and mounted. They are numbered from 1, row by row of the file.
+
+    Examples
+    --------
+    >>> optics.Mounting(flip_rows=True, cameras_off=[5]).cameras_off
+    (5,)
+    """
 
     flip_rows: bool = setting(False, help="The first row of cameras is the lowest.")
     flip_columns: bool = setting(False, help="The first column of cameras is the rightmost.")
@@ -57,11 +63,23 @@ class Mounting(Settings, key="mounting"):
 
 
 class AlignedArray:
-    """A recording's views in grid order, undistorted and offset. Frames are made on demand."""
+    """A recording's views in grid order, undistorted and offset. Frames are made on demand.
+
+    Parameters
+    ----------
+    frames
+        [time, row, col, y, x], with RGB last if in colour.
+
+    Examples
+    --------
+    >>> frames = np.zeros((1, 2, 2, 48, 64), "u1")
+    >>> optics.AlignedArray(frames, optics.Rig(), optics.Mounting(flip_rows=True)).numbers.tolist()
+    [[3, 4], [1, 2]]
+    """
 
     def __init__(self, frames: LazyArray, rig: Rig, mounting: Mounting) -> None:
         rows, cols, height, width = frames.shape[1:5]
-        self.numbers = _numbers(mounting, rows, cols)  # The camera at each [row, col].
+        self.numbers = camera_numbers(mounting, rows, cols)  # The camera at each [row, col].
         self.cameras = cameras_in_use(~np.isin(self.numbers, mounting.cameras_off), (rows, cols))
         lenses = []
         if mounting.calibration:
@@ -72,7 +90,7 @@ class AlignedArray:
         self._maps = _maps(mounting, lenses, reference, rows * cols, (width, height))
         self._moved = bool(self._maps) or bool((np.diff(self.numbers.ravel()) != 1).any())
         self._weights = np.array([CHANNEL_WEIGHTS[mounting.colour_channel]], np.float32)
-        self.stored = frames
+        self.stored, self.mounting = frames, mounting
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -129,7 +147,7 @@ def _for_opencv(views: NDArray[Any]) -> NDArray[Any]:
     return np.ascontiguousarray(views, views.dtype if native else np.float32)
 
 
-def _numbers(mounting: Mounting, rows: int, cols: int) -> NDArray[np.int64]:
+def camera_numbers(mounting: Mounting, rows: int, cols: int) -> NDArray[np.int64]:
     count = rows * cols
     order = mounting.camera_order or tuple(range(1, count + 1))
     if sorted(order) != list(range(1, count + 1)):

@@ -18,7 +18,10 @@ FINE_STEP_PX = 0.05
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FocusCurve:
-    """Agreement of the views round one pixel, from 0 (none) to 1, at each disparity."""
+    """Agreement of the views round one pixel, from 0 (none) to 1, at each disparity.
+
+    `focus_curve` makes it, and `best_disparity_px` is its peak, to a twentieth of a pixel.
+    """
 
     x_px: float
     y_px: float
@@ -36,7 +39,22 @@ def focus_curve(
     cameras: NDArray[np.bool_] | None = None,
     progress: Progress = silent,
 ) -> FocusCurve:
-    """Sweep the focus at a pixel of the refocused image; views are [row, col, y, x(, colour)]."""
+    """Sweep the focus at a pixel of the refocused picture.
+
+    Parameters
+    ----------
+    views
+        [row, col, y, x], with colour last if they have it.
+    cameras
+        [row, col]: which are on. By default, all.
+
+    Examples
+    --------
+    >>> wall = np.random.default_rng(0).random((40, 60))
+    >>> pair = np.array([[wall[:, :-4], wall[:, 4:]]])
+    >>> round(optics.focus_curve(pair, optics.Rig(), x_px=28, y_px=20).best_disparity_px)
+    4
+    """
     rows, cols, height, width = views.shape[:4]
     mask = cameras_in_use(cameras, (rows, cols))
     if mask.sum() < 2:

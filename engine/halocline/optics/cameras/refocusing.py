@@ -8,12 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.errors import InputError
+from halocline.methods import Method, Methods
 from halocline.parallel import map_blocks, usable_cores
 
-REFOCUS_METHODS = {
-    "mean": "Has the least noise.",
-    "median": "Drops what only a few views see, such as a leaf.",
-}
+# Each entry is a compiled loop that fills some lines of the picture.
+REFOCUS_METHODS = Methods(
+    "The refocus method",
+    {
+        "mean": Method(
+            label="Mean",
+            help="Has the least noise.",
+            entry="halocline.optics.cameras.refocus_loops:mean_of_views",
+        ),
+        "median": Method(
+            label="Median",
+            help="Drops what only a few views see, such as a leaf.",
+            entry="halocline.optics.cameras.refocus_loops:median_of_views",
+        ),
+    },
+)
 MAX_GRID_SIDE = 32
 _SAMPLES_A_THREAD = 4_000_000  # Any fewer take less time than starting the thread does.
 
@@ -43,13 +56,30 @@ def refocus(
     method: str = "mean",
     cameras: NDArray[np.bool_] | None = None,
 ) -> NDArray[np.float32]:
-    """Focus views [row, col, y, x(, colour)] on one plane, giving [y, x(, colour)].
+    """Focus the views on one plane.
 
-    The result is in the views' grey levels and the centre view's pixels. Each pixel is the mean or
-    median of the views that cover it, or 0 where none does.
+    Parameters
+    ----------
+    views
+        [row, col, y, x], with colour last if they have it.
+    disparity_px
+        How far a point in that plane moves from one view to the next.
+    method
+        One of `REFOCUS_METHODS`.
+    cameras
+        [row, col]: which are on. By default, all.
+
+    Returns
+    -------
+    [y, x(, colour)], in the views' grey levels and the centre view's pixels. Each pixel is the mean
+    or median of the views that cover it, or 0 where none does.
+
+    Examples
+    --------
+    >>> pair = np.array([[[[0, 0, 8]], [[8, 0, 0]]]], "u1")
+    >>> optics.refocus(pair, 2).tolist()
+    [[0.0, 8.0, 0.0]]
     """
-    from halocline.optics.cameras import refocus_loops
-
     views = np.asarray(views)
     if views.ndim not in (4, 5) or views.dtype.kind not in "buif" or not views.size:
         raise InputError(
@@ -60,8 +90,7 @@ def refocus(
             f"A grid of {views.shape[0]} x {views.shape[1]} cameras is past the limit of "
             f"{MAX_GRID_SIDE} a side. The axes must be [row, col, y, x]."
         )
-    if method not in REFOCUS_METHODS:
-        raise InputError(f"Unknown refocus method {method!r}. Choose mean or median.")
+    loop = REFOCUS_METHODS.named(method).load()
     if not math.isfinite(disparity_px):
         raise InputError(f"The disparity must be a finite number of pixels, got {disparity_px}.")
     mask = cameras_in_use(cameras, views.shape[:2])
@@ -69,7 +98,6 @@ def refocus(
     lines = np.ascontiguousarray(views, dtype).reshape(*views.shape[:3], -1)
     lines.flags.writeable = False  # One compiled version then serves both kinds of array.
     out = np.empty(lines.shape[2:], np.float32)
-    loop = refocus_loops.mean_of_views if method == "mean" else refocus_loops.median_of_views
     reach_px = 2.0 * max(views.shape[2:4])  # Any larger shift is as far out of frame.
     disparity_px = min(max(float(disparity_px), -reach_px), reach_px)
     channels, workers = math.prod(views.shape[4:]), max(lines.size // _SAMPLES_A_THREAD, 1)

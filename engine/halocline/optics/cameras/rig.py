@@ -42,11 +42,24 @@ class RigCorrections(Settings, key="rig_corrections"):
 
 @dataclass(frozen=True, kw_only=True)
 class Rig(RigCorrections, CameraSetup):
-    """A square grid of like pinhole cameras, perhaps looking through a flat wall into water."""
+    """A square grid of like pinhole cameras, perhaps looking through a flat wall into water.
+
+    Examples
+    --------
+    >>> rig = optics.Rig(focal_length_mm=20, pixel_pitch_um=100, camera_pitch_mm=50)
+    >>> rig.disparity_px(2000), rig.depth_mm(10)
+    (5.0, 1000.0)
+    """
 
     @classmethod
     def of(cls, setup: CameraSetup, corrections: RigCorrections | None = None) -> Self:
+        """The rig that a recording's `setup` describes."""
         return cls(**setup.values() | (corrections.values() if corrections else {}))
+
+    @property
+    def groups(self) -> tuple[CameraSetup, RigCorrections]:
+        """The two groups of settings that make it, as projects and results keep them."""
+        return CameraSetup.from_values(self.values()), RigCorrections.from_values(self.values())
 
     @property
     def has_geometry(self) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from halocline.array_types import Float32s
 from halocline.io.recordings import LazyArray
 from halocline.optics.cameras.refocusing import refocus
-from halocline.optics.decoders.results import Source
+from halocline.optics.link.message import Source
 from halocline.progress import Progress, silent
 
 CROP_CELLS = 32

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.errors import InputError
-from halocline.optics.receiver import Message, parse_bits, text_to_bits
+from halocline.optics.link.framing import parse_bits, text_to_bits
+from halocline.optics.link.message import Message
 from halocline.roc import area_under_roc
 from halocline.settings import Settings, setting
 

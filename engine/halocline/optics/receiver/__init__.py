@@ -3,9 +3,9 @@
 `Receiver` is in `halocline.optics.receiver.stream`, which loads the compiled loops.
 """
 
-from halocline.optics.decoders.decoding import decode
-from halocline.optics.decoders.results import CameraFault, Decoding, Message, Source
+from halocline.optics.decoders.dispatch import decode
 from halocline.optics.decoders.settings import METHODS, DecodeSettings
+from halocline.optics.decoding import CameraFault, Decoding
 from halocline.optics.link.framing import (
     Framing,
     bits_to_binary,
@@ -14,6 +14,7 @@ from halocline.optics.link.framing import (
     parse_bits,
     text_to_bits,
 )
+from halocline.optics.link.message import Message, Source
 
 __all__ = [
     "METHODS",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from halocline.array_types import Float32s, Float64s
 from halocline.optics.decoders.matched.channels import binning_factor
-from halocline.optics.decoders.results import CameraFault
+from halocline.optics.decoding import CameraFault
 from halocline.optics.receiver.binning import bin_view
 
 MAX_DELAY_FRAMES = 8
@@ -29,6 +29,7 @@ class Intake:
         rows, cols = np.nonzero(cameras)
         self.block = slice(rows.min(), rows.max() + 1), slice(cols.min(), cols.max() + 1)
         self.in_use = cameras[self.block]
+        self.numbers = cameras * np.arange(1, cameras.size + 1).reshape(cameras.shape)
         self.factor = binning_factor(frame_shape[2], frame_shape[3], self.in_use.size)
         self.size = frame_shape[2] // self.factor, frame_shape[3] // self.factor
         self.faults: deque[CameraFault] = deque(maxlen=MAX_FAULTS)
@@ -108,7 +109,8 @@ class Intake:
 
     def _flag(self, at: tuple[int, int], frame: int, kind: str) -> None:
         row, col = (int(side.start + index) for side, index in zip(self.block, at, strict=True))
-        self.faults.append(CameraFault(row=row, col=col, frame=frame, kind=kind))
+        camera = int(self.numbers[row, col])
+        self.faults.append(CameraFault(row=row, col=col, camera=camera, frame=frame, kind=kind))
 
 
 def view_ahead(traces: Float64s) -> tuple[tuple[int, int], int, int] | None:

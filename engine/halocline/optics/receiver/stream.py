@@ -13,15 +13,16 @@ from halocline.array_types import Float32s, Float64s
 from halocline.errors import InputError
 from halocline.io.recordings import LazyArray
 from halocline.optics.cameras.rig import Rig
-from halocline.optics.decoders.decoding import cameras_to_decode
+from halocline.optics.decoders.dispatch import cameras_to_decode
 from halocline.optics.decoders.matched import clock
 from halocline.optics.decoders.matched.channels import Channels, History
 from halocline.optics.decoders.matched.detection import detections
 from halocline.optics.decoders.matched.location import energy_map
 from halocline.optics.decoders.matched.reading import read_message, sent_bits
 from halocline.optics.decoders.matched.search import candidates
-from halocline.optics.decoders.results import Decoding, Message, Source
 from halocline.optics.decoders.settings import DecodeSettings
+from halocline.optics.decoding import Decoding
+from halocline.optics.link.message import Message, Source
 from halocline.optics.receiver.follower import Link
 from halocline.optics.receiver.intake import Intake, view_ahead
 from halocline.optics.receiver.spot import Combiner
@@ -55,6 +56,7 @@ class Receiver:
     ) -> None:
         self._shape, self._rig = tuple(frame_shape), rig or Rig()
         self._settings = settings = settings or DecodeSettings()
+        self._groups = *self._rig.groups, settings
         fewest = clock.fewest_symbols(settings.code_chips)
         if (sent_bits(settings) or fewest) < fewest:
             raise InputError(
@@ -104,6 +106,8 @@ class Receiver:
             series_start=self._series_start * self._stride,
             series_step=self._stride,
             faults=tuple(self._intake.faults),
+            camera_numbers=self._intake.numbers,
+            settings=self._groups,
         )
 
     def finish(self) -> Decoding:

@@ -7,9 +7,9 @@ import numpy as np
 
 from halocline.array_types import Float64s
 from halocline.optics.decoders.matched.clock import SYMBOL_NATS, Levels, Run, chip_means
-from halocline.optics.decoders.results import Message, Source
 from halocline.optics.decoders.settings import DecodeSettings
 from halocline.optics.link.framing import CHECKSUM_BITS
+from halocline.optics.link.message import Message, Source
 
 _SLACK_SYMBOLS = 3  # how far either end of a run may be from the message's
 _WHOLE_BYTES_NATS = math.log(9)  # if half of all messages are bytes, and the rest of any length
