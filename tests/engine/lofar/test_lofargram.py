@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import spectrogram
 
+from halocline.cells import cell_edges
 from halocline.io.recordings import Segment, SoundRecording
 from halocline.lofar import Calibration, Lofargram, LofargramSettings, draw
 from halocline.lofar.lofargram.baseband import BandFilter
 from halocline.lofar.lofargram.clipping import clipped_samples
-from halocline.lofar.lofargram.picture import pooling
 from halocline.progress import Cancelled
 
 
@@ -92,11 +92,40 @@ def test_the_overview_keeps_a_one_cell_event_and_the_true_average():
     assert full.average_spectrum_db((250, 251))[77] > full.average_spectrum_db((0, 9))[77] + 30
 
 
-@given(st.integers(1, 10**7), st.integers(1, 2**18), st.integers(1, 2**23))
-def test_pooling_stays_within_its_cells(rows, bins, most):
-    row_pool, bin_pool = pooling(rows, bins, most)
-    assert -(-rows // row_pool) * -(-bins // bin_pool) <= most
-    assert rows * bins > most or (row_pool, bin_pool) == (1, 1)
+def duty_cycled(files, apart_s, samples, **settings):
+    parts = tuple(Segment(start=1000 * apart_s * n, samples=samples[:, None]) for n in range(files))
+    recording = SoundRecording(name="cycled", segments=parts, rate_hz=1000)
+    return Lofargram(recording, LofargramSettings(**{"normalise": False, "bin_hz": 1, **settings}))
+
+
+@given(st.integers(1, 30), st.integers(4, 10**6), st.integers(1, 2**16))
+def test_a_picture_stays_within_its_cells_and_loses_no_sound(files, apart_s, most):
+    picture = draw(duty_cycled(files, apart_s, sine(50, 1000, 4)), most_cells=most)
+    assert picture.levels_db.size <= most
+    assert picture.pooling == (1, 1) or files * 16 * 201 > most
+    assert picture.slab_rows.sum() == 8 * files
+    assert picture.band_level_db((45, 55)) == pytest.approx(-23.01, abs=0.01)
+
+
+def test_a_gap_of_weeks_costs_no_pixels_and_holds_no_sound():
+    later_s = 20 * 86_400
+    picture = draw(duty_cycled(2, later_s, sine(50, 1000, 60)))
+    assert (picture.pooling, len(picture.levels_db)) == ((1, 1), 242)
+    edges_s, heard = cell_edges(picture.centres()[1]), np.isfinite(picture.levels_db[:, 50])
+    changes = np.flatnonzero(np.diff(heard, prepend=False, append=False))
+    assert edges_s[changes].tolist() == [0, 60, later_s, later_s + 60]
+    assert picture.band_level_db((45, 55), (later_s, later_s + 9)) == pytest.approx(
+        -23.01, abs=0.01
+    )
+    assert np.isfinite(picture.thumbnail(100, 1).levels_db).sum() == 2
+
+
+def test_long_rows_transform_only_their_sound(monkeypatch):
+    made, reads = duty_cycled(3, 86_400, noise(60_000), integration_s=86_400), []
+    read = SoundRecording.read
+    monkeypatch.setattr(SoundRecording, "read", lambda *given: reads.append(1) or read(*given))
+    assert draw(made).band_level_db((0, 200)) == pytest.approx(-44, abs=0.2)
+    assert len(reads) < 20  # the gaps would take a thousand
 
 
 def test_a_part_equals_that_part_of_the_whole():

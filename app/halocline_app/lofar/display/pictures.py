@@ -1,4 +1,7 @@
-"""One lofargram for the screen: the part in view first, then the whole, then detail on demand."""
+"""One lofargram for the screen: the part in view first, then the whole, then detail on demand.
+
+Of a deployment only the part in view is ever drawn: its long view stands for the whole.
+"""
 
 from dataclasses import dataclass
 from threading import Event
@@ -6,6 +9,7 @@ from threading import Event
 from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Calibration, Lofargram, LofargramSettings, Picture, draw
+from halocline.lofar.lofargram.coverage import DEPLOYMENT_S, is_deployment
 from halocline.lofar.lofargram.grid import Grid, Span
 from halocline.lofar.lofargram.picture import pooling
 from halocline_app.shell.jobs import NewJob, Reporter
@@ -99,9 +103,9 @@ class Pictures:
             return
         lofargram = drawn.lofargram
         wanted = View(_widened(view.span_s), _widened(view.band_hz))
-        if _serves(drawn.picture, lofargram.grid, view, wanted):
+        if _serves(drawn.picture, lofargram, view, wanted):
             self._drop_detail()
-        elif self.detail.value and _serves(self.detail.value, lofargram.grid, view, wanted):
+        elif self.detail.value and _serves(self.detail.value, lofargram, view, wanted):
             self._detail_job.reset()
         elif drawn.complete or _is_small(view, lofargram.recording):
             self._detail_job.submit(
@@ -118,6 +122,10 @@ def _draw_whole(request: Request, view: View, reporter: Reporter, first_drawn: E
     lofargram = Lofargram(
         recording, request.settings, request.calibration, suppression=request.suppression
     )
+    if is_deployment(recording):
+        span_s = view.span_s[0], min(view.span_s[1], view.span_s[0] + DEPLOYMENT_S)
+        part = draw(lofargram, span_s=_widened(span_s), most_cells=_WHOLE_CELLS, progress=reporter)
+        return Drawn(lofargram, part, complete=False)
     if _is_small(view, recording):
         part = draw(lofargram, span_s=view.span_s, most_cells=_WHOLE_CELLS, progress=reporter)
         reporter.publish(Drawn(lofargram, part, complete=False))
@@ -126,7 +134,7 @@ def _draw_whole(request: Request, view: View, reporter: Reporter, first_drawn: E
     if not whole.density_sums.any():
         raise InputError(
             f"Channel {request.settings.channel} of {recording.name} is silent, or has no unbroken "
-            f"{1 / lofargram.grid.bin_hz:g} s of sound. Try another, or a coarser resolution."
+            f"{1 / lofargram.grid.bin_hz:g} s of sound. Try another, or wider bins."
         )
     return Drawn(lofargram, whole, complete=True)
 
@@ -142,7 +150,8 @@ def _draw_view(lofargram: Lofargram, view: View, reporter: Reporter) -> Picture:
 
 
 def _is_small(view: View, recording: SoundRecording) -> bool:
-    return view.span_s[1] - view.span_s[0] < _SMALL_SHARE * recording.duration_s
+    most_s = DEPLOYMENT_S if is_deployment(recording) else _SMALL_SHARE * recording.duration_s
+    return view.span_s[1] - view.span_s[0] <= most_s
 
 
 def _widened(span: Span) -> Span:
@@ -156,8 +165,9 @@ def _covers(picture: Picture, grid: Grid, view: View) -> bool:
     return all(held.start <= seen.start and seen.stop <= held.stop for held, seen in (rows, bins))
 
 
-def _serves(picture: Picture, grid: Grid, view: View, wanted: View) -> bool:
+def _serves(picture: Picture, lofargram: Lofargram, view: View, wanted: View) -> bool:
     """Whether a picture covers the view, and a new one of `wanted` would be little sharper."""
+    grid = lofargram.grid
     rows, bins = grid.rows_in(wanted.span_s), grid.bins_in(wanted.band_hz)
-    pools = zip(picture.pooling, pooling(len(rows), len(bins), _DETAIL_CELLS), strict=True)
+    pools = zip(picture.pooling, pooling(lofargram, rows, len(bins), _DETAIL_CELLS), strict=True)
     return _covers(picture, grid, view) and all(have < 2 * could for have, could in pools)

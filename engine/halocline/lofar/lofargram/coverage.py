@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from halocline.array_types import Float64s, Int64s
 from halocline.io.recordings import SoundRecording
 
-_DEPLOYMENT_S = 2 * 3600
+DEPLOYMENT_S = 2 * 3600
 
 
 def is_deployment(recording: SoundRecording) -> bool:
-    """Whether it spans too long a time to be drawn or searched in one piece."""
-    return recording.duration_s > _DEPLOYMENT_S
+    """Whether its files span too long a time to be drawn or searched in one piece."""
+    return bool(recording.paths) and recording.duration_s > DEPLOYMENT_S
 
 
 def unbroken_runs(recording: SoundRecording) -> Int64s:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
+from halocline.lofar.lofargram.coverage import unbroken_runs
 from halocline.settings import Settings, setting
 
 Span = tuple[float, float]
@@ -26,14 +27,23 @@ _LEAST_TRANSFORM = 256  # keeps the band filter short beside the window
 
 @dataclass(frozen=True, kw_only=True)
 class LofargramSettings(Settings, key="lofargram"):
+    """The channel, the band and the size of the cells of a `Lofargram`.
+
+    Examples
+    --------
+    >>> settings = lofar.LofargramSettings(band_hz=(40, 60), bin_hz=0.25)
+    >>> lofar.Lofargram(lofar.simulate(lofar.SceneSettings()), settings).grid.bins
+    81
+    """
+
     channel: int = setting(0, help="The channel to analyse, counted from 0.", low=0, high=65535)
     band_hz: tuple[float, float] = setting(
         (0.0, 200.0), help="Frequencies to analyse; cut at half the sample rate.", low=0, high=1e7
     )
     bin_hz: float | None = setting(
         None,
-        label="Resolution",
-        help="Width of a frequency bin. The window lasts 1 / resolution.",
+        label="Bin width",
+        help="Width of a frequency bin. The window lasts one over this.",
         low=0.01,
         high=1e5,
     )
@@ -119,7 +129,7 @@ def plan_grid(recording: SoundRecording, settings: LofargramSettings) -> Grid:
     """Return the cells of the lofargram, or raise InputError if the recording cannot give them."""
     rate_hz = recording.rate_hz
     low_hz, high_hz = usable_band(settings.band_hz, rate_hz)
-    longest_s = _longest_run(recording) / rate_hz
+    longest_s = int(np.diff(unbroken_runs(recording)).max()) / rate_hz
     asked_hz = settings.bin_hz or _balanced_bin_hz(high_hz - low_hz, longest_s)
     _check_bins(asked_hz, high_hz - low_hz, longest_s, rate_hz)
 
@@ -147,14 +157,6 @@ def plan_grid(recording: SoundRecording, settings: LofargramSettings) -> Grid:
     )
 
 
-def _longest_run(recording: SoundRecording) -> int:
-    longest = start = stop = 0
-    for segment in recording.segments:
-        start, stop = (start if segment.start <= stop else segment.start), segment.stop
-        longest = max(longest, stop - start)
-    return longest
-
-
 def _balanced_bin_hz(width_hz: float, duration_s: float) -> float:
     """A power of two that gives about as many rows as bins, and no more bins than a screen."""
     balanced_hz = max(math.sqrt(width_hz / (2 * max(duration_s, 1e-9))), width_hz / 1000)
@@ -165,17 +167,17 @@ def _check_bins(bin_hz: float, width_hz: float, longest_s: float, rate_hz: float
     if bin_hz * longest_s < 1:
         raise InputError(
             f"Bins of {bin_hz:g} Hz need {1 / bin_hz:g} s of unbroken sound, and the recording "
-            f"has {longest_s:.3g} s. Choose a coarser resolution or a wider band."
+            f"has {longest_s:.3g} s. Choose wider bins or a wider band."
         )
     if width_hz < MIN_BINS * bin_hz:
         raise InputError(
             f"The band holds fewer than {MIN_BINS} bins of {bin_hz:g} Hz. "
-            "Choose a finer resolution or a wider band."
+            "Choose narrower bins or a wider band."
         )
     if width_hz > MAX_BINS * bin_hz:
         raise InputError(
             f"The band holds more than {MAX_BINS:,} bins of {bin_hz:g} Hz. "
-            "Choose a coarser resolution or a narrower band."
+            "Choose wider bins or a narrower band."
         )
     if rate_hz / bin_hz > MAX_WINDOW_SAMPLES:
         raise InputError(

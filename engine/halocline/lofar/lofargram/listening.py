@@ -60,7 +60,23 @@ def excerpt(
     speed: float | None = None,
     progress: Progress = silent,
 ) -> Excerpt:
-    """Return the sound in a span and band. Every frequency is multiplied by `speed`."""
+    """Make the sound in a span and band audible, at a safe level.
+
+    Parameters
+    ----------
+    speed
+        Multiplies every frequency. By default it moves the band to where hearing is good.
+
+    Returns
+    -------
+    Up to two minutes of `samples` at 48 kHz, with the `span_s` that they cover. Gaps are silent.
+
+    Examples
+    --------
+    >>> scene = lofar.simulate(lofar.SceneSettings())
+    >>> len(lofar.excerpt(scene, span_s=(0, 16), band_hz=(10, 200), speed=8).samples)
+    96000
+    """
     from scipy import fft
 
     low_hz, high_hz = usable_band(band_hz, recording.rate_hz)

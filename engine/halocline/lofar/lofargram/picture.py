@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from halocline.array_types import Int64s
+from halocline.lofar.lofargram.coverage import cells_touched
 from halocline.lofar.lofargram.grid import Span
 from halocline.lofar.lofargram.spectra import Lofargram
 from halocline.parallel import map_blocks
@@ -19,37 +21,55 @@ _BLOCK_BYTES = 2**24
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Picture:
-    """Cells of a lofargram. Where several share a pixel, the pixel holds their peak."""
+    """Cells of a lofargram. Where several share a pixel, the pixel holds their peak.
+
+    A long gap has only its first and last row of pixels, so take the times from `centres`.
+
+    Examples
+    --------
+    >>> tone = 0.1 * np.sin(2 * np.pi * 50 * np.arange(60_000) / 1000)
+    >>> picture = lofar.draw(lofar.Lofargram(io.SoundRecording.from_samples(tone, 1000)))
+    >>> round(picture.band_level_db((45, 55)), 1)
+    -23.0
+    """
 
     levels_db: NDArray[np.float32]  # [time, frequency]; NaN in gaps and in digital silence
     unit: str
     span_s: Span  # outer edges of the pixels
     band_hz: Span
+    places: Int64s  # of each row of pixels, counted from the start of the span
+    pixel_s: float
     pooling: tuple[int, int]  # rows and bins in a pixel
     frequencies_hz: NDArray[np.float64]  # of every bin, unpooled
     bin_hz: float
     density_sums: NDArray[np.float32]  # [slab of time, bin]; calibrated and never normalised
     slab_rows: NDArray[np.int64]  # how many rows each slab sums
+    slab_places: Int64s  # as `places`
     slab_s: float
 
     def centres(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the frequencies and the times of the pixels' centres."""
-        rows, columns = self.levels_db.shape
         return (
-            np.linspace(*self.band_hz, 2 * columns + 1)[1::2],
-            np.linspace(*self.span_s, 2 * rows + 1)[1::2],
+            np.linspace(*self.band_hz, 2 * self.levels_db.shape[1] + 1)[1::2],
+            self.span_s[0] + (self.places + 0.5) * self.pixel_s,
         )
 
     def thumbnail(self, most_rows: int, most_columns: int) -> Self:
         """Return the same picture with fewer pixels, each the peak of those that it covers."""
-        rows, columns = self.levels_db.shape
-        down, across = math.ceil(rows / most_rows), math.ceil(columns / most_columns)
-        peaks = _grouped(np.fmax, _grouped(np.fmax, self.levels_db, 0, down).T, 0, across).T
         (start_s, end_s), (low_hz, high_hz) = self.span_s, self.band_hz
+        rows, columns = round((end_s - start_s) / self.pixel_s), self.levels_db.shape[1]
+        down, across = math.ceil(rows / most_rows), math.ceil(columns / most_columns)
+        dense = np.full((math.ceil(rows / down), columns), np.nan, np.float32)
+        cuts = self.places.searchsorted(np.arange(len(dense) + 1) * down)
+        for row in np.flatnonzero(np.diff(cuts)).tolist():
+            dense[row] = np.fmax.reduce(self.levels_db[cuts[row] : cuts[row + 1]])
+        peaks = _grouped(np.fmax, dense.T, 0, across).T
         return replace(
             self,
             levels_db=peaks,
-            span_s=(start_s, start_s + (end_s - start_s) * peaks.shape[0] * down / rows),
+            places=np.arange(len(peaks)),
+            pixel_s=self.pixel_s * down,
+            span_s=(start_s, start_s + len(peaks) * down * self.pixel_s),
             band_hz=(low_hz, low_hz + (high_hz - low_hz) * peaks.shape[1] * across / columns),
             pooling=(self.pooling[0] * down, self.pooling[1] * across),
         )
@@ -68,7 +88,7 @@ class Picture:
     def _mean_density(self, span_s: Span | None) -> NDArray[np.float64]:
         start_s, end_s = np.subtract(span_s or self.span_s, self.span_s[0])
         first, last = math.floor(start_s / self.slab_s), math.ceil(end_s / self.slab_s)
-        slabs = slice(max(first, 0), max(last, 0))
+        slabs = slice(*self.slab_places.searchsorted([first, last]))
         with np.errstate(invalid="ignore"):
             return self.density_sums[slabs].sum(axis=0, dtype=float) / self.slab_rows[slabs].sum()
 
@@ -89,15 +109,29 @@ def draw(
     most_cells: int = MOST_CELLS,
     progress: Progress = silent,
 ) -> Picture:
-    """Compute a span and band (by default, everything). Memory follows `most_cells` alone."""
+    """Compute a span and band of a lofargram, by default all of it. Gaps cost nothing.
+
+    Parameters
+    ----------
+    span_s
+        Seconds from the recording's first sample.
+    most_cells
+        The most pixels in the picture, which is what its memory follows.
+
+    Examples
+    --------
+    >>> lofargram = lofar.Lofargram(lofar.simulate(lofar.SceneSettings()))
+    >>> lofar.draw(lofargram, span_s=(0, 60), most_cells=1000).levels_db.size <= 1000
+    True
+    """
     grid = lofargram.grid
     rows, bins = grid.rows_in(span_s), grid.bins_in(band_hz)
-    columns = slice(bins.start, bins.stop)
-    row_pool, bin_pool = pooling(len(rows), len(bins), most_cells)
-    slab = math.ceil(len(rows) / max(most_cells // len(bins), 1))
-    shape = (math.ceil(len(rows) / row_pool), math.ceil(len(bins) / bin_pool))
-    peaks = np.full(shape, np.nan, np.float32)
-    sums = np.zeros((math.ceil(len(rows) / slab), len(bins)), np.float32)
+    columns, sounding = slice(bins.start, bins.stop), lofargram.sounding(rows) - rows.start
+    row_pool, bin_pool = pooling(lofargram, rows, len(bins), most_cells)
+    slab = _least_pool(sounding, len(rows), max(most_cells // len(bins), 1))
+    places, slab_places = (_places(sounding, len(rows), pool) for pool in (row_pool, slab))
+    peaks = np.full((len(places), math.ceil(len(bins) / bin_pool)), np.nan, np.float32)
+    sums = np.zeros((len(slab_places), len(bins)), np.float32)
     counts = np.zeros(len(sums), np.int64)
 
     # Once glibc has freed an array this large, it keeps a block's memory for the next block. Until
@@ -114,34 +148,57 @@ def draw(
         slab_rows = _grouped(np.add, heard[:, 0].astype(np.int64), first, slab)
         return block, pooled, _grouped(np.add, known, first, slab), slab_rows
 
+    done, total = 0, np.diff(sounding).sum()
     for block, pooled, slab_sums, slab_rows in map_blocks(reduced, lofargram.blocks(rows)):
         first = block.start - rows.start
-        target = peaks[first // row_pool :][: len(pooled)]
+        target = peaks[places.searchsorted(first // row_pool) :][: len(pooled)]
         np.fmax(target, pooled, out=target)
-        sums[first // slab :][: len(slab_sums)] += slab_sums
-        counts[first // slab :][: len(slab_sums)] += slab_rows
-        progress((block.stop - rows.start) / len(rows))
+        first_slab = slab_places.searchsorted(first // slab)
+        sums[first_slab:][: len(slab_sums)] += slab_sums
+        counts[first_slab:][: len(slab_sums)] += slab_rows
+        done += len(block)
+        progress(done / total)
 
+    drawn_rows = math.ceil(len(rows) / row_pool) * row_pool
     low_hz = (grid.first_bin + bins.start - 0.5) * grid.bin_hz
     return Picture(
         levels_db=np.asarray(decibels(peaks), np.float32),
         unit=lofargram.unit,
-        span_s=(rows.start * grid.step_s, (rows.start + shape[0] * row_pool) * grid.step_s),
-        band_hz=(low_hz, low_hz + shape[1] * bin_pool * grid.bin_hz),
+        span_s=(rows.start * grid.step_s, (rows.start + drawn_rows) * grid.step_s),
+        band_hz=(low_hz, low_hz + peaks.shape[1] * bin_pool * grid.bin_hz),
+        places=places,
+        pixel_s=row_pool * grid.step_s,
         pooling=(row_pool, bin_pool),
         frequencies_hz=grid.frequencies_hz[columns],
         bin_hz=grid.bin_hz,
         density_sums=sums,
         slab_rows=counts,
+        slab_places=slab_places,
         slab_s=slab * grid.step_s,
     )
 
 
-def pooling(rows: int, bins: int, most_cells: int) -> tuple[int, int]:
+def pooling(lofargram: Lofargram, rows: range, bins: int, most_cells: int) -> tuple[int, int]:
     """Return how many rows and bins must share a pixel; the longer axis gives way first."""
-    kept_bins = min(bins, max(math.isqrt(most_cells), most_cells // rows))
+    sounding = lofargram.sounding(rows) - rows.start
+    heard_rows = max(int(np.diff(sounding).sum()), 1)
+    kept_bins = min(bins, max(math.isqrt(most_cells), most_cells // heard_rows))
     bin_pool = math.ceil(bins / kept_bins)
-    return math.ceil(rows / (most_cells // math.ceil(bins / bin_pool))), bin_pool
+    return _least_pool(sounding, len(rows), most_cells // math.ceil(bins / bin_pool)), bin_pool
+
+
+def _least_pool(sounding: Int64s, rows: int, most_places: int) -> int:
+    pool = max(math.ceil(np.diff(sounding).sum() / most_places), 1)
+    while len(_places(sounding, rows, pool)) > most_places:
+        pool = math.ceil(1.1 * pool)
+    return pool
+
+
+def _places(sounding: Int64s, rows: int, pool: int) -> Int64s:
+    """The pools of rows that hold sound, and a blank one on either side to give them an edge."""
+    firsts, lasts = sounding[:, 0] // pool - 1, (sounding[:, 1] - 1) // pool + 1
+    places = cells_touched(np.maximum(firsts, 0), np.minimum(lasts, (rows - 1) // pool) + 1)
+    return places if len(places) else np.zeros(1, np.int64)
 
 
 def _grouped(combine: np.ufunc, block: NDArray[Any], first_row: int, size: int) -> NDArray[Any]:

@@ -2,27 +2,41 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from operator import attrgetter
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from halocline.array_types import Int64s
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.detection import read_suppressed
 from halocline.lofar.lofargram.baseband import CHUNK_SAMPLES, PHASES, BandFilter
 from halocline.lofar.lofargram.clipping import seconds_clipped_in
+from halocline.lofar.lofargram.coverage import unbroken_runs
 from halocline.lofar.lofargram.grid import COSINE_TERMS, LofargramSettings, plan_grid
 
 _BATCH_INPUT_SAMPLES = 2**22
 _BATCH_FRAME_SAMPLES = 2**20
+_BRIDGED_FRAMES = 8  # to compute a gap this short is quicker than to begin a new block
 
 
 class Lofargram:
     """One-sided spectral density against time. Nothing is read until rows are asked for.
 
-    It may be used from several threads at once.
+    It may be used from several threads at once, and `draw` makes a picture of it.
+
+    Parameters
+    ----------
+    suppression
+        How impulses are suppressed first: a choice of `DetectionSettings.suppression`.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(0, 0.1, 60_000)
+    >>> lofargram = lofar.Lofargram(io.SoundRecording.from_samples(noise, 1000))
+    >>> round(500 * float(lofargram.density(range(100)).mean()), 3)  # the noise's mean square
+    0.01
     """
 
     def __init__(
@@ -39,6 +53,7 @@ class Lofargram:
         self.suppression = suppression
         recording.read(0, 0, self.settings.channel)  # refuses a channel that is not there
         self.grid = grid = plan_grid(recording, self.settings)
+        self._runs = unbroken_runs(recording)
         self._clipped_seconds: set[int] = set()
         self._filter = None
         if grid.factor > 1:
@@ -67,17 +82,22 @@ class Lofargram:
         """The seconds of the timeline, among those read so far, in which the recording clips."""
         return sorted(self._clipped_seconds.copy())
 
+    def sounding(self, rows: range) -> Int64s:
+        """Return [stretch, (first, stop)]: the rows that remain when gaps are left out."""
+        places = self._runs / (self.grid.step_s * self.recording.rate_hz)
+        firsts = np.maximum(np.floor(places[:, 0]), rows.start).astype(np.int64)
+        stops = np.minimum(np.ceil(places[:, 1]), rows.stop).astype(np.int64)
+        firsts, stops = firsts[firsts < stops], stops[firsts < stops]
+        apart = np.flatnonzero(firsts[1:] - stops[:-1] > _BRIDGED_FRAMES / self.grid.frames_per_row)
+        return np.column_stack(
+            [np.append(firsts[:1], firsts[apart + 1]), np.append(stops[apart], stops[-1:])]
+        )
+
     def blocks(self, rows: range) -> Iterator[range]:
         """Cut rows into blocks of a good size for `density`, leaving out those inside a gap."""
         size = max(self._batch_frames // self.grid.frames_per_row, 1)
-        segments, row_samples = self.recording.segments, self.grid.step_s * self.recording.rate_hz
-        row, stop = rows.start, attrgetter("stop")
-        while (found := bisect_right(segments, row * row_samples, key=stop)) < len(segments):
-            row = max(row, int(segments[found].start / row_samples))
-            if row >= rows.stop:
-                return
-            yield range(row, min(row + size, rows.stop))
-            row += size
+        for first, stop in self.sounding(rows).tolist():
+            yield from (range(row, min(row + size, stop)) for row in range(first, stop, size))
 
     def density(self, rows: range) -> NDArray[np.float32]:
         """Return [row, bin] in µPa²/Hz, or full scale²/Hz if uncalibrated. A gap's rows are NaN."""
@@ -86,6 +106,9 @@ class Lofargram:
         def summed(first: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
             within = (np.arange(first, min(first + self._batch_frames, per_row)) + 0.5) / per_row
             centres = np.add.outer(np.arange(rows.start, rows.stop), within) * step
+            if self._in_a_gap(centres[0, 0], centres[-1, -1]):
+                silence = np.zeros((len(rows), self.grid.bins), np.float32)
+                return silence, np.zeros(len(rows), np.int64)
             power, heard = self._frame_power(np.rint(centres).astype(np.int64).ravel())
             if len(within) > 1:
                 power = power.reshape(*centres.shape, -1).sum(axis=1)
@@ -108,6 +131,12 @@ class Lofargram:
         from halocline.lofar.lofargram.background import normalised
 
         return normalised(density, side_bins=self.settings.background_bins)
+
+    def _in_a_gap(self, first: float, last: float) -> bool:
+        """Whether no sound lies between two decimated samples."""
+        factor = self.grid.factor
+        following = bisect_right(self._runs, (first - 1) * factor, key=lambda run: run[1])
+        return following == len(self._runs) or self._runs[following, 0] > (last + 1) * factor
 
     def _density_scale(self) -> NDArray[np.float32]:
         grid = self.grid
