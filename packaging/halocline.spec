@@ -12,10 +12,15 @@ STAGE = ROOT / "build" / "stage"  # build.py puts the icons and the licence noti
 
 # Tabs, commands and methods are imported by name, which the analysis cannot see.
 OURS = collect_submodules("halocline") + collect_submodules("halocline_app")
+# These libraries load their codecs by name too. Of imagecodecs, TIFF needs only a few.
+CODECS = [
+    "ftfy.bad_codecs.sloppy", "ftfy.bad_codecs.utf8_variants",
+    *(f"imagecodecs._{name}" for name in "shared shared_cython imcd deflate zlib jpeg8 zstd".split()),
+]
 UNUSED_MODULES = [
     "IPython", "PIL", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "dask",
     "distributed", "hypothesis", "matplotlib", "mypy", "pandas", "pyqtgraph.examples",
-    "pyqtgraph.opengl", "pytest", "setuptools", "tkinter", "yaml", "sqlite3", "readline",
+    "pyqtgraph.opengl", "pytest", "setuptools", "tkinter", "readline", "xarray",
     "_hashlib", "_ssl",  # the product never goes on line, and Python has its own hashes
     "scipy.io._fast_matrix_market._fmm_core",
     # Torch's compilers and cluster tools, and what only they need. Our optimiser is our own.
@@ -41,7 +46,7 @@ UNUSED_FILES = (
 
 analysis = Analysis(
     [str(ROOT / "packaging" / "entry.py")],
-    hiddenimports=OURS,
+    hiddenimports=OURS + CODECS,
     excludes=UNUSED_MODULES,
     datas=[
         *collect_data_files("halocline_resources"),
