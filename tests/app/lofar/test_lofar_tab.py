@@ -238,24 +238,24 @@ def test_a_raven_table_goes_out_and_comes_back_once(tab, window, settle, tmp_pat
 def test_a_long_timeline_shows_its_start_first_and_sharpens_on_zoom(
     window, open_sound, settle, qtbot, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(pictures, "_WHOLE_CELLS", 2**18)
+    monkeypatch.setattr(pictures, "_WHOLE_CELLS", 2**13)
     tab = open_sound(write_sound(tmp_path / "short.wav", 8))
     change(tab.model.search, find_lines=False)
     stages = []
     tab.model.recorded.drawn.listen(lambda: stages.append(tab.model.recorded.drawn.value))
-    open_sound(*(write_sound(tmp_path / f"1.25081{n}.wav") for n in ("0120000", "0150000")))
+    open_sound(*(write_sound(tmp_path / f"1.25081{n}.wav") for n in ("0120000", "0135000")))
     assert [drawn.complete for drawn in stages if drawn] == [False, True]
     assert tab.display.main.in_view.span_s[1] < 1000
     assert stages[-1].picture.pooling != (1, 1)
 
-    tab.display.overview.window_item.setRegion((10_790, 10_850))
-    qtbot.waitUntil(lambda: tab.model.view.span_s[0] > 10_000)  # told once the view has settled
+    tab.display.overview.window_item.setRegion((6590, 6650))
+    qtbot.waitUntil(lambda: tab.model.view.span_s[0] > 6000)  # told once the view has settled
     settle(window)
-    assert tab.display.main.in_view.span_s == pytest.approx((10_790, 10_850))
+    assert tab.display.main.in_view.span_s == pytest.approx((6590, 6650))
     detail = tab.model.recorded.detail.value
     heard_s = detail.centres()[1][np.isfinite(detail.levels_db[:, 80])]
     assert detail.pooling == (1, 1)
-    assert (heard_s[0], heard_s[-1]) == pytest.approx((10_800, 10_848), abs=1.1)
+    assert (heard_s[0], heard_s[-1]) == pytest.approx((6600, 6648), abs=1.1)
 
 
 def test_demon_names_shaft_and_blades(tab, window, settle):
