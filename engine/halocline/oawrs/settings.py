@@ -1,5 +1,6 @@
 """What the analyst chooses. Each group feeds one stage, so a change repeats only the rest."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 from halocline.oawrs import deconvolution
 from halocline.settings import Settings, refuse_unknown, setting
 
-MOST_PINGS_AVERAGED = 64
+MOST_PINGS_AVERAGED = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +43,27 @@ class BeamSettings(Settings, key="beams"):
     focus_m: float | None = setting(
         None,
         help="Focus at this distance. Otherwise echoes are focused at their own range, and "
-        "passive data on its loudest source.",
+        "each row of passive data on its loudest source.",
         low=1e-6,
+        advanced=True,
+    )
+    array_shape: str = setting(
+        "auto",
+        help="A towed line bends in every turn.",
+        choices={
+            "auto": "Estimate a line's bow from its sound, and use it if it clearly helps.",
+            "given": "Take the positions as they are given.",
+        },
+        advanced=True,
+    )
+    steady_tones: str = setting(
+        "auto",
+        help="Steady tones, such as your own ship's, draw stripes along their bearing.",
+        choices={
+            "auto": "Remove them from the echoes of a sweep, and keep them in passive data.",
+            "remove": "Always remove them.",
+            "keep": "Never remove them.",
+        },
         advanced=True,
     )
     beams: int | None = setting(
@@ -56,6 +76,10 @@ class BeamSettings(Settings, key="beams"):
         label="Show aliased bearings",
         advanced=True,
     )
+
+    @property
+    def fixed_focus_m(self) -> float:
+        return self.focus_m if self.near_field and self.focus_m else math.inf
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +107,12 @@ class ChannelSettings(Settings, key="channels"):
         "with over a hundred times it unless gains are equalised.",
         label="Leave out faulty channels",
     )
+    find_reversed: bool = setting(
+        True,
+        help="Turn channels that clearly oppose their neighbours in a loud wave.",
+        label="Correct reversed polarity",
+        advanced=True,
+    )
     equalise: bool = setting(
         False, help="Scale each channel to the median power in the band.", label="Equalise gains"
     )
@@ -99,9 +129,16 @@ class EchoSettings(Settings, key="echo"):
         high=1000,
     )
     sweep: str = setting(
-        "up",
-        help="Direction of the pulse's linear frequency sweep.",
-        choices={"up": "From low to high frequency.", "down": "From high to low frequency."},
+        "auto",
+        help="How the pulse's frequency changes.",
+        choices={
+            "auto": "Linear and rising, unless another sweep gives clearly sharper echoes.",
+            "up": "Linear, from low to high frequency.",
+            "down": "Linear, from high to low frequency.",
+            "hfm-up": "Hyperbolic, from low to high frequency.",
+            "hfm-down": "Hyperbolic, from high to low frequency.",
+            "cw": "One frequency. A range cell is then as long as the pulse.",
+        },
         advanced=True,
     )
     pulse_taper: float = setting(
@@ -116,6 +153,14 @@ class EchoSettings(Settings, key="echo"):
         help="A recording of your own pulse, used in place of the sweep. For baseband data it may "
         "hold I and Q as two channels.",
         file="Sound (*.wav *.flac *.aif *.aiff *.h5)",
+        advanced=True,
+    )
+    own_speed_mps: float | None = setting(
+        None,
+        help="Speed ahead of an array that moves with its source, whose Doppler is removed from "
+        "each beam. Automatic takes both speeds from the navigation.",
+        low=-100.0,
+        high=100.0,
         advanced=True,
     )
     range_m: tuple[float, float] | None = setting(
@@ -134,6 +179,13 @@ class PassiveSettings(Settings, key="passive"):
         low=0.0,
     )
     time_step_s: float | None = setting(None, help="Time averaged into each row.", low=1e-9)
+    find_speed: bool = setting(
+        True,
+        help="On an array that is not a line, follow a wave that crosses it faster than sound, as "
+        "one from above or below does.",
+        label="Follow steep waves",
+        advanced=True,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

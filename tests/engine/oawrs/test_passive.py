@@ -26,7 +26,7 @@ def test_a_broadband_record_is_sharpened_on_the_same_bearing(tones):
     )
     assert result.beams.bearing_deg[after.along_bearing.argmax()] == pytest.approx(-35, abs=0.6)
     assert after.bearing_width_deg < before.bearing_width_deg / 3
-    assert result.beams.focus_m == np.inf
+    assert np.isnan(result.beams.frames[0].focus_m).all()
 
 
 def test_a_source_one_array_length_away_is_found_and_focused(tones, peak_of):
@@ -34,7 +34,7 @@ def test_a_source_one_array_length_away_is_found_and_focused(tones, peak_of):
         -22, np.arange(503, 1800, 61.7), elements=32, distance_m=14, noise=0.1, seconds=1
     )
     result = oawrs.image(recording, method="cbf")
-    assert result.beams.focus_m == pytest.approx(14, rel=0.05)
+    assert result.beams.frames[0].focus_m == pytest.approx(14, rel=0.05)
     assert peak_of(result)[1] == pytest.approx(-22, abs=0.3)
 
 

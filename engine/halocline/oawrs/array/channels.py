@@ -1,97 +1,27 @@
-"""Which channel sits where along the array, and how much weight it deserves."""
+"""Which channel sits where in the array."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from halocline.array_types import Float64s
 from halocline.errors import InputError
-from halocline.oawrs import deconvolution
-from halocline.oawrs.settings import BeamSettings, ChannelSettings
+from halocline.oawrs.array.aperture import Aperture
+from halocline.oawrs.settings import ChannelSettings
 
 EMPTY = -1
 MOST_ELEMENTS = 4096
-_NOISY = 100.0  # times the median channel's power
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Aperture:
-    """The elements in their order along the array."""
-
-    channel: NDArray[np.int64]  # the file's channel at each element, or EMPTY
-    gain: Float64s  # 0 where an element is left out
-    spacing_m: float
-    sound_speed_mps: float
-    dead_channels: tuple[int, ...] = ()  # those that were found, not declared
-
-    @property
-    def elements(self) -> int:
-        return len(self.channel)
-
-    @property
-    def live(self) -> NDArray[np.bool_]:
-        return self.gain > 0
-
-    @property
-    def missing(self) -> tuple[int, ...]:
-        return tuple(np.flatnonzero(~self.live).tolist())
-
-    @property
-    def position_m(self) -> Float64s:
-        return (np.arange(self.elements) - (self.elements - 1) / 2) * self.spacing_m
-
-    @property
-    def length_m(self) -> float:
-        return self.elements * self.spacing_m
-
-    def spacing_wavelengths(self, frequency_hz: float) -> float:
-        return self.spacing_m * frequency_hz / self.sound_speed_mps
-
-    def checked(self, power: Float64s, settings: ChannelSettings) -> Self:
-        """Leave out dead and noisy elements and equalise the rest, by their power in the band."""
-        heard = self.live & (power > 0)
-        if heard.sum() < 2:
-            raise InputError(
-                "Fewer than two channels hold any sound in the band. Check the band, the sample "
-                "rate and the channel map."
-            )
-        live = self.live.copy()
-        if settings.find_dead:
-            live &= heard
-            live[heard] = deconvolution.find_live_channels(power[heard])
-        if settings.find_dead and not settings.equalise:
-            # One roaring channel would drown every beam. Many are a difference of gain.
-            noisy = live & (power > _NOISY * np.median(power[live]))
-            live &= ~noisy | (4 * noisy.sum() > live.sum())
-        gain = live.astype(float)
-        if settings.equalise:
-            gain[live & heard] = np.sqrt(np.median(power[live & heard]) / power[live & heard])
-        dead = tuple(self.channel[self.live & ~live].tolist())
-        return replace(self, gain=gain, dead_channels=dead)
-
-    def subapertures(self, settings: BeamSettings) -> list[slice]:
-        """Evenly spread parts of the array that hold at least two live elements."""
-        size = settings.subaperture_elements or self.elements
-        if size > self.elements:
-            raise InputError(
-                f"A sub-aperture of {size} does not fit in {self.elements} elements. Shorten it."
-            )
-        hop = max(1.0, size * (1 - settings.subaperture_overlap))
-        starts = np.linspace(0, self.elements - size, int((self.elements - size) / hop + 0.5) + 1)
-        parts = [slice(start, start + size) for start in np.rint(starts).astype(int).tolist()]
-        usable = [part for part in parts if self.live[part].sum() >= 2]
-        if not usable:
-            raise InputError("No sub-aperture has two live elements. Make them larger.")
-        return usable
+_SURVEYED_WITHIN = 0.01  # of the spacing: at half a wavelength, under two degrees of phase
 
 
 def place_channels(
-    settings: ChannelSettings, channels: int, spacing_m: float, sound_speed_mps: float
+    settings: ChannelSettings, channels: int, places_m: float | Float64s, sound_speed_mps: float
 ) -> Aperture:
-    """Apply the channel map and the list of channels left out."""
+    """Apply the channel map and the list of channels left out.
+
+    `places_m` is the spacing of an even line, or each channel's position [channel, 3].
+    """
     order = _listed(settings.channel_map, channels, "channel map") or range(channels)
     left_out = _listed(settings.left_out, channels, "list of channels left out")
     if len(order) > MOST_ELEMENTS:
@@ -106,6 +36,9 @@ def place_channels(
     gain = ((channel != EMPTY) & ~np.isin(channel, left_out)).astype(float)
     if gain.sum() < 2:
         raise InputError(f"Beamforming needs two channels or more, not {gain.sum():.0f}.")
+    if isinstance(places_m, np.ndarray):
+        channel, gain = channel[channel != EMPTY], gain[channel != EMPTY]
+        return _surveyed(channel, gain, places_m[channel], sound_speed_mps)
     # Closing up a gap unasked would move every later element, and so every bearing.
     unexplained = sorted(set(range(used[0], used[-1])) - set(used.tolist()) - set(left_out))
     if len(unexplained) > np.count_nonzero(channel == EMPTY):
@@ -114,8 +47,45 @@ def place_channels(
             "its place; if it is no part of the array, also list it as left out."
         )
     return Aperture(
-        channel=channel, gain=gain, spacing_m=spacing_m, sound_speed_mps=sound_speed_mps
+        channel=channel,
+        gain=gain,
+        place_m=_along_x((np.arange(len(channel)) - (len(channel) - 1) / 2) * places_m),
+        spacing_m=places_m,
+        sound_speed_mps=sound_speed_mps,
     )
+
+
+def _surveyed(
+    channel: np.ndarray, gain: Float64s, place_m: Float64s, sound_speed_mps: float
+) -> Aperture:
+    """Positions that turn out to be a line, or an even one, are served as such."""
+    place_m = place_m - place_m.mean(axis=0)
+    if not np.ptp(place_m[gain > 0], axis=0).any():
+        raise InputError("The elements in use all have the same position. Check the positions.")
+    given = Aperture(
+        channel=channel, gain=gain, place_m=place_m, spacing_m=None, sound_speed_mps=sound_speed_mps
+    )
+    axis = np.linalg.svd(place_m, full_matrices=False).Vh[0]
+    axis *= np.sign(axis[0] if abs(axis[0]) > 0.999 else (place_m[-1] - place_m[0]) @ axis) or 1
+    along_m, within_m = place_m @ axis, _SURVEYED_WITHIN * given.neighbour_m
+    if np.abs(place_m - np.outer(along_m, axis)).max() > within_m:
+        return given
+    order = np.argsort(along_m, kind="stable")
+    along_m = along_m[order]
+    even_m = np.linspace(-0.5, 0.5, len(order)) * np.ptp(along_m)
+    is_even = np.abs(along_m - even_m).max() <= 2 * within_m
+    return replace(
+        given,
+        channel=channel[order],
+        gain=gain[order],
+        place_m=_along_x(even_m if is_even else along_m),
+        spacing_m=float(even_m[1] - even_m[0]) if is_even else None,
+        turn_deg=-float(np.degrees(np.arctan2(*np.round(axis[1::-1], 9) + 0.0))),
+    )
+
+
+def _along_x(position_m: Float64s) -> Float64s:
+    return np.outer(position_m, [1.0, 0.0, 0.0])
 
 
 def _listed(text: str, channels: int, what: str) -> list[int]:

@@ -68,8 +68,13 @@ def matched_band(setup: ArraySetup, echo: EchoSettings, *, baseband: bool) -> Ba
     centre_hz, width_hz, pulse_s = setup.centre_frequency_hz, setup.bandwidth_hz, setup.pulse_s
     if centre_hz is not None and not pulse_s:
         width_hz = width_hz or _IMPULSE_BANDWIDTH * centre_hz
+    if pulse_s and echo.sweep == "cw":
+        width_hz = 1 / pulse_s
     if centre_hz is None or width_hz is None:
-        raise InputError("Active data needs its centre frequency and bandwidth. Give both.")
+        raise InputError(
+            "Active data needs its centre frequency and bandwidth. Give both, or for a pulse of "
+            "one frequency set the sweep to cw."
+        )
     if not pulse_s:
         return Band(
             centre_hz=centre_hz,
@@ -82,10 +87,21 @@ def matched_band(setup: ArraySetup, echo: EchoSettings, *, baseband: bool) -> Ba
     if count > LONGEST_REPLICA:
         raise InputError(f"A pulse of {pulse_s:g} s over {width_hz:g} Hz is too long. Check both.")
     share = (np.arange(count) + 0.5) / count
-    cycles = (1 if echo.sweep == "up" else -1) * width_hz * pulse_s / 2 * (share - 0.5) ** 2
+    cycles = pulse_s * _sweep_cycles_per_s(echo.sweep, share, centre_hz, width_hz)
     pulse = tukey(share, echo.pulse_taper) * np.exp(2j * np.pi * cycles)
     spectrum = _Spectrum(pulse, count / pulse_s, centre_hz, first_s=pulse_s / count / 2)
     return spectrum.matched(centre_hz, max(width_hz, 1 / pulse_s), pulse_s)
+
+
+def _sweep_cycles_per_s(sweep: str, share: Float64s, centre_hz: float, width_hz: float) -> Float64s:
+    """The pulse's phase about its centre frequency, over its length, at each `share` of that."""
+    rise_hz = 0.0 if sweep == "cw" else -width_hz if sweep.endswith("down") else width_hz
+    if not sweep.startswith("hfm"):
+        return rise_hz / 2 * (share - 0.5) ** 2
+    if width_hz >= 2 * centre_hz:
+        raise InputError("A hyperbolic sweep cannot reach 0 Hz. Check the bandwidth.")
+    first_hz, last_hz = centre_hz - rise_hz / 2, centre_hz + rise_hz / 2  # the period is linear
+    return -first_hz * last_hz / rise_hz * np.log1p(-rise_hz / last_hz * share) - centre_hz * share
 
 
 def listening_bands(low_hz: float, high_hz: float) -> list[Band]:

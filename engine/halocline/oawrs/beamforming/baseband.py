@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 from halocline.array_types import Float64s
 from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording
-from halocline.oawrs.array.channels import Aperture
-from halocline.oawrs.beamforming.bands import Band, carrier_of
+from halocline.oawrs.array.aperture import Aperture
+from halocline.oawrs.beamforming.bands import Band, carrier_of, tukey
 from halocline.parallel import map_blocks
 from halocline.progress import Progress, silent
 
@@ -33,6 +34,17 @@ class Baseband:
     @property
     def power(self) -> Float64s:
         return np.asarray((np.abs(self.samples) ** 2).mean(axis=0, dtype=float))
+
+    def of_elements(self, chosen: NDArray[np.integer]) -> Self:
+        return replace(self, samples=self.samples[:, chosen])
+
+    def spectra(self, starts: NDArray[np.integer], size: int, slopes: float) -> Signals:
+        """[frequency, window, element] of Tukey windows, in the FFT's order."""
+        index, share = starts + np.arange(size)[:, None], (np.arange(size)[:, None] + 0.5) / size
+        window = tukey(share, slopes) * ((index >= 0) & (index < len(self.samples)))
+        windows = self.samples.take(index, axis=0, mode="clip")
+        windows *= window.astype(np.float32)[..., None]
+        return np.fft.fft(windows, axis=0, norm="ortho")
 
 
 def fast_size(least: int) -> int:
@@ -67,7 +79,8 @@ def samples_per_row(band: Band, row_s: float) -> int:
 def recorded_band_hz(recording: ArrayRecording) -> tuple[float, float]:
     half_hz = recording.setup.sample_rate_hz / 2
     if recording.samples.dtype.kind != "c":
-        return 0.0, half_hz
+        zone = getattr(recording.setup, "nyquist_zone", 1)
+        return (zone - 1) * half_hz, zone * half_hz
     carrier_hz = carrier_of(recording.setup)
     return max(0.0, carrier_hz - half_hz), carrier_hz + half_hz
 
@@ -134,15 +147,19 @@ def to_baseband(
     elements, length = samples.shape
     rate_hz, real = recording.setup.sample_rate_hz, samples.dtype.kind != "c"
     shift_hz, bin_hz = 0.0 if real else carrier_of(recording.setup), rate_hz / length
+    zone = getattr(recording.setup, "nyquist_zone", 1) if real else 1
     outputs, picks = [], []
     for band in bands:
         size = length // row_samples * samples_per_row(band, row_samples / rate_hz)
         centre = round((band.centre_hz - shift_hz) / bin_hz)
         reach = min(int(band.occupied_hz / 2 / bin_hz), (size - 1) // 2)
-        lowest = 1 if real else -((length - 1) // 2)
-        bins = np.arange(max(centre - reach, lowest), min(centre + reach, (length - 1) // 2) + 1)
+        lowest, highest = -((length - 1) // 2), (length - 1) // 2
+        if real:  # the bins of the recorded zone, which sampling folded down into the first
+            lowest, highest = (zone - 1) * length // 2 + 1, (zone * length - 1) // 2
+        bins = np.arange(max(centre - reach, lowest), min(centre + reach, highest) + 1)
         response = band.response(shift_hz + bins * bin_hz) * np.sqrt((1 + real) * size / length)
-        picks.append((bins, bins - centre, response.astype(np.complex64)))
+        folded = np.minimum(bins % length, -bins % length) if real else bins
+        picks.append((folded, bins - centre, response.astype(np.complex64)))
         outputs.append(
             Baseband(
                 samples=np.empty((size, elements), np.complex64),
@@ -156,6 +173,8 @@ def to_baseband(
         part = slice(first, first + _CHANNELS_AT_ONCE)
         # NumPy keeps single precision, at four times the speed, only when it normalises.
         spectrum = (np.fft.rfft if real else np.fft.fft)(samples[part], norm="ortho")
+        if zone % 2 == 0:
+            np.conjugate(spectrum, out=spectrum)
         for output, (bins, places, response) in zip(outputs, picks, strict=True):
             narrow = np.zeros((len(spectrum), len(output.samples)), np.complex64)
             narrow[:, places] = spectrum[:, bins] * response

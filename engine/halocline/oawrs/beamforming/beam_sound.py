@@ -7,7 +7,7 @@ import numpy as np
 from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording, SoundRecording
 from halocline.oawrs import deconvolution
-from halocline.oawrs.array.channels import Aperture
+from halocline.oawrs.array.aperture import Aperture
 from halocline.oawrs.beamforming.bands import carrier_of
 from halocline.oawrs.beamforming.baseband import fast_size, read_elements, recorded_band_hz
 from halocline.oawrs.beamforming.beams import refuse_huge

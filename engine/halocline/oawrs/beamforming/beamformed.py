@@ -34,9 +34,12 @@ def place_of(image: BeamformedImage) -> ArraySetup:
 
 def beams_of_image(image: BeamformedImage, given: PatternSettings) -> Beams:
     """The image on rising, even axes."""
-    if min(image.cbf_db.shape) < 2 or np.abs(image.bearing_deg).max() > 90.001:
+    span_deg = float(np.ptp(image.bearing_deg))
+    full_circle = 350 < span_deg <= 360
+    if min(image.cbf_db.shape) < 2 or not (full_circle or np.abs(image.bearing_deg).max() < 90.001):
         raise InputError(
-            "A beamformed image needs two ranges or more, and bearings within 90° of broadside."
+            "A beamformed image needs two ranges or more, and bearings within 90° of broadside or "
+            "all the way round."
         )
     with np.errstate(over="ignore"):
         cbf = np.power(10, np.asarray(image.cbf_db, np.float32) / 10)
@@ -45,6 +48,7 @@ def beams_of_image(image: BeamformedImage, given: PatternSettings) -> Beams:
     cbf, bearing_deg = _evenly(cbf, image.bearing_deg, axis=1)
     place, pattern = place_of(image), pattern_of(image, given)
     described = pattern.spacing_wavelengths is not None and pattern.image_taper is not None
+    described &= not full_circle
     taper = pattern.image_taper or "rect"
     weights = deconvolution.taper_weights(taper, pattern.elements or 2)
     latitude, longitude = place.latitude_deg, place.longitude_deg
@@ -63,6 +67,7 @@ def beams_of_image(image: BeamformedImage, given: PatternSettings) -> Beams:
         bearing_deg=bearing_deg,
         frames=(Frame(pose=pose, cbf=cbf),),
         taper=taper,
+        full_circle=full_circle,
         elements=pattern.elements if described else None,
         spacing_wavelengths=pattern.spacing_wavelengths or 0.5,
         looks=pattern.independent_looks,

@@ -1,16 +1,17 @@
 """The bearing-time record of passive data, read in blocks however long it is."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from halocline.array_types import Float64s
 from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording
-from halocline.oawrs.array.channels import Aperture
+from halocline.oawrs.array.aperture import Aperture
 from halocline.oawrs.array.navigation import pose_at
 from halocline.oawrs.beamforming.bands import listening_bands
 from halocline.oawrs.beamforming.baseband import (
@@ -22,18 +23,14 @@ from halocline.oawrs.beamforming.baseband import (
     samples_per_row,
     to_baseband,
 )
-from halocline.oawrs.beamforming.beams import (
-    Beamformer,
-    Beams,
-    Frame,
-    bearing_grid,
-    refuse_huge,
-    stacked,
-)
-from halocline.oawrs.beamforming.focusing import loudest_distance_m
-from halocline.oawrs.beamforming.snapshots import completed
+from halocline.oawrs.beamforming.beamformer import Beamformer
+from halocline.oawrs.beamforming.beams import Beams, Frame, array_facts, bearing_grid, refuse_huge
+from halocline.oawrs.beamforming.corrections import calibrating
+from halocline.oawrs.beamforming.corrections.refocusing import Refocuser
+from halocline.oawrs.beamforming.corrections.tones import remove_tones
+from halocline.oawrs.beamforming.snapshots import Looks, completed, stacked
 from halocline.oawrs.beamforming.steering import FILTER_TAIL
-from halocline.oawrs.maps.geometry import Pose
+from halocline.oawrs.beamforming.uneven.stand_in import StandIn
 from halocline.oawrs.settings import PassiveSettings, Recipe
 from halocline.parallel import map_blocks
 from halocline.progress import Progress
@@ -44,13 +41,22 @@ _AUTOMATIC_ROWS = 120
 _PROBES = 4
 
 
+class _Poolable(Protocol):
+    def pooled(self, other: Self) -> Self: ...
+
+
+Part = TypeVar("Part", bound=_Poolable)
+
+
 def round_up_nicely(value: float) -> float:
     """The next of 1, 2, 5, 10, 20 ..."""
     decade = 10.0 ** math.floor(math.log10(value))
     return next(step * decade for step in (1, 2, 5, 10) if step * decade >= value * (1 - 1e-9))
 
 
-def listening_band_hz(recording: ArrayRecording, settings: PassiveSettings) -> tuple[float, float]:
+def listening_band_hz(
+    recording: ArrayRecording, aperture: Aperture, settings: PassiveSettings
+) -> tuple[float, float]:
     setup, (lowest_hz, highest_hz) = recording.setup, recorded_band_hz(recording)
     if settings.band_hz is not None:
         low_hz, high_hz = max(settings.band_hz[0], lowest_hz), min(settings.band_hz[1], highest_hz)
@@ -64,11 +70,11 @@ def listening_band_hz(recording: ArrayRecording, settings: PassiveSettings) -> t
     if setup.centre_frequency_hz is not None and setup.bandwidth_hz is not None:
         centre_hz, half_hz = setup.centre_frequency_hz, setup.bandwidth_hz / 2
         named = replace(settings, band_hz=(max(centre_hz - half_hz, 0), centre_hz + half_hz))
-        return listening_band_hz(recording, named)
+        return listening_band_hz(recording, aperture, named)
     margin_hz = 0.05 * (highest_hz - lowest_hz)
     if lowest_hz > 0:
         return lowest_hz + margin_hz, highest_hz - margin_hz
-    high_hz = min(setup.sound_speed_mps / (2 * setup.element_spacing_m), highest_hz - margin_hz)
+    high_hz = min(setup.sound_speed_mps / (2 * aperture.neighbour_m), highest_hz - margin_hz)
     return high_hz / 4, high_hz
 
 
@@ -79,14 +85,15 @@ class _Block:
     recorded: Float64s  # share of each tick
 
 
-class _Listener:
+class Listener:
     """Cuts a ping into ticks, a whole number of which make a row, and filters runs of them."""
 
     def __init__(
-        self, recording: ArrayRecording, ping: int, aperture: Aperture, settings: PassiveSettings
+        self, recording: ArrayRecording, ping: int, aperture: Aperture, recipe: Recipe
     ) -> None:
-        self._recording, self._ping, self._aperture = recording, ping, aperture
-        self.band_hz = listening_band_hz(recording, settings)
+        self.recording, self.ping, self.given, self.recipe = recording, ping, aperture, recipe
+        settings = recipe.passive
+        self.band_hz = listening_band_hz(recording, aperture, settings)
         self.bands = listening_bands(*self.band_hz)
         rate_hz, length = recording.setup.sample_rate_hz, recording.samples.shape[1]
         cell_s = 1 / self.bands[0].width_hz
@@ -132,64 +139,110 @@ class _Listener:
     def filtered(self, ticks: range) -> _Block:
         start = (ticks.start - self._margin) * self.tick
         stop = start + fast_size(len(ticks) + 2 * self._margin) * self.tick
-        samples, recorded = read_elements(self._recording, self._aperture, self._ping, start, stop)
+        samples, recorded = read_elements(self.recording, self.given, self.ping, start, stop)
         own = slice(self._margin, self._margin + len(ticks))
         sizes = [samples_per_row(band, self.tick_s) for band in self.bands]
-        return _Block(
-            signals=to_baseband(samples, self._recording, self.bands, self.tick),
+        block = _Block(
+            signals=to_baseband(samples, self.recording, self.bands, self.tick),
             spans=[range(own.start * size, own.stop * size, size) for size in sizes],
             recorded=recorded.reshape(-1, self.tick)[own].mean(axis=1),
         )
+        if self.recipe.beam.steady_tones == "remove":
+            for signals, span in zip(block.signals, block.spans, strict=True):
+                remove_tones(signals, span)
+        return block
+
+    def checked(self) -> tuple[Aperture, Float64s]:
+        """The aperture, as a few stretches of the sound bear it out, and each band's power."""
+        blocks = list(self.blocks())
+        spread = np.unique(np.linspace(0, len(blocks) - 1, _PROBES).astype(int))
+        probes = [self.filtered(blocks[index]) for index in spread]
+        powers = np.sum([[signals.power for signals in probe.signals] for probe in probes], axis=0)
+        if not powers.any():  # the probes fell in silence, which says nothing about the channels
+            return self.given, np.ones(len(self.bands))
+        aperture = self.given.checked(powers.sum(axis=0), self.recipe.channels)
+        heard = [(probe.signals, probe.spans) for probe in probes]
+        aperture = calibrating.by_noise(aperture, heard, self.recipe)
+        return aperture, powers @ aperture.gain**2
+
+    def by_row(self, form: Callable[[_Block, int], Part], progress: Progress) -> list[Part]:
+        """`form` of every block and its ticks to a row, with the parts of one row pooled."""
+
+        def work(ticks: range) -> Part:
+            return form(self.filtered(ticks), min(self.row_ticks, len(ticks)))
+
+        blocks, finished = list(self.blocks()), list[Part]()
+        for ticks, piece in zip(blocks, map_blocks(work, blocks), strict=True):
+            if ticks.start % self.row_ticks:
+                piece = finished.pop().pooled(piece)
+            finished.append(piece)
+            progress(ticks.stop / blocks[-1].stop)
+        return finished
 
 
-def listen(
-    recording: ArrayRecording, ping: int, aperture: Aperture, recipe: Recipe, progress: Progress
-) -> Beams:
-    listener = _Listener(recording, ping, aperture, recipe.passive)
-    spacing_wavelengths = aperture.spacing_wavelengths(listener.bands[-1].centre_hz)
-    elements = recipe.beam.subaperture_elements or aperture.elements
-    bearing_deg = bearing_grid(recipe.beam, spacing_wavelengths, max(360, 15 * elements // 2))
-    row_s = listener.row_ticks * listener.tick_s
-    kept = sum(min(samples_per_row(band, row_s), aperture.elements) for band in listener.bands)
+def listen(listener: Listener, aperture: Aperture, powers: Float64s, progress: Progress) -> Beams:
+    recipe, bands = listener.recipe, listener.bands
+    bearing_deg = bearing_grid(recipe.beam, listener.given, bands[-1].centre_hz, fineness=0.5)
+    row_s, focus_m = listener.row_ticks * listener.tick_s, recipe.beam.fixed_focus_m
+    kept = sum(min(samples_per_row(band, row_s), aperture.elements) for band in bands)
     columns = max(len(bearing_deg), kept * aperture.elements)
     refuse_huge(listener.rows, columns, "Choose a longer time step.")
+    formers = [Beamformer(aperture, band, recipe.beam) for band in bands]
+    pose = pose_at(listener.recording, listener.ping)
+    pose = replace(pose, axis_deg=pose.axis_deg + aperture.turn_deg)
+    near = recipe.beam.near_field and recipe.beam.focus_m is None
+    steep = recipe.passive.find_speed and math.isinf(focus_m)
+    refocuser = Refocuser(aperture, bands[-1].centre_hz, near=near, steep=steep)
 
-    blocks = list(listener.blocks())
-    spread = np.unique(np.linspace(0, len(blocks) - 1, _PROBES).astype(int))
-    probes = [listener.filtered(blocks[index]) for index in spread]
-    powers = np.array([sum(signals.power for signals in probe.signals) for probe in probes])
-    if powers.any():  # else the probes fell in silence, which says nothing about the channels
-        aperture = aperture.checked(powers.sum(axis=0), recipe.channels)
-    progress(0.05)
-    focus_m = math.inf
-    if recipe.beam.near_field:
-        loudest = probes[int(powers.sum(axis=1).argmax())]
-        focus_m = recipe.beam.focus_m or loudest_distance_m(
-            loudest.signals, loudest.spans, aperture, progress
+    def refocus(block: _Block, ticks: int) -> Float64s:
+        return refocuser.refocus(block.signals, [span[::ticks] for span in block.spans])
+
+    def form(block: _Block, ticks: int) -> Frame:
+        """The block's rows, whose `pings` counts ticks so that parts of one row pool rightly."""
+        focus_deg, distance_m, speed_mps = refocus(block, ticks).T
+        each = list(zip(formers, block.signals, (s[::ticks] for s in block.spans), strict=True))
+        sides = [
+            reduce(np.add, (former.image(*band, side_deg, focus_m) for former, *band in each))
+            for side_deg in aperture.sides_deg(bearing_deg)
+        ]
+        looks = [
+            former.looks(completed(signals, aperture), rows, focus_m)
+            for former, signals, rows in each
+            if aperture.is_even
+        ]
+        recorded = block.recorded.reshape(-1, ticks).mean(axis=1)
+        return Frame(
+            pose=pose,
+            cbf=np.max(sides, axis=0),
+            looks=tuple(looks),
+            pings=ticks,
+            recorded=recorded,
+            focus_deg=focus_deg,
+            focus_m=distance_m,
+            apparent_speed_mps=speed_mps,
         )
-    del probes
-    formers = [Beamformer(aperture, band, recipe.beam, bearing_deg) for band in listener.bands]
-    pose = pose_at(recording, ping)
 
-    def form(ticks: range) -> Frame:
-        return _form(listener.filtered(ticks), listener.row_ticks, formers, focus_m, pose)
-
-    finished: list[Frame] = []
-    for ticks, piece in zip(blocks, map_blocks(form, blocks), strict=True):
-        if ticks.start % listener.row_ticks:
-            piece = finished.pop().pooled(piece)
-        finished.append(piece)
-        progress(0.15 + 0.85 * ticks.stop / blocks[-1].stop)
-    frame = _whole(finished)
+    frame = _whole(listener.by_row(form, progress))
     low_hz, high_hz = listener.band_hz
     if not (frame.cbf > 0).any():
         raise InputError(
             f"No channel holds any sound from {low_hz:.4g} to {high_hz:.4g} Hz. Check the band and "
             "the dataset."
         )
+    if not aperture.is_even:
+        line, recorded = StandIn(formers, powers), frame.recorded
+
+        def stand_in(block: _Block, ticks: int) -> Looks:
+            refocus(block, ticks)
+            return line.looks(block.signals, block.spans, ticks, lambda _: focus_m)
+
+        def work(step: Progress) -> Looks:
+            return _made_up(stacked(listener.by_row(stand_in, step)), recorded)
+
+        looks = float(powers.sum() ** 2 / (powers**2 / [b.width_hz * row_s for b in bands]).sum())
+        frame = replace(frame, deferred=(line.deferred(work, looks, bearing_deg),))
     notices = [f"Listening from {low_hz:.4g} to {high_hz:.4g} Hz."]
-    if math.isfinite(focus_m):
-        notices.append(f"Focused at {focus_m:.3g} m.")
+    notices += calibrating.bow_notices(aperture) + _focus_notices(frame, focus_m)
     return Beams(
         active=False,
         rows=(np.arange(listener.rows) + 0.5) * row_s,
@@ -197,41 +250,52 @@ def listen(
         bearing_deg=bearing_deg,
         frames=(frame,),
         taper=recipe.beam.taper,
-        elements=formers[0].elements,
-        spacing_wavelengths=spacing_wavelengths,
-        looks=sum(looks.independent for looks in frame.looks),
-        subapertures=tuple(formers[0].parts),
-        dead_channels=aperture.dead_channels,
-        missing_elements=aperture.missing,
-        noise_gain=formers[0].noise_gain,
+        looks=None,
         band_hz=listener.band_hz,
         focus_m=focus_m,
         notices=tuple(notices),
+        **array_facts(formers, powers),
     )
 
 
-def _form(
-    block: _Block, row_ticks: int, formers: Sequence[Beamformer], focus_m: float, pose: Pose
-) -> Frame:
-    """The block's rows, whose `pings` counts ticks so that parts of one row pool rightly."""
-    ticks = min(row_ticks, len(block.recorded))
-    images, looks = [], []
-    for former, signals, span in zip(formers, block.signals, block.spans, strict=True):
-        rows = span[::ticks]
-        images.append(former.image(signals, rows, focus_m))
-        looks.append(former.looks(completed(signals, former.aperture), rows, focus_m))
-    recorded = block.recorded.reshape(-1, ticks).mean(axis=1)
-    cbf = reduce(np.add, images)
-    return Frame(pose=pose, cbf=cbf, looks=tuple(looks), pings=ticks, recorded=recorded)
+def _focus_notices(frame: Frame, fixed_m: float) -> list[str]:
+    if math.isfinite(fixed_m):
+        return [f"Focused at {fixed_m:.3g} m."]
+    assert frame.focus_m is not None and frame.apparent_speed_mps is not None
+    distance_m, speed_mps = frame.focus_m, frame.apparent_speed_mps
+    found = [
+        (np.isfinite(distance_m), distance_m, "is focused, at about {:,.3g} m"),
+        (np.isfinite(speed_mps), speed_mps, "is followed at its own speed, about {:,.0f} m/s"),
+    ]
+    return [
+        f"In {rows.sum()} of {len(rows)} rows, the loudest source "
+        f"{words.format(np.median(values[rows]))}."
+        for rows, values, words in found
+        if rows.any()
+    ]
+
+
+def _make_up(recorded: Float64s | float) -> np.ndarray:
+    """The factor [row, 1] that makes up for short gaps; NaN for a row that is mostly gap."""
+    shares = np.asarray(recorded, np.float32)[:, None]
+    return np.where(shares >= 0.49, 1 / np.maximum(shares, 0.49), np.nan)
+
+
+def _made_up(looks: Looks, recorded: Float64s | float) -> Looks:
+    looks.snapshots[...] *= np.sqrt(np.nan_to_num(_make_up(recorded)))[..., None]
+    return looks
 
 
 def _whole(frames: Sequence[Frame]) -> Frame:
-    """All rows, with levels made up for short gaps, and rows that are mostly gap left unknown."""
     recorded = np.concatenate([frame.recorded for frame in frames])
-    make_up = np.where(recorded >= 0.49, 1 / np.maximum(recorded, 0.49), np.nan)
-    make_up = make_up.astype(np.float32)[:, None]
-    looks = tuple(stacked(band) for band in zip(*(frame.looks for frame in frames), strict=True))
-    for band in looks:
-        band.snapshots[...] *= np.sqrt(np.nan_to_num(make_up))[..., None]
-    cbf = np.concatenate([frame.cbf for frame in frames]) * make_up
-    return Frame(pose=frames[0].pose, cbf=cbf, looks=looks, recorded=recorded)
+    bands = zip(*(frame.looks for frame in frames), strict=True)
+    return Frame(
+        pose=frames[0].pose,
+        cbf=np.concatenate([frame.cbf for frame in frames]) * _make_up(recorded),
+        looks=tuple(_made_up(stacked(band), recorded) for band in bands),
+        recorded=recorded,
+        **{
+            name: np.concatenate([getattr(frame, name) for frame in frames])
+            for name in ("focus_deg", "focus_m", "apparent_speed_mps")
+        },
+    )

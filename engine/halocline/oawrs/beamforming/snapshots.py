@@ -4,17 +4,20 @@ True-delay beams over one period of bearing are transformed back to a virtual ar
 are the same number of wavelengths apart at every frequency of the band.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.oawrs.array.channels import Aperture
+from halocline.array_types import Float64s
+from halocline.oawrs.array.aperture import Aperture
+from halocline.oawrs.array.response import Response, phasors
 from halocline.oawrs.beamforming.bands import Band
 from halocline.oawrs.beamforming.baseband import Baseband, Signals
-from halocline.oawrs.beamforming.steering import phasors
 from halocline.oawrs.deconvolution import taper_weights
+from halocline.progress import Progress
 
 _LEAST_VIRTUAL_GAIN = 0.85  # below this, restoring an element would mostly amplify its errors
 _BAND_BELOW_REFERENCE = 0.03  # of its power
@@ -35,7 +38,7 @@ class VirtualArray:
         self.sines = cycles / self.spacing_wavelengths
 
         # A hole in the array, and either end, moves along the virtual array with frequency.
-        place = aperture.position_m / aperture.spacing_m
+        place = aperture.position_m / aperture.neighbour_m
         present = place[aperture.live | _predictable(aperture)]
         gain = np.zeros(aperture.elements)
         for stretch, share in zip((band.centre_hz + offset_hz) / reference_hz, power, strict=True):
@@ -115,6 +118,30 @@ class Looks:
         """Independent looks in all sub-apertures. An element that they share counts once."""
         covered = len({element for part in parts for element in range(part.start, part.stop)})
         return self.independent * covered / (parts[0].stop - parts[0].start)
+
+
+@dataclass(kw_only=True, eq=False)
+class DeferredLooks:
+    """The looks of an array that is not an even line. They take work, so they wait to be needed."""
+
+    work: Callable[[Progress], Looks]
+    response: Response  # of the conventional beams
+    independent: float
+    elements: int  # of the even line that stands in for the array
+    # [side, bearing] of the image: the sine at which that line sees it. Sides are averaged.
+    sines: Float64s
+    beams_per_unit: Float64s  # [side, bearing]: that line's, in the measure of `Response.area`
+    _done: Looks | None = None
+
+    def __call__(self, progress: Progress) -> Looks:
+        if self._done is None:
+            self._done = self.work(progress)
+        return self._done
+
+
+def stacked(pieces: Sequence[Looks]) -> Looks:
+    """The looks of consecutive runs of rows, as one."""
+    return replace(pieces[0], snapshots=np.concatenate([piece.snapshots for piece in pieces]))
 
 
 def compacted(snapshots: Signals) -> Signals:

@@ -1,21 +1,33 @@
 """Delay and sum with true delays, for plane or curved wavefronts."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from halocline.array_types import Float64s
+from halocline.oawrs.array.response import phasors
 from halocline.oawrs.beamforming.baseband import Baseband, Signals, fast_size
 
+__all__ = ["FILTER_TAIL", "Shaping", "advance_and_sum", "arrival_delays_s", "phasors"]
+
 FILTER_TAIL = 16  # samples after which a delay filter has fallen about 60 dB
+
+
+class Shaping(NamedTuple):
+    """A further filter for each beam."""
+
+    response: Callable[[Float64s], NDArray[np.inexact]]  # [frequency, beam]
+    reach_s: float
 
 
 def arrival_delays_s(
     position_m: Float64s, sines: Float64s, sound_speed_mps: float, distance_m: ArrayLike = math.inf
 ) -> Float64s:
-    """[element, beam]: how much later than the array's centre each element hears a source.
+    """[element, beam]: how much later than its centre each element of a line hears a source.
 
     `distance_m` is one value, or one for each beam. A sine beyond 1 is a wave slower than sound.
     """
@@ -29,16 +41,13 @@ def arrival_delays_s(
     return extra_m / sound_speed_mps
 
 
-def phasors(cycles: NDArray[np.floating]) -> Signals:
-    """exp(2 pi j cycles), several times quicker than `np.exp`."""
-    angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
-    out = np.empty(angle.shape, np.complex64)
-    out.real, out.imag = np.cos(angle), np.sin(angle)
-    return out
-
-
 def advance_and_sum(
-    signals: Baseband, advance_s: Float64s, weights: NDArray[np.floating], start: int, stop: int
+    signals: Baseband,
+    advance_s: Float64s,
+    weights: NDArray[np.floating],
+    start: int,
+    stop: int,
+    shaping: Shaping | None = None,
 ) -> Signals:
     """out[t, j] = sum over i of weights[i, j] * signals[t + advance_s[i, j], i], start <= t < stop.
 
@@ -48,7 +57,8 @@ def advance_and_sum(
     weights = np.broadcast_to(weights, advance_s.shape)
     used = np.flatnonzero(weights.any(axis=1))
     advance_s, count = advance_s[used], stop - start
-    guard = FILTER_TAIL + math.ceil(np.abs(advance_s).max(initial=0) * signals.rate_hz)
+    reach_s = np.abs(advance_s).max(initial=0) + (shaping.reach_s if shaping else 0)
+    guard = FILTER_TAIL + math.ceil(reach_s * signals.rate_hz)
     size = fast_size(min(count + 2 * guard, 8 * guard))
     hop = size - 2 * guard
     blocks = -(-count // hop)
@@ -72,5 +82,7 @@ def advance_and_sum(
     for frequency in rising:
         np.matmul(spectra[frequency], steering, out=beams[frequency])
         steering *= turn
+    if shaping:
+        beams *= shaping.response(signals.carrier_hz + offset_hz).astype(np.complex64)[:, None]
     np.fft.ifft(beams, axis=0, norm="ortho", out=beams)
     return beams[guard : guard + hop].swapaxes(0, 1).reshape(blocks * hop, -1)[:count]

@@ -18,9 +18,26 @@ _FROM_ELEMENTS_DB, _FROM_IMAGE_DB = 50.0, 45.0
 
 
 class Mark(IntFlag):
-    ALIASED = 1  # at this spacing, the bearing repeats one nearer to broadside
+    """Why a cell of a deconvolved image should not be taken as it looks."""
+
+    ALIASED = 1
     BEYOND_ENDFIRE = 2
-    MASKED = 4  # so far below a strong target at the same range that echoes may be lost or invented
+    MASKED = 4
+    FELL_BACK = 8
+    CLIPPED = 16
+
+    @property
+    def meaning(self) -> str:
+        return ", ".join(_MEANINGS[mark] for mark in self)
+
+
+_MEANINGS = {
+    Mark.ALIASED: "repeats a bearing nearer to broadside",
+    Mark.BEYOND_ENDFIRE: "beyond end-fire",
+    Mark.MASKED: "too far below a strong target in this row to trust",
+    Mark.FELL_BACK: "shown as CBF, since no set of plane waves fits",
+    Mark.CLIPPED: "recorded with clipping, so it reads low",
+}
 
 
 def unambiguous_sine(spacing_wavelengths: float) -> float:

@@ -192,3 +192,10 @@ class ElementSource(Source):
                 vectors = np.linalg.qr(vectors, mode="r")
             groups.append(LookGroup(vectors, live, members.sum() / total))
         return groups
+
+
+class StandInSource(ElementSource):
+    """An even line worked out from another array. Its channels were judged before that."""
+
+    def _live_channels(self, declared: ArrayLike | None) -> tuple[Mask, bool]:
+        return np.ones(self._snapshots.shape[1:], bool), True

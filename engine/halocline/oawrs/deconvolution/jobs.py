@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from halocline.array_types import Float64s, Indices
 from halocline.errors import InputError
 from halocline.oawrs.deconvolution.grids import BearingGrid, checked_sines
-from halocline.oawrs.deconvolution.inputs import ElementSource, ImageSource, Source
+from halocline.oawrs.deconvolution.inputs import ElementSource, ImageSource, Source, StandInSource
 from halocline.oawrs.deconvolution.methods import METHODS, Weights, refusal
 from halocline.oawrs.deconvolution.neighbours import OFFSETS, with_borrowed_looks
 from halocline.oawrs.deconvolution.tapers import taper_weights
@@ -102,6 +102,26 @@ def deconvolve_snapshots(
     _require_fit(method, source, weights)
     result = _run(source, method, looks, weights, iterations, neighbour_gap, progress, on_rows)
     return result.reshape((*np.shape(snapshots)[:-2], len(grid.positions)))
+
+
+def deconvolve_stand_in(
+    snapshots: np.ndarray,
+    sines: Float64s,
+    *,
+    spacing_wavelengths: float,
+    looks: float,
+    method: str,
+    weights: Weights,
+    iterations: int | None,
+    neighbour_gap: int | None,
+    progress: Progress,
+    on_rows: OnRows,
+) -> Float64s:
+    """As `deconvolve_snapshots`, for the even line that stands in for another array."""
+    elements = snapshots.shape[2]
+    grid = BearingGrid(sines, elements, spacing_wavelengths)
+    source = StandInSource(snapshots, grid, np.ones(elements), live=None)
+    return _run(source, method, looks, weights, iterations, neighbour_gap, progress, on_rows)
 
 
 def estimate_looks(

@@ -1,6 +1,8 @@
 """Hands beams to a deconvolution method, with the beam pattern and looks that they really have."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ from halocline.array_types import Float64s
 from halocline.errors import InputError
 from halocline.oawrs import deconvolution
 from halocline.oawrs.beamforming.beams import Beams, Frame, Image
+from halocline.oawrs.beamforming.snapshots import Looks
+from halocline.oawrs.deconvolution.jobs import deconvolve_stand_in
 from halocline.oawrs.settings import MethodSettings
 from halocline.progress import Progress, portion, silent
 
@@ -20,9 +24,19 @@ _RECORDED_SHARES = (1.0, 0.45, 0.0)
 _SHARE_LIMITS = (0.75, 0.35)
 
 
+@dataclass(frozen=True, eq=False)
+class Sharpened:
+    """One of each for every frame."""
+
+    images: list[Image]
+    marks: list[NDArray[np.uint8]]  # `deconvolution.Mark` flags
+
+
 def refusal(beams: Beams, settings: MethodSettings) -> str | None:
     """Why the method cannot deconvolve these beams, if it cannot."""
     if settings.method == "cbf":
+        return None
+    if beams.frames[0].deferred:
         return None
     if beams.elements is None:
         return (
@@ -52,10 +66,21 @@ def deconvolve_beams(
     on_partial: Callable[[list[Image]], None] = lambda images: None,
 ) -> list[Image]:
     """One image for each frame. `on_partial` sees them as they fill in."""
+    return sharpen(beams, settings, progress, on_partial=on_partial).images
+
+
+def sharpen(
+    beams: Beams,
+    settings: MethodSettings,
+    progress: Progress = silent,
+    *,
+    on_partial: Callable[[list[Image]], None] = lambda images: None,
+) -> Sharpened:
+    """As `deconvolve_beams`, with the marks."""
     if reason := refusal(beams, settings):
         raise InputError(reason)
     if settings.method == "cbf":
-        return beams.cbf
+        return Sharpened(beams.cbf, [marks(beams, settings, cbf) for cbf in beams.cbf])
     images = [np.full_like(cbf, np.nan) for cbf in beams.cbf]
     done, total = 0, len(beams.rows) * len(images)
     for frame, image in zip(beams.frames, images, strict=True):
@@ -70,7 +95,7 @@ def deconvolve_beams(
             step = portion(progress, done / total, (done + len(group)) / total)
             _deconvolve(beams, frame, group, share, settings, fill, step)
             done += len(group)
-    return images
+    return Sharpened(images, [marks(beams, settings, image) for image in images])
 
 
 def marks(beams: Beams, settings: MethodSettings, image: Image) -> NDArray[np.uint8]:
@@ -85,6 +110,8 @@ def marks(beams: Beams, settings: MethodSettings, image: Image) -> NDArray[np.ui
 
 def _from_image(beams: Beams, settings: MethodSettings) -> bool:
     """Methods made for an image get the very one on screen, if one beam pattern describes it."""
+    if beams.frames[0].deferred:
+        return False
     bands = len(beams.frames[0].looks)
     reads_elements = deconvolution.METHODS[settings.method].reads_elements
     one_pattern = bands == 1 and not (beams.missing_elements and len(beams.subapertures) > 1)
@@ -120,6 +147,24 @@ def _deconvolve(
         "iterations": settings.iterations,
         "neighbour_gap": (1 if apart else 2) if frame.looks and share else None,
     }
+    if frame.deferred:
+        first = frame.deferred[0]
+        looks = reduce(Looks.pooled, (one(portion(progress, 0, 0.5)) for one in frame.deferred))
+        scale = first.beams_per_unit * first.response.area(beams.bearing_deg)
+        del options["taper"], options["sin_bearing"]
+        options["neighbour_gap"] = (1 if share * looks.independent >= 3 else 2) if share else None
+        deconvolve_stand_in(
+            looks.snapshots[rows],
+            first.sines.ravel(),
+            spacing_wavelengths=looks.spacing_wavelengths,
+            looks=max(1.0, share * looks.independent),
+            progress=portion(progress, 0.5, 1),
+            on_rows=lambda part, block: fill(
+                part, (block.reshape(-1, *scale.shape) * scale).mean(1) + 0 * frame.cbf[rows[part]]
+            ),
+            **options,
+        )
+        return
     if _from_image(beams, settings):
         assert beams.elements is not None
         present = ~np.isin(

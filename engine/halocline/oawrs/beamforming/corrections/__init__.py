@@ -1,0 +1,1 @@
+"""What is mended before beams are formed: the array, the pulse, motion, tones and focus."""

@@ -1,0 +1,118 @@
+"""Focuses each passive row on its loudest source, and on nothing else.
+
+The source's own wave is taken from the elements, and put back as if it came from far away at the
+speed of sound. So every other bearing and time stays as it was.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from halocline.array_types import Float64s
+from halocline.oawrs.array.aperture import Aperture
+from halocline.oawrs.array.spectra import Moment
+from halocline.oawrs.array.wavefronts import Wavefront, Wavefronts
+from halocline.oawrs.beamforming.baseband import Baseband, Signals
+from halocline.oawrs.beamforming.corrections.calibrating import loud_spectra
+from halocline.oawrs.beamforming.steering import FILTER_TAIL, advance_and_sum
+
+_LEAST_GAIN = 1.05  # to the beam, beyond chance
+_WORTH_CLIMBING = 0.9  # of the best level wave: the coarse guesses may miss the top by so much
+_LEAST_WAVELENGTHS = 0.25  # across the array: a wave from straight above or below has no bearing
+_LOOKS = 4
+
+
+class Refocuser:
+    def __init__(self, aperture: Aperture, frequency_hz: float, *, near: bool, steep: bool) -> None:
+        self._aperture = aperture
+        self._fronts = Wavefronts(aperture, frequency_hz, near=near, steep=steep)
+        self._weights = aperture.gain / aperture.live.sum()
+
+    def refocus(self, bands: Sequence[Baseband], rows: Sequence[range]) -> Float64s:
+        """Change `bands` in place. Gives [row, 3]: the bearing, distance and speed, or NaN."""
+        fronts, aperture = self._fronts, self._aperture
+        found = np.full((len(rows[0]), 3), np.nan)
+        if fronts.level == fronts.delays_s.shape[1]:
+            return found
+        hz, values = loud_spectra(bands, rows, aperture, _LOOKS)
+        changes = []
+        for row, power in enumerate(Moment(hz, values, 1).beam_power(fronts.delays_s)):
+            if not power[fronts.level :].max() > _WORTH_CLIMBING * power[: fronts.level].max():
+                continue
+            moment = Moment(hz, values[:, row], 1)
+            level, front = fronts.best(moment, power, level=True), fronts.best(moment, power)
+            across = front.slowness * aperture.length_m * hz.max() / aperture.sound_speed_mps
+            if front.power < _LEAST_GAIN * level.power or across < _LEAST_WAVELENGTHS:
+                continue
+            own = [_own(signals, span, row) for signals, span in zip(bands, rows, strict=True)]
+            if self._is_better(bands, own, front, level):
+                changes += [(*b, self._change(*b, front)) for b in zip(bands, own, strict=True)]
+                speed_mps = aperture.sound_speed_mps / front.slowness if fronts.steep else np.nan
+                found[row] = front.bearing_deg, front.distance_m, speed_mps
+        for signals, part, change in changes:  # only now, since each row reads into the next
+            signals.samples[part] += change
+        return found
+
+    def _is_better(
+        self, bands: Sequence[Baseband], own: Sequence[slice], front: Wavefront, level: Wavefront
+    ) -> bool:
+        """Whether all the row's sound bears out what a few of its frequencies suggested."""
+        delays_s = self._aperture.delays_s(
+            [front.bearing_deg, front.bearing_deg, level.bearing_deg],
+            [front.distance_m, math.inf, math.inf],
+            [front.slowness, 1, 1],
+        )
+        power, by_chance, scatter = np.zeros(3), 0.0, 0.0
+        for signals, part in zip(bands, own, strict=True):
+            beams = advance_and_sum(
+                signals, delays_s, self._weights[:, None], part.start, part.stop
+            )
+            power += (np.abs(beams) ** 2).mean(axis=0)
+            noise = float((np.abs(signals.samples[part] * self._weights) ** 2).mean(axis=0).sum())
+            by_chance += noise
+            scatter += noise**2 / _looks(signals, part)
+        margin = math.sqrt(scatter)
+        rival = _LEAST_GAIN * power[1:].max()
+        return bool(power[0] > max(rival + 3 * margin, by_chance + 8 * margin))
+
+    def _change(self, signals: Baseband, own: slice, front: Wavefront) -> Signals:
+        """The level wave less the one that was heard, [sample, element]."""
+        aperture, live = self._aperture, self._aperture.live
+        delays_s = aperture.delays_s(
+            front.bearing_deg, [front.distance_m, math.inf], [front.slowness, 1]
+        )
+        guard = FILTER_TAIL + math.ceil(np.abs(delays_s).max() * signals.rate_hz)
+        sound = advance_and_sum(
+            signals, delays_s[:, :1], self._weights[:, None], own.start - guard, own.stop + guard
+        )
+        waves = advance_and_sum(
+            replace(signals, samples=sound),
+            -delays_s.T.reshape(1, -1),
+            np.ones(1),
+            guard,
+            len(sound) - guard,
+        )
+        heard, level = np.split(waves.astype(complex), 2, axis=1)
+        # A near source is louder at the near end, so each element's own share is measured.
+        samples, energy = signals.samples[own] * aperture.gain, (np.abs(heard) ** 2).sum(0) + 1e-300
+        excess = (samples * heard.conj()).sum(axis=0) / energy - 1
+        chance = (
+            (np.abs(samples - (1 + excess) * heard) ** 2).sum(0) / energy / _looks(signals, own)
+        )
+        spread = float(np.mean(np.abs(excess[live]) ** 2)) + 1e-300
+        shares = 1 + excess * max(0.0, 1 - 2 * chance[live].mean() / spread)
+        change = (level - shares * heard) * live / np.where(live, aperture.gain, 1)
+        return np.asarray(change, np.complex64)
+
+
+def _own(signals: Baseband, rows: range, row: int) -> slice:
+    """A row's samples. The first and the last also take the margin that their beams reach into."""
+    start = rows[row] if row else max(0, rows[0] - FILTER_TAIL // 2)
+    stop = rows[row] + rows.step + FILTER_TAIL // 2 * (row == len(rows) - 1)
+    return slice(start, min(stop, len(signals.samples)))
+
+
+def _looks(signals: Baseband, part: slice) -> float:
+    return max(1.0, (part.stop - part.start) * signals.occupied_hz / signals.rate_hz)

@@ -1,0 +1,1 @@
+"""Brings an array of any shape to the form that deconvolution reads: that of an even line."""

@@ -1,0 +1,216 @@
+"""The even line that stands in for any other array.
+
+Bearing is warped until the main lobe is equally wide everywhere. Strong waves are peeled from the
+elements and put back with the even line's pattern. What remains is weak, and its beams only need
+the share that leaked in through sidelobes taken off.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from halocline.array_types import Float64s
+from halocline.oawrs import deconvolution
+from halocline.oawrs.array.aperture import Aperture
+from halocline.oawrs.array.response import phasors
+from halocline.oawrs.beamforming.baseband import Baseband, Signals, fast_size
+from halocline.oawrs.beamforming.beamformer import Beamformer, response_of
+from halocline.oawrs.beamforming.snapshots import DeferredLooks, Looks, compacted
+from halocline.oawrs.beamforming.uneven.peeling import Peeler, Wave
+from halocline.oawrs.deconvolution.iterative import unmixed
+from halocline.oawrs.deconvolution.pattern import FEWEST_ELEMENTS
+from halocline.progress import Progress
+
+_POINTS_PER_BEAM = 3
+_LINE_SPACING = 0.45  # wavelengths: leaves a gap, so that one end-fire does not run into the other
+_SLOPE = 4  # samples over which a window fades
+_LEAKAGE_STEPS = 20
+_VALUES_AT_ONCE = 1 << 22
+
+
+class StandIn:
+    """`formers` made the conventional beams, and `powers` holds each one's share of the sound."""
+
+    def __init__(self, formers: Sequence[Beamformer], powers: ArrayLike = 1.0) -> None:
+        self._formers, self._powers = formers, np.atleast_1d(powers)
+        self._aperture = aperture = formers[0].aperture
+        self._bands = bands = [former.band for former in formers]
+        self._shading = _even_density(aperture, bands[-1].centre_hz)
+        self._response = response_of(aperture, bands, [self._shading[None]] * len(bands), powers)
+        if aperture.is_line:
+            self._spacing = _LINE_SPACING
+            self._visible = deconvolution.unambiguous_sine(
+                aperture.spacing_wavelengths(bands[-1].centre_hz)
+            )
+            beams = self._response.wavelengths_long * self._visible / _LINE_SPACING
+        else:
+            self._spacing, self._round_deg = 0.5, np.linspace(0, 360, 1441)
+            density = self._response.beams_per_radian(self._round_deg[1:] - 0.125)
+            passed = np.append(0, np.cumsum(density)) * math.radians(0.25)
+            beams, self._round_sines = passed[-1], 2 * passed / passed[-1] - 1
+        self.elements = max(round(beams), FEWEST_ELEMENTS) | 1
+        count = _POINTS_PER_BEAM * self.elements
+        cycles = (np.arange(count) + 0.5) / count - 0.5
+        self._cycles = cycles[np.abs(cycles) < self._spacing]  # of phase between neighbours
+
+    def deferred(
+        self, work: Callable[[Progress], Looks], independent: float, bearing_deg: Float64s
+    ) -> DeferredLooks:
+        """The promise of looks for an image on `bearing_deg`."""
+        aperture = self._aperture
+        sides_deg = np.array(aperture.sides_deg(bearing_deg))
+        if aperture.is_line:
+            sines = np.sin(np.radians(sides_deg)) / self._visible
+            sines = np.where(np.abs(sines) > 1, (sines + 1) % 2 - 1, sines)  # aliased bearings
+            density = np.full(sines.shape, self.elements * _LINE_SPACING / self._visible)
+        else:
+            sines = np.interp(sides_deg % 360, self._round_deg, self._round_sines)
+            slope = np.gradient(self._round_sines, np.radians(self._round_deg))
+            density = np.interp(sides_deg % 360, self._round_deg, slope) * self.elements / 2
+        shadings = [former.shadings for former in self._formers]
+        return DeferredLooks(
+            work=work,
+            response=response_of(aperture, self._bands, shadings, self._powers),
+            independent=independent,
+            elements=self.elements,
+            sines=sines,
+            beams_per_unit=density,
+        )
+
+    def independent(self, signals: Sequence[Baseband], samples: Sequence[int]) -> float:
+        """The looks in so many samples of each band. A loud band leaves the others little say."""
+        each = [
+            band.independent_looks(count, one.rate_hz)
+            for band, one, count in zip(self._bands, signals, samples, strict=True)
+        ]
+        return float(self._powers.sum() ** 2 / (self._powers**2 / each).sum())
+
+    def looks(
+        self,
+        signals: Sequence[Baseband],
+        spans: Sequence[range],
+        pieces: int,
+        distance_m: Callable[[Float64s], ArrayLike],
+    ) -> Looks:
+        """Each band's span steps through pieces of rows, and `pieces` of them make a row."""
+        aperture = self._aperture
+
+        def delays_s(place: Float64s) -> Float64s:
+            bearing_deg = self._bearing_deg(self._cycles_at(place))
+            return aperture.delays_s(bearing_deg, distance_m(bearing_deg))
+
+        cuts = [_Cut(*each) for each in zip(self._formers, signals, spans, strict=True)]
+        hz = np.concatenate([cut.hz for cut in cuts])
+        peeler = Peeler(hz, self._shading, delays_s, len(self._cycles), wraps=not aperture.is_line)
+        seen = self.independent(signals, [cut.size + (pieces - 1) * cut.step for cut in cuts])
+        widest = max(len(self._cycles), aperture.elements)
+        step = pieces * max(1, _VALUES_AT_ONCE // (len(hz) * widest * pieces))
+        snapshots = []
+        for first in range(0, len(spans[0]), step):
+            spectra = np.concatenate([cut.spectra(slice(first, first + step)) for cut in cuts])
+            spectra = spectra.reshape(len(hz), -1, pieces, aperture.elements)
+            snapshots.append(compacted(self._restored(*peeler.peel(spectra, seen), cuts)))
+        return Looks(
+            snapshots=np.concatenate(snapshots),
+            live=np.ones(self.elements, bool),
+            independent=self.independent(signals, [pieces * cut.step for cut in cuts]),
+            spacing_wavelengths=self._spacing,
+        )
+
+    def _restored(self, waves: list[Wave], beams: Signals, cuts: Sequence["_Cut"]) -> Signals:
+        """Snapshots [row, look, element] of the even line."""
+        rest = _in_time(beams, cuts, self._bearing_deg(self._cycles)[None])
+        true, ideal, smoothing = self._patterns
+        floor = _power(rest) @ smoothing.T
+        field = unmixed(floor, smoothing @ true, _LEAKAGE_STEPS)
+        own = (field @ ideal.T) / np.maximum(field @ true.T, 1e-37)
+        rest *= np.sqrt(own)[:, None]
+        snapshots = rest @ self._waves(self._cycles)
+        wanted = _power(rest).sum(axis=1) / _POINTS_PER_BEAM
+        snapshots *= np.sqrt(wanted / np.maximum(_power(snapshots).mean(1), 1e-37))[:, None, None]
+        for wave in waves:
+            cycles = self._cycles_at(wave.place)
+            sound = _in_time(wave.spectra[..., None], cuts, self._bearing_deg(cycles)[:, None])
+            # The wave was taken with the background of its beam, of which only a share is its own.
+            cell = wave.rows, np.rint(wave.place).astype(int).clip(0, len(self._cycles) - 1)
+            background = np.minimum(floor[cell] / np.maximum(_power(sound)[:, 0], 1e-37), 1)
+            sound *= np.sqrt(1 - (1 - own[cell]) * background)[:, None, None]
+            snapshots[wave.rows] += sound * self._waves(cycles)[:, None]
+        return snapshots / np.float32(self.elements**0.5)
+
+    @cached_property
+    def _patterns(self) -> tuple[NDArray[np.float32], ...]:
+        """[steered, source]: the array's pattern, the even line's, and a mean over a few beams."""
+        bearing_deg, waves = self._bearing_deg(self._cycles), self._waves(self._cycles)
+        apart = np.abs((self._cycles[:, None] - self._cycles + 0.5) % 1 - 0.5) * self.elements
+        smoothing = np.exp(-((apart / 1.5) ** 2) / 2)
+        return (
+            self._response.matrix(bearing_deg, bearing_deg),
+            np.abs(waves.conj() @ waves.T / self.elements) ** 2,
+            (smoothing / smoothing.sum(axis=1, keepdims=True)).astype(np.float32),
+        )
+
+    def _waves(self, cycles: Float64s) -> Signals:
+        return phasors(np.outer(cycles, np.arange(self.elements) - self.elements // 2))
+
+    def _cycles_at(self, place: Float64s) -> Float64s:
+        return np.asarray(self._cycles[0] + place / (_POINTS_PER_BEAM * self.elements))
+
+    def _bearing_deg(self, cycles: Float64s) -> Float64s:
+        if self._aperture.is_line:
+            return np.degrees(np.arcsin(np.clip(cycles / _LINE_SPACING * self._visible, -1, 1)))
+        return np.interp((2 * cycles + 1) % 2 - 1, self._round_sines, self._round_deg)
+
+
+class _Cut:
+    """One band in overlapping windows, each a piece of a row with room for the delays round it."""
+
+    def __init__(self, former: Beamformer, signals: Baseband, span: range) -> None:
+        aperture, self._doppler = former.aperture, former.doppler
+        self._signals, self._span, self._gain = signals, span, aperture.gain.astype(np.float32)
+        reach_s = 1.5 * aperture.length_m / aperture.sound_speed_mps
+        reach_s += self._doppler.reach_s if self._doppler else 0
+        self.step = span.step
+        self.size = fast_size(span.step + 2 * (math.ceil(reach_s * signals.rate_hz) + _SLOPE + 2))
+        self._guard = (self.size - span.step) // 2
+        self.hz = signals.carrier_hz + np.fft.fftfreq(self.size, 1 / signals.rate_hz)
+
+    def spectra(self, pieces: slice) -> Signals:
+        starts = np.array(self._span[pieces]) - self._guard
+        return self._signals.spectra(starts, self.size, 2 * _SLOPE / self.size) * self._gain
+
+    def in_time(self, spectra: Signals, bearing_deg: Float64s) -> Signals:
+        """From [frequency, row, piece, beam] to the rows' own samples [row, sample, beam]."""
+        if self._doppler:
+            shaping = self._doppler.shaping(np.sin(np.radians(bearing_deg.ravel())))
+            response = shaping.response(self.hz).astype(np.complex64)
+            spectra = spectra * response.reshape(self.size, len(bearing_deg), 1, -1)
+        samples = np.fft.ifft(spectra, axis=0, norm="ortho")[self._guard :][: self.step]
+        return samples.transpose(1, 2, 0, 3).reshape(spectra.shape[1], -1, spectra.shape[3])
+
+
+def _in_time(spectra: Signals, cuts: Sequence[_Cut], bearing_deg: Float64s) -> Signals:
+    """All bands as looks [row, look, beam], whose mean power is the sum of the bands'."""
+    bands = np.split(spectra, np.cumsum([cut.size for cut in cuts])[:-1])
+    total = sum(cut.step for cut in cuts)
+    scaled = [
+        cut.in_time(band, bearing_deg) * np.float32((total / cut.step) ** 0.5)
+        for cut, band in zip(cuts, bands, strict=True)
+    ]
+    return np.concatenate(scaled, axis=1)
+
+
+def _power(looks: Signals) -> NDArray[np.float32]:
+    return np.asarray((looks.real**2 + looks.imag**2).mean(axis=1))
+
+
+def _even_density(aperture: Aperture, frequency_hz: float) -> Float64s:
+    """Weights that count crowded elements as one for each half wavelength that they fill."""
+    half_m = aperture.sound_speed_mps / frequency_hz / 2
+    live = aperture.live
+    crowd = [np.maximum(1 - aperture.apart_m(p)[live] / half_m, 0).sum() for p in aperture.place_m]
+    shading = live / np.maximum(crowd, 1)
+    return np.asarray(shading / shading.sum())
