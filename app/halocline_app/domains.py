@@ -4,9 +4,14 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from halocline.progress import Progress, silent
+
 if TYPE_CHECKING:
+    from halocline.io.origin import Origin
+    from halocline.io.recordings import Recording
     from halocline.settings import Settings
     from halocline_app.cli.declarations import Job, Simulator, Training
+    from halocline_app.project.marks import WorkRules
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,16 @@ class Domain:
     @property
     def trainings(self) -> "dict[str, Training]":
         return import_module(f"halocline_app.{self.name}.commands").TRAININGS
+
+    @property
+    def work(self) -> "WorkRules":
+        return import_module(f"halocline_app.{self.name}.work").WORK
+
+    def recording_of(self, source: "Origin", progress: Progress = silent) -> "Recording":
+        if source.simulation is None:
+            return source.open(progress)
+        scene = self.simulator.settings.from_values(source.simulation)
+        return self.simulator.run(scene, progress=progress)
 
     @property
     def setup(self) -> "type[Settings]":

@@ -3,6 +3,8 @@
 import traceback
 from dataclasses import dataclass
 
+from halocline.errors import InputError
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -17,7 +19,7 @@ def explain(error: BaseException, *, unexpected: bool = False) -> Failure:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return Failure(f"{error.filename}: {error.strerror}. Check the path and the disk.")
     text = " ".join(str(error).split())
-    if isinstance(error, ValueError | OSError) and not unexpected:
+    if isinstance(error, InputError | OSError) and not unexpected:
         return Failure(text)
     details = "".join(traceback.format_exception(error))
     return Failure(

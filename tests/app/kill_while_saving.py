@@ -11,12 +11,14 @@ from pathlib import Path
 
 from halocline.io.origin import Origin
 from halocline_app.project import Project, Work, load_project, save_project
+from halocline_app.project.marks import Mark
 
 
 def save_for_ever(path, first, pipe):
     for number in itertools.count(first):
-        content = {"number": number, "annotations": [{"label": "x" * 2000}] * 50}
-        save_project(Project(work=(Work(tab="lofar", source=Origin(), content=content),)), path)
+        marks = tuple(Mark(id=str(each), values={"label": "x" * 2000}) for each in range(50))
+        work = Work(tab="optics", source=Origin(), marks=marks, verdict=str(number))
+        save_project(Project(work=(work,)), path)
         os.write(pipe, b"%d\n" % number)
 
 
@@ -33,7 +35,7 @@ def main(path, kills):
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
             confirmed = int([first, *confirmations][-1])
-        found = load_project(path).work[0].content["number"]
+        found = int(load_project(path).work[0].verdict)
         rounds.append([confirmed, found])
     print(json.dumps(rounds))
 

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from halocline_app.cli.batch_ledger import Task
-from halocline_app.cli.batch_workers import run_locally
+from halocline_app.cli.batch.ledger import Task
+from halocline_app.cli.batch.workers import run_locally
 from halocline_app.cli.main import main
 
 

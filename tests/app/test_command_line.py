@@ -78,7 +78,7 @@ def test_an_option_overrides_what_the_file_says(write_tone, tmp_path):
 def test_saved_settings_apply_under_the_options_but_never_replace_a_files_own_rate(
     write_tone, tmp_path
 ):
-    saved = {"DetectionSettings": {"false_alarm": 0.002, "band_hz": [30, 90]}}
+    saved = {"detection": {"false_alarm": 0.002, "band_hz": [30, 90]}}
     tab = TabState(source=Origin(overrides={"sample_rate_hz": 1500}), settings=saved)
     save_project(Project(tabs={"lofar": tab}), project := tmp_path / "p.halocline")
     output, options = tmp_path / "a.json", ["--settings", project, "--band-hz", 20, 80]

@@ -1,8 +1,10 @@
 from queue import SimpleQueue
 from threading import Event
 
+import numpy as np
 import pytest
 
+from halocline.io.recordings import SoundSetup
 from halocline_app.shell.jobs import Job
 
 
@@ -69,7 +71,14 @@ def test_a_job_started_by_a_result_keeps_the_worker_busy(job, calls):
     assert seen == [2]
 
 
-@pytest.mark.parametrize(("work", "ours"), [(lambda _: int("x"), False), (lambda _: {}[0], True)])
+@pytest.mark.parametrize(
+    ("work", "ours"),
+    [
+        (lambda _: SoundSetup(sample_rate_hz=0), False),
+        (lambda _: np.ones(2) + np.ones(3), True),  # a ValueError, but not the user's
+        (lambda _: {}[0], True),
+    ],
+)
 def test_only_our_own_faults_come_with_a_traceback(job, calls, work, ours):
     job.submit(work, print)
     run_until_idle(job, calls)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, Qt
 from halocline_app.shell.jobs import Job
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane
-from halocline_app.widgets.resampling import Picture
+from halocline_app.widgets.resampling import Sheet
 from halocline_app.widgets.view_box import Axis
 
 
@@ -33,7 +33,7 @@ def screen_point(pane, x, y):
 def test_a_one_cell_line_survives_any_zoom_on_an_uneven_axis(cells, pixels, place, mirrored):
     values = np.zeros((1, cells))
     values[0, round(place * (cells - 1))] = 1
-    picture = Picture.of(values, np.arcsin(np.linspace(-1, 1, cells)))
+    picture = Sheet.of(values, np.arcsin(np.linspace(-1, 1, cells)))
     edges = np.linspace(*picture.x_edges[[0, -1]], pixels + 1)
     shown, _, columns = picture.under_pixels(edges[:: 1 - 2 * mirrored], picture.y_edges, peak=True)
     assert len(columns) == pixels

@@ -70,7 +70,7 @@ def test_a_screenshot_shows_the_results_and_never_replaces_a_view(tmp_path):
 
 def test_the_manual_opens_on_the_current_tabs_page(window):
     window.workspace.current = "optics"
-    window.show_manual()
+    window.menus.show_manual()
     manual = window.findChild(Manual)
     assert "camera" in manual.page.toPlainText()
     assert manual.contents.count() > 5

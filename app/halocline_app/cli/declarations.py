@@ -19,13 +19,8 @@ class Job:
     """One recording in, one result out. `domains.COMMANDS` gives it its command."""
 
     settings: tuple[type[Settings], ...]
-    result: type[BaseResult] | None = None
-    run: Callable[..., Any]  # run(recording, progress, *settings) returns the result
-    suffix: str = ""  # with no `result`: run(recording, output, progress, *settings) writes it
-
-    @property
-    def default_suffix(self) -> str:
-        return self.result.formats().default.suffixes[0] if self.result else self.suffix
+    result: type[BaseResult]
+    run: Callable[..., BaseResult]  # run(recording, progress, *settings)
 
 
 @dataclass(frozen=True, kw_only=True)

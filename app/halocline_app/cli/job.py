@@ -11,15 +11,16 @@ from halocline_app.domains import COMMANDS
 
 def run(words: Sequence[str]) -> int:
     command = COMMANDS[words[0]]
-    usage = f"INPUT ... -o OUT{command.job.default_suffix}"
+    formats = command.job.result.formats()
+    usage = f"INPUT ... -o OUT{formats.default.suffixes[0]}"
     parser = Parser(command.name, usage, f"{command.purpose}.")
     meaning = "A file, or the folder or files that make up one recording."
     parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=meaning)
-    parser.add_output("The result.")
+    parser.add_output(f"The result: {', '.join(each.file_filter for each in formats)}.")
     add_order_options(parser, command)
     values = parser.values(words[1:])
     order = Order.from_options(command, values)
     with progress_bar(values["inputs"][0].name) as progress:
-        summary = order.run(values["inputs"], values["output"], progress)
+        summary, _ = order.run(values["inputs"], values["output"], progress)
     print(f"{values['output']}: {listed(summary)}")
     return 0

@@ -2,15 +2,17 @@
 
 import atexit
 import gc
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from halocline import __version__
+from halocline import InputError, __version__
 from halocline_app.domains import COMMANDS
 from halocline_app.failures import explain
 
-_BAD_INPUT, _INTERRUPTED = 2, 130
+_BAD_INPUT, _INTERRUPTED, _TERMINATED = 2, 130, 143
+_MODULES = {"batch": "batch.command", "export": "export", "simulate": "simulate", "train": "train"}
 _JOBS = "\n".join(
     f"  halocline {c.name:<6} INPUT -o OUT{'':<18}{c.purpose}" for c in COMMANDS.values()
 )
@@ -20,6 +22,7 @@ Halocline: a workstation for underwater sonar and optics analysts.
   halocline [FILE ...]                           Open the window
 {_JOBS}
   halocline batch JOB INPUT ... -o FOLDER        Run one of those on many files
+  halocline export PROJECT -o OUT.csv            List the work in a project
   halocline simulate oawrs|lofar|optics -o OUT   Write a simulated recording
   halocline train NETWORK -o OUT                 Train unrolled, unet, drnet or cnn-bilstm
 
@@ -44,13 +47,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if first in ("-h", "--help", "--version"):
         print(f"halocline {__version__}" if first == "--version" else _HELP)
         return 0
-    if first in ("batch", "simulate", "train"):
-        module, words = first, words[1:]
-    else:
-        module = "job" if first in COMMANDS else "window"
+    module = _MODULES.get(first) or ("job" if first in COMMANDS else "window")
+    if arguments is None and module != "window":
+        # Ending by an exception removes half-written files and stops a batch's workers.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
-        return import_module(f"halocline_app.cli.{module}").run(words)
-    except (ValueError, OSError, MemoryError) as error:
+        return import_module(f"halocline_app.cli.{module}").run(words[first in _MODULES :])
+    except (InputError, OSError, MemoryError) as error:
         print(f"halocline: {explain(error).message}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:

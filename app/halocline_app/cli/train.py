@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from halocline.io.writing.output import refuse_overwriting
 from halocline.learning.task import TrainingSettings
+from halocline.results.protection import check_output
 from halocline.settings import files_named
 from halocline_app.cli.console import listed, progress_bar
 from halocline_app.cli.options import Parser, choose
@@ -27,6 +28,7 @@ def run(words: Sequence[str]) -> int:
     values = parser.values(words[1:])
     settings, own = TrainingSettings.from_values(values), training.settings.from_values(values)
     refuse_overwriting(values["output"], files_named(settings, own))
+    check_output(values["output"], [".safetensors"])
 
     from halocline.learning.trainer import train
 

@@ -4,6 +4,7 @@ The shell decides which marks belong to a recording, follows files that move, li
 is gone, and merges work by `id`. A tab only turns its own objects into marks and back.
 """
 
+import json
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,12 +13,14 @@ from typing import Any
 
 import msgspec
 
+from halocline.errors import InputError
 from halocline.io.identity import KnownFile
 from halocline.io.recordings import Recording
 from halocline.io.writing.output import plain
 from halocline.settings import Settings
 
 Values = Mapping[str, Any]
+UNSOUND = (InputError, msgspec.ValidationError)  # what a check of stored values raises
 
 
 def new_id() -> str:
@@ -36,8 +39,9 @@ class Mark:
     file: KnownFile | None = None  # None if it belongs to the recording as a whole
 
     @cached_property
-    def encoded_values(self) -> msgspec.Raw:
-        return msgspec.Raw(msgspec.json.encode(self.values, enc_hook=plain))
+    def as_json(self) -> str:
+        """Its id and values, as the members of a JSON object."""
+        return json.dumps({"id": self.id, "values": plain(self.values)})[1:-1]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +50,7 @@ class WorkRules:
 
     # Groups that describe one recording, such as its calibration. Each recording keeps its own.
     per_recording: tuple[type[Settings], ...]
-    # Stored values, made sound. It raises InputError or msgspec.ValidationError if they cannot be.
+    # Stored values, made sound. It raises one of `UNSOUND` if they cannot be.
     checked: Callable[[Values], Values] = dict
     # upgraded(content, recording, level_change_db): format 1's work on a recording, as marks.
     # The recording's samples now read `level_change_db` higher than they did in format 1.

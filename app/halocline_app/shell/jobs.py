@@ -19,6 +19,7 @@ Post = Callable[[Callable[[], None]], None]
 Write = Callable[[Path, Progress], object]
 """An export, ready to run on a worker."""
 
+THREAD_PREFIX = "Job: "
 _PROGRESS_INTERVAL_S = 0.05
 _log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ class Job:
         self.title = title  # for the status bar, such as "Deconvolving"
         self.state = Value(JobState())
         self._post = post
-        self._pool = ThreadPoolExecutor(1, thread_name_prefix=title)
+        self._pool = ThreadPoolExecutor(1, thread_name_prefix=THREAD_PREFIX + title)
         self._stop = Event()
         self._closed = False
 

@@ -13,9 +13,10 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from halocline.errors import InputError
 from halocline.io.origin import Origin
 from halocline.io.writing.output import provenance, refuse_overwriting
+from halocline.results.protection import check_output
 from halocline_app.failures import Failure
 from halocline_app.shell.preferences import preferences
-from halocline_app.shell.safety import GarbageCollector, report_uncaught, start_log
+from halocline_app.shell.safety import GarbageCollector, end_promptly, report_uncaught, start_log
 from halocline_app.shell.window import Window
 from halocline_app.widgets.banner import show_failure
 from halocline_app.widgets.saving import write_png
@@ -75,6 +76,7 @@ def run_window(
 
     if screenshot is not None:
         refuse_overwriting(screenshot, source.paths if source else ())
+        check_output(screenshot, [".png"])
         try:
             begin()
             _save_when_done(window, screenshot)
@@ -88,7 +90,7 @@ def run_window(
 
     report_uncaught(show)
     QTimer.singleShot(_SETTLE_MS, begin)  # the frame is drawn before the first tab loads
-    return QApplication.exec()
+    return end_promptly(QApplication.exec())
 
 
 def _save_when_done(window: Window, path: Path) -> None:
@@ -101,7 +103,7 @@ def _save_when_done(window: Window, path: Path) -> None:
     if failures := failures + window.banner.errors + tab.banner.errors:
         kind = RuntimeError if failures[0].details else InputError
         raise kind(failures[0].details or failures[0].message)
-    refuse_overwriting(path, tab.input_paths())
+    refuse_overwriting(path, window.workspace.input_paths())
     write_png(window.grab().toImage(), path, provenance(*(v.value for v in tab.settings.values())))
 
 

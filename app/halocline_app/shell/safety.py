@@ -3,7 +3,10 @@
 import faulthandler
 import gc
 import logging
+import os
 import sys
+import threading
+import time
 from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
 from types import TracebackType
@@ -11,10 +14,13 @@ from types import TracebackType
 from PySide6.QtCore import QObject, QTimer, qInstallMessageHandler
 
 from halocline import __version__
+from halocline.io.writing.output import abandon_writing
 from halocline_app.failures import Failure, explain
 from halocline_app.home import home_folder
+from halocline_app.shell.jobs import THREAD_PREFIX
 
 _PASSES_TO_FREE_A_TAB = 2
+_GRACE_S = 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -35,6 +41,19 @@ def report_uncaught(show: Callable[[Failure], object]) -> None:
         show(explain(error, unexpected=True))
 
     sys.excepthook = hook
+
+
+def end_promptly(status: int) -> int:
+    """Python would wait for every worker, and one inside a library cannot be stopped."""
+    deadline_s = time.monotonic() + _GRACE_S
+    workers = [t for t in threading.enumerate() if t.name.startswith(THREAD_PREFIX)]
+    for worker in workers:
+        worker.join(max(deadline_s - time.monotonic(), 0))
+    if any(worker.is_alive() for worker in workers):
+        abandon_writing()
+        logging.shutdown()
+        os._exit(status)
+    return status
 
 
 class GarbageCollector(QObject):

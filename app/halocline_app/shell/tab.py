@@ -10,10 +10,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QUndoCommand, QUndoStack
 from PySide6.QtWidgets import QDialog, QToolBar, QVBoxLayout, QWidget
 
+from halocline.errors import InputError
 from halocline.io.recordings import Recording
 from halocline.io.writing.output import provenance, refuse_overwriting
 from halocline.progress import Progress
 from halocline.results.formats import Format, Formats
+from halocline.results.protection import check_output
 from halocline.results.result import BaseResult
 from halocline.settings import files_named
 from halocline_app.failures import explain
@@ -25,7 +27,7 @@ from halocline_app.widgets.banner import Banner
 from halocline_app.widgets.control_panel import ControlPanel
 from halocline_app.widgets.form import SettingsForm
 from halocline_app.widgets.pane import Pane
-from halocline_app.widgets.saving import ask_save_path, write_png
+from halocline_app.widgets.saving import ask_save_path, suffixes_of, write_png
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Export:
     # Runs on the window's thread, gathers what is needed, and returns the function that writes it
     # on a worker. It raises InputError, saying why, if there is nothing to export.
     prepare: Callable[[], Write]
+    group: str = ""  # the submenu that it shares with the same thing's other formats
 
 
 class _Change(QUndoCommand):
@@ -64,6 +67,7 @@ class Tab(QWidget):
         super().__init__()
         self.recording: Recording | None = None
         self.reopen: Callable[[], Recording] | None = None  # reads its files afresh, on any thread
+        self.input_paths: Callable[[], list[Path]] = self.own_paths  # of all tabs, in a window
         self.controls = ControlPanel()
         self.toolbar = QToolBar()  # shown beside the tab bar: room for about six short buttons
         self.banner = Banner()
@@ -73,6 +77,7 @@ class Tab(QWidget):
         self.exports: list[Export] = []
         self.tools: list[QAction] = []
         self.commands: dict[str, QAction] = {}  # the same, by their text
+        self._damage = 0  # how many damaged parts of the recording have been told of
         self._dispatcher = Dispatcher(self)
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(6, 6, 0, 0)
@@ -96,26 +101,13 @@ class Tab(QWidget):
         They are saved in the project, kept when another recording opens, and recovered after a
         crash. Change them through `commit`.
         """
-        return [Mark(id="work", values=work)] if (work := self.work()) else []
+        return ()
 
     def restore_marks(self, marks: Sequence[Mark]) -> None:
         """Replace all marks with these checked ones, whose files are all in the recording.
 
         It is called after `open`, and again whenever work is merged in.
         """
-        for mark in marks:
-            self.restore_work(mark.values)
-
-    def work(self) -> dict[str, Any]:
-        """The user's annotations and decisions on this recording, as JSON values; {} if none.
-
-        They are saved in the project, kept when another recording opens, and recovered after a
-        crash. Change them through `commit`.
-        """
-        return {}
-
-    def restore_work(self, work: Mapping[str, Any]) -> None:
-        """Called after `open`, before any result has arrived."""
 
     def result(self) -> BaseResult | None:
         """The finished result for the settings in force, which is kept with the project."""
@@ -156,8 +148,8 @@ class Tab(QWidget):
         return job
 
     def keep(self, settings: Value[Any]) -> None:
-        """Save these settings with the project. The name of their class is the stored key."""
-        key = type(settings.value).__name__
+        """Save these settings with the project. Their class declares the stored key."""
+        key = settings.value.key
         if self.settings.get(key) is not settings:
             self.settings[key] = settings
             settings.listen(self.edited.emit)
@@ -182,14 +174,15 @@ class Tab(QWidget):
         self.exports.append(Export(title, file_filter, prepare))
 
     def add_formats(self, title: str, formats: Formats, prepare: Callable[[], Any]) -> None:
-        """An entry of File > Export for each format. `prepare` returns what they write."""
+        """A submenu of File > Export, with each format. `prepare` returns what they write."""
 
         def prepared(chosen: Format) -> Write:
             result = prepare()
             return lambda path, _: chosen.write(result, path)
 
         for each in formats:
-            self.add_export(f"{title} as {each.label}", each.file_filter, partial(prepared, each))
+            name = f"{title} as {each.label}"
+            self.exports.append(Export(name, each.file_filter, partial(prepared, each), title))
 
     def add_tool(
         self, text: str, action: Callable[[], object], keys: str = "", tip: str = ""
@@ -251,7 +244,7 @@ class Tab(QWidget):
         job = self._export_jobs.idle_job()
         try:
             write = export.prepare()
-        except ValueError as reason:
+        except InputError as reason:
             self.banner.set_error(job, explain(reason))
             return
         stem = (
@@ -264,11 +257,12 @@ class Tab(QWidget):
 
         def run(progress: Progress) -> None:
             refuse_overwriting(target, inputs)
+            check_output(target, suffixes_of(export.file_filter))
             write(target, progress)
 
         job.submit(run, lambda _: self.said.emit(f"Exported {target}"))
 
-    def input_paths(self) -> list[Path]:
+    def own_paths(self) -> list[Path]:
         """The files that nothing may overwrite."""
         named = files_named(*(value.value for value in self.settings.values()))
         return [*(self.recording.paths if self.recording else ()), *named]
@@ -280,4 +274,11 @@ class Tab(QWidget):
 
     def _job_changed(self, job: Job, banner: Banner) -> None:
         banner.set_error(job, job.state.value.failure)
+        if (
+            self.recording is not None
+            and not job.busy
+            and self._damage != len(self.recording.damage)
+        ):
+            self._damage = len(self.recording.damage)
+            self.banner.set_notice("damage", "\n".join(self.recording.damage))
         self.activity_changed.emit()

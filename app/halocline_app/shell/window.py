@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QUrl
-from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QDockWidget,
     QFrame,
@@ -16,10 +16,9 @@ from PySide6.QtWidgets import (
 )
 
 from halocline_app.domains import DOMAINS
-from halocline_app.home import home_folder
 from halocline_app.shell.activity import Activity
-from halocline_app.shell.documents import Documents
-from halocline_app.shell.manual import Manual
+from halocline_app.shell.documents.actions import Documents
+from halocline_app.shell.documents.batch_list import BatchList
 from halocline_app.shell.menus import Menus
 from halocline_app.shell.preferences import preferences
 from halocline_app.shell.tab import Tab
@@ -43,7 +42,6 @@ class Window(QMainWindow):
         self.banner = Banner()
         self.documents = Documents(self, self.workspace, self.banner)
         self._pages, self._panels = QStackedWidget(), QStackedWidget()
-        self._manual: Manual | None = None
         self._build_centre()
         self.dock = QDockWidget("Controls", self)
         self.dock.setObjectName("controls")
@@ -58,28 +56,22 @@ class Window(QMainWindow):
         self.resizeDocks([self.dock], [_DOCK_WIDTH_PX], Qt.Orientation.Horizontal)
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().addPermanentWidget(Activity(self.workspace))
-        self._menus = Menus(self)
+        self.batch_list = BatchList(self.workspace, self)
+        self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, self.batch_list)
+        self.menus = Menus(self, self.workspace, self.documents, self.dock)
         self.setAcceptDrops(True)
 
         self.workspace.tab_built.connect(self._add_tab)
         self.workspace.shown.connect(self._render_tab)
         self.workspace.opener.state.listen(self._render_opening)
         self.documents.changed.connect(self._render_title)
+        self.documents.changed.connect(self.batch_list.show_work)
         self._render_title()
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 1000)))
         for key, restore in (("geometry", self.restoreGeometry), ("docks", self.restoreState)):
             if isinstance(stored := preferences().value(key), QByteArray):
                 restore(stored)
-
-    def toggle_full_screen(self) -> None:
-        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
-
-    def show_manual(self) -> None:
-        self._manual = self._manual or Manual(self)
-        self._manual.show_page(self.workspace.current)
-
-    def show_log_folder(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(home_folder()))
+        self.batch_list.hide()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()
@@ -104,11 +96,11 @@ class Window(QMainWindow):
         for key, value in remembered.items():
             preferences().setValue(key, value)
         self.hide()
-        self.shut_down()
+        self.shut_down(wait=False)
 
-    def shut_down(self) -> None:
+    def shut_down(self, *, wait: bool = True) -> None:
         """Stop all work without asking anything."""
-        self.workspace.close()
+        self.workspace.close(wait=wait)
         self.documents.close()
 
     def _build_centre(self) -> None:

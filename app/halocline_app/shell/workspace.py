@@ -1,22 +1,27 @@
 """Everything that is open: the tabs, built when first shown, and the work on each recording."""
 
+import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from halocline.errors import InputError
 from halocline.io import NeedsMapping, write_recording
 from halocline.io.origin import Origin
 from halocline.io.recordings import Recording
 from halocline_app.domains import DOMAINS, domain_of
 from halocline_app.home import home_folder
-from halocline_app.project import Project, TabState, Work
+from halocline_app.project import Project, TabState
+from halocline_app.project.kept_results import KeptResults
+from halocline_app.project.reopening import RecordingNotFound, is_result, reopened
+from halocline_app.project.shelf import Shelf, lost
 from halocline_app.shell.dispatch import Dispatcher
 from halocline_app.shell.jobs import Job, Reporter
-from halocline_app.shell.slot import Slot
+from halocline_app.shell.slot import Opened, Slot, Stores
 from halocline_app.shell.tab import Tab
 
 
@@ -24,8 +29,10 @@ class Workspace(QObject):
     tab_built = Signal(object)
     tabs_closed = Signal()
     shown = Signal()  # another tab has come up, or a tab has another recording
-    opened = Signal(object)  # a Origin that the user asked for
-    needs_mapping = Signal(object)  # a Origin that the user must describe
+    opened = Signal(object)  # an Origin that the user asked for
+    needs_mapping = Signal(object)  # an Origin that the user must describe
+    needs_recording = Signal(object, str, bool)  # a result, why, and whether it needs a folder
+    batch_changed = Signal(bool)  # whether to open its first result
     activity_changed = Signal()
     edited = Signal()
 
@@ -33,20 +40,25 @@ class Workspace(QObject):
         super().__init__(parent)
         self.current = first_tab
         self.asks_for_mappings = True
+        self.batch: Path | None = None
         self.slots: dict[str, Slot] = {}
         self.opener = Job("Opening", Dispatcher(self).post)
         self.opener.state.listen(self._opener_changed)
-        self._shelf: dict[str, Work] = {}
+        self.stores = Stores(Shelf(Project()), KeptResults())
         # A project's tabs stay here until they are restored, so that saving again loses nothing.
         self._waiting: dict[str, TabState] = {}
 
     @property
+    def slot(self) -> Slot:
+        return self._slot(self.current)
+
+    @property
     def tab(self) -> Tab:
-        return self._slot(self.current).tab
+        return self.slot.tab
 
     @property
     def source(self) -> Origin | None:
-        return self._slot(self.current).source
+        return self.slot.source
 
     @property
     def jobs(self) -> list[Job]:
@@ -59,39 +71,91 @@ class Workspace(QObject):
     @property
     def missing(self) -> list[Path]:
         """Recordings that the project names, but that are no longer where they were."""
-        holders: list[TabState | Work] = [*self._waiting.values(), *self._shelf.values()]
-        return list(dict.fromkeys(path for holder in holders for path in holder.source.missing))
+        paths = [path for state in self._waiting.values() for path in state.source.missing]
+        for work in self.stores.shelf.works.values():
+            if work.marks or work.format_1:
+                paths += work.source.missing or [file.path for file in lost(work)]
+        return [path for path in dict.fromkeys(paths) if not path.exists()]
+
+    def input_paths(self) -> list[Path]:
+        """The files of every tab, which no output may replace."""
+        return [path for slot in self.slots.values() for path in slot.tab.own_paths()]
 
     def show_tab(self, name: str) -> None:
         self.current = name
         self._fill_current()
         self.shown.emit()
 
-    def open(self, source: Origin, settings: Mapping[str, Any] | None = None) -> None:
-        """Open files in the tab that suits them. A failure leaves what is open as it was."""
+    def open(
+        self,
+        source: Origin,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        recording_at: Path | None = None,
+    ) -> None:
+        """Open a recording, or a result with its recording, in the tab that suits it.
+
+        A failure leaves what is open as it was.
+        """
+        stores, typed = self.stores, settings or {}
+
+        def work(progress: Reporter) -> Opened:
+            if not (typed or source.options or source.overrides) and is_result(source):
+                return _with_result(source, stores, progress, recording_at)
+            return replace(stores.fetch(source, source.open(progress)), typed=typed)
 
         def ask(error: Exception) -> bool:
-            if asks := self.asks_for_mappings and isinstance(error, NeedsMapping):
+            if not self.asks_for_mappings:
+                return False
+            if isinstance(error, NeedsMapping):
                 self.needs_mapping.emit(source)
-            return asks
+            elif isinstance(error, RecordingNotFound):
+                self.needs_recording.emit(source, str(error), error.is_folder)
+            return isinstance(error, NeedsMapping | RecordingNotFound)
 
-        self.opener.submit(
-            source.open, lambda opened: self._take(source, opened, settings), failed=ask
-        )
+        self.opener.submit(work, lambda opened: self._take(opened, source), failed=ask)
+
+    def open_scene(self, tab: str, source: Origin) -> None:
+        self._slot(tab).restore(TabState(source=source))
+        self.show_tab(tab)
 
     def simulate(self) -> None:
         self._waiting.pop(self.current, None)
-        self._slot(self.current).simulate()
+        self.slot.simulate()
+
+    def review(self, batch: Path | None, *, open_first: bool = True) -> None:
+        """List the results in a batch's folder, or with None put the list away."""
+        self.batch = batch
+        self.batch_changed.emit(open_first)
+        if self.slots or not self.busy:
+            self.show_tab(self.current)
+
+    def judge(self, verdict: str) -> None:
+        """Give the recording that is shown, as a whole, a verdict."""
+        self.slot.verdict = verdict
+        self.slot.shelve()
+        self.edited.emit()
 
     def snapshot(self) -> Project:
         for slot in self.slots.values():
             slot.shelve()
         tabs = {name: state for name, slot in self.slots.items() if (state := slot.state())}
         return Project(
-            current_tab=self.current, tabs=tabs | self._waiting, work=tuple(self._shelf.values())
+            current_tab=self.current,
+            tabs=tabs | self._waiting,
+            work=tuple(self.stores.shelf.works.values()),
+            batch=self.batch,
+            set_aside=self.stores.shelf.set_aside,
         )
 
-    def load(self, project: Project) -> None:
+    def keep_results(self, project: Path) -> None:
+        """Write the finished results beside the project."""
+        self.stores.results.project = project
+        for slot in self.slots.values():
+            slot.hold_result()
+        self.stores.results.write()
+
+    def load(self, project: Project, path: Path | None = None) -> None:
         """Replace everything that is open."""
         self.opener.reset()
         for slot in self.slots.values():
@@ -99,20 +163,36 @@ class Workspace(QObject):
         if self.slots:
             self.tabs_closed.emit()
         self.slots.clear()
-        self._shelf = {work.source.identity: work for work in project.work}
+        self.stores = Stores(Shelf(project), KeptResults(path))
         self._waiting = dict(project.tabs)
-        self.show_tab(project.current_tab)
+        self.current = project.current_tab
+        self.review(project.batch, open_first=False)
 
-    def relink(self, old: Path, new: Path) -> None:
-        self.load(self.snapshot().with_sources(lambda source: source.relinked(old, new)))
+    def change_shelf(self, change: Callable[[Shelf], object]) -> None:
+        """Change the project's work behind the tabs, which then show it."""
+        for slot in self.slots.values():
+            slot.shelve()
+        change(self.stores.shelf)
+        for slot in self.slots.values():
+            slot.follow_shelf()
+        self.edited.emit()
+
+    def relink(self, old: Path, new: Path, *, despite_identity: bool = False) -> None:
+        self.change_shelf(lambda shelf: shelf.relink(old, new, despite_identity=despite_identity))
+        for name, state in self._waiting.items():
+            if state.source.missing:
+                self._waiting[name] = replace(state, source=state.source.relinked(old, new))
+        self.show_tab(self.current)
 
     def refresh(self) -> None:
-        """Start again whatever was cancelled in the tab that is shown."""
-        slot = self._slot(self.current)
+        """Start again whatever was cancelled in the tab that is shown, or was not computed here."""
+        slot = self.slot
         if slot.tab.recording is None:
             self._fill_current()
         elif slot.loader.state.value.stale:
             slot.simulate()
+        elif slot.shows_stored:
+            slot.compute_again()
         else:
             slot.tab.refresh()
 
@@ -120,14 +200,15 @@ class Workspace(QObject):
         for job in self.jobs:
             job.cancel()
 
-    def close(self) -> None:
+    def close(self, *, wait: bool) -> None:
         self.opener.close(wait=False)
         for slot in self.slots.values():
-            slot.tab.close_jobs()
+            slot.tab.close_jobs(wait=wait)
 
     def _slot(self, name: str) -> Slot:
         if name not in self.slots:
-            slot = self.slots[name] = Slot(DOMAINS[name], self._shelf, self._recording_shown)
+            slot = self.slots[name] = Slot(DOMAINS[name], self.stores, self._recording_shown)
+            slot.tab.input_paths = self.input_paths
             slot.tab.activity_changed.connect(self.activity_changed)
             slot.tab.edited.connect(self.edited)
             slot.tab.handed_over.connect(self._hand_over)
@@ -135,7 +216,7 @@ class Workspace(QObject):
         return self.slots[name]
 
     def _fill_current(self) -> None:
-        slot = self._slot(self.current)
+        slot = self.slot
         if slot.tab.recording is not None or slot.loader.busy or self.opener.busy:
             return
         state = self._waiting.get(self.current)
@@ -144,28 +225,26 @@ class Workspace(QObject):
         else:
             slot.restore(state)
 
-    def _take(
-        self, source: Origin, recording: Recording, settings: Mapping[str, Any] | None
-    ) -> None:
-        domain = domain_of(recording)
-        source = replace(source, kind=domain.kind)
-        slot = self._slot(domain.name)
-        given = TabState(source=source, settings=dict.fromkeys(slot.tab.settings, settings or {}))
+    def _take(self, opened: Opened, asked: Origin) -> None:
+        domain = domain_of(opened.recording)
+        source = replace(opened.source, kind=domain.kind)
+        saved = self._waiting.get(domain.name, TabState(source=source))
         self.current = domain.name
-        slot.show(source, recording, given)
-        self.opened.emit(source)
+        self.slot.show(replace(opened, source=source), replace(saved, panes=(), position={}))
+        self.opened.emit(asked if opened.result else source)
 
     def _hand_over(self, recording: Recording) -> None:
         """A recording made in one tab becomes a file, so that work on it can be opened again."""
-        path = home_folder() / "derived" / f"{secrets.token_hex(6)}.h5"
-
-        def write(progress: Reporter) -> Recording:
-            path.parent.mkdir(exist_ok=True)
-            write_recording(path, recording)
-            return replace(source.open(), name=recording.name)
-
+        stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", recording.name)[:60]
+        path = home_folder() / "derived" / secrets.token_hex(4) / f"{stem}.h5"
         source = Origin(paths=(path,))
-        self.opener.submit(write, lambda written: self._take(source, written, None))
+
+        def write(progress: Reporter) -> Opened:
+            path.parent.mkdir(parents=True)
+            write_recording(path, recording, progress=progress)
+            return Opened(source, source.open())
+
+        self.opener.submit(write, lambda opened: self._take(opened, source))
 
     def _recording_shown(self, name: str) -> None:
         self._waiting.pop(name, None)
@@ -177,3 +256,19 @@ class Workspace(QObject):
         if state.stale and not state.busy:  # nothing came of it: do not leave the tab empty
             self.show_tab(self.current)
         self.activity_changed.emit()
+
+
+def _with_result(
+    stored: Origin, stores: Stores, progress: Reporter, recording_at: Path | None
+) -> Opened:
+    try:
+        source, recording, result = reopened(stored.paths[0], progress, recording_at=recording_at)
+    except RecordingNotFound as absent:
+        if recording_at is not None or absent.job != "image":
+            raise
+        try:  # an image is a recording of a kind too, which can be deconvolved afresh
+            return stores.fetch(stored, stored.open(progress))
+        except InputError:
+            raise absent from None
+    stores.shelf.look_ahead(recording)
+    return Opened(source, recording, result=result)

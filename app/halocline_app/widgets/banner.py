@@ -1,5 +1,7 @@
 """Errors and notices, shown in place above the work."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QMessageBox, QToolButton, QWidget
 
@@ -8,6 +10,8 @@ from halocline_app.home import home_folder
 from halocline_app.widgets.text import plain_label
 
 _MOST_SHOWN = 3
+Remedy = tuple[str, Callable[[], object]]
+"""The text of a button, and what it does."""
 
 
 class Banner(QFrame):
@@ -18,7 +22,10 @@ class Banner(QFrame):
         self.setObjectName("banner")
         self._errors: dict[object, Failure] = {}
         self._notices: dict[object, str] = {}
+        self._remedies: dict[object, Remedy] = {}
         self._lines: list[str] = []
+        self.remedy = QToolButton()
+        self.remedy.clicked.connect(self._remedy)
         self.label = plain_label(wrap=True)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._details, dismiss = QToolButton(), QToolButton()
@@ -29,6 +36,7 @@ class Banner(QFrame):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(10, 3, 4, 3)
         layout.addWidget(self.label, 1)
+        layout.addWidget(self.remedy)
         layout.addWidget(self._details)
         layout.addWidget(dismiss)
         self.hide()
@@ -43,19 +51,25 @@ class Banner(QFrame):
             self._errors |= {source: failure} if failure else {}
             self._render()
 
-    def set_notice(self, source: object, text: str) -> None:
-        """An empty `text` withdraws that source's notice."""
+    def set_notice(self, source: object, text: str, remedy: Remedy | None = None) -> None:
+        """An empty `text` withdraws that source's notice. The latest remedy gets the button."""
+        self._remedies.pop(source, None)
+        self._remedies |= {source: remedy} if text and remedy else {}
         if self._notices.get(source, "") != text:
             self._notices.pop(source, None)
             self._notices |= {source: text} if text else {}
             self._render()
 
     def dismiss(self) -> None:
-        self._errors, self._notices = {}, {}
+        self._errors, self._notices, self._remedies = {}, {}, {}
         self._render()
 
     def _render(self) -> None:
-        messages = [failure.message for failure in self.errors] + list(self._notices.values())
+        offered = list(self._remedies)[-1:]  # its notice must not be among those cut off
+        notices = [self._notices[source] for source in (*offered, *self._notices)]
+        messages = [failure.message for failure in self.errors] + notices
+        self.remedy.setVisible(bool(offered))
+        self.remedy.setText(self._remedies[offered[0]][0] if offered else "")
         lines = list(dict.fromkeys(line for text in messages for line in text.splitlines()))
         more = [f"… and {len(lines) - _MOST_SHOWN} more."] if len(lines) > _MOST_SHOWN else []
         self._lines = lines
@@ -64,6 +78,10 @@ class Banner(QFrame):
         self.setProperty("role", "error" if self._errors else "warning")
         self.style().polish(self)
         self.setVisible(bool(lines))
+
+    def _remedy(self) -> None:
+        for _, act in list(self._remedies.values())[-1:]:
+            act()
 
     def _show_details(self) -> None:
         details = [failure.details for failure in self.errors if failure.details]

@@ -5,7 +5,7 @@ import pyqtgraph as pg
 
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.raster import Raster
-from halocline_app.widgets.resampling import Picture
+from halocline_app.widgets.resampling import Sheet
 from halocline_app.widgets.view_box import AxisItem, ViewBox
 
 _PLOT_ROW, _FIRST_FREE_COLUMN = 0, 2
@@ -41,7 +41,7 @@ class ColourBar:
         levels = self._scale.levels.value
         ramp = np.linspace(*levels, 256)
         self._ramp.set_colours(colours, levels)
-        self._ramp.set_picture(Picture.of(ramp[:, None], y=ramp))
+        self._ramp.set_picture(Sheet.of(ramp[:, None], y=ramp))
         self.view.setRange(xRange=(-0.5, 0.5), yRange=levels, padding=0)
 
     def _fit_columns(self, shown: bool) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
+from halocline.errors import InputError
 from halocline.settings import Spec, specs
 from halocline_app.shell.value import Value
 from halocline_app.widgets.editors import ChoiceEditor, Editor, SeveralChoicesEditor, editor_for
@@ -162,7 +163,7 @@ class SettingsForm(FieldsForm):
         try:
             changes = {name: self._built[name].value() for name in self._pending}
             changed = self.settings.value.updated(changes)
-        except ValueError as error:
+        except InputError as error:
             self.show_error(str(error))
         else:
             self.settings.set(changed)

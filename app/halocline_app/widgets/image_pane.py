@@ -14,7 +14,7 @@ from halocline_app.widgets.colour_scale import ColourScale, Levels
 from halocline_app.widgets.number_box import NumberBox
 from halocline_app.widgets.pane import Pane, Range
 from halocline_app.widgets.raster import Raster
-from halocline_app.widgets.resampling import Picture
+from halocline_app.widgets.resampling import Sheet
 from halocline_app.widgets.text import plain_label
 from halocline_app.widgets.theme import appearance
 from halocline_app.widgets.view_box import Axis
@@ -62,7 +62,7 @@ class ImagePane(Pane):
         self.set_geometry(square=square, y_down=y_down)
 
     @property
-    def picture(self) -> Picture | None:
+    def picture(self) -> Sheet | None:
         return self._image.picture
 
     def set_geometry(
@@ -93,7 +93,7 @@ class ImagePane(Pane):
     ) -> None:
         """The array is not copied. `levels` replaces the robust estimate of automatic levels."""
         before = self.extent()
-        self._image.set_picture(Picture.of(values, x, y), transposed=self.layers.transposed)
+        self._image.set_picture(Sheet.of(values, x, y), transposed=self.layers.transposed)
         self._message.hide()
         self.bar.show_ramp(values.ndim == 2)
         if values.ndim == 2:
@@ -105,7 +105,7 @@ class ImagePane(Pane):
         self, values: NDArray[Any] | None, x: ArrayLike | None = None, y: ArrayLike | None = None
     ) -> None:
         """A sharper copy of part of the image, in the same colours. None removes it."""
-        picture = None if values is None else Picture.of(values, x, y)
+        picture = None if values is None else Sheet.of(values, x, y)
         self._detail.set_picture(picture, transposed=self.layers.transposed)
 
     def show_overlay(
@@ -122,7 +122,7 @@ class ImagePane(Pane):
             self._overlays[name] = Raster()
             self._overlays[name].setZValue(5)
             self.view.addItem(self._overlays[name], ignoreBounds=True)
-        picture = None if opacity is None else Picture.of(opacity, x, y)
+        picture = None if opacity is None else Sheet.of(opacity, x, y)
         self._overlays[name].set_colours(colour, (0, 1))
         self._overlays[name].set_picture(picture, transposed=self.layers.transposed)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter, QTransform
 
-from halocline_app.widgets.resampling import Picture
+from halocline_app.widgets.resampling import Sheet
 
 _SHADES = 255  # the last of the 256 indices is transparent, for NaN
 _COLOUR_FORMATS = {3: QImage.Format.Format_RGB888, 4: QImage.Format.Format_RGBA8888}
@@ -32,14 +32,14 @@ def colour_table(name: str) -> tuple[int, ...]:
 class Raster(pg.GraphicsObject):
     def __init__(self, *, peak: bool = True) -> None:
         super().__init__()
-        self.picture: Picture | None = None
+        self.picture: Sheet | None = None
         self._peak = peak
         self._transposed = False
         self._levels = (0.0, 1.0)
         self._colours = "grey"
         self._drawn: tuple[object, QImage] | None = None
 
-    def set_picture(self, picture: Picture | None, *, transposed: bool = False) -> None:
+    def set_picture(self, picture: Sheet | None, *, transposed: bool = False) -> None:
         self.prepareGeometryChange()
         self.picture, self._transposed, self._drawn = picture, transposed, None
         self.update()
@@ -76,7 +76,7 @@ class Raster(pg.GraphicsObject):
         painter.setTransform(QTransform.fromScale(1 / ratio, 1 / ratio))
         painter.drawImage(left, top, self._drawn[1])
 
-    def _render(self, picture: Picture, across: NDArray[Any], down: NDArray[Any]) -> QImage:
+    def _render(self, picture: Sheet, across: NDArray[Any], down: NDArray[Any]) -> QImage:
         if self._transposed:
             values, columns, rows = picture.under_pixels(down, across, peak=self._peak)
             values = values.swapaxes(0, 1)

@@ -13,7 +13,7 @@ from halocline.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Sheet:
     values: NDArray[Any]  # [y, x], or uint8 [y, x, RGB or RGBA]
     x: NDArray[np.float64]  # centres of the cells, rising; they need not be evenly spaced
     y: NDArray[np.float64]

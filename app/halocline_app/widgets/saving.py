@@ -14,9 +14,13 @@ from halocline.io.writing.output import atomic_path, plain
 from halocline_app.shell.preferences import preferences
 
 
+def suffixes_of(file_filter: str) -> list[str]:
+    return re.findall(r"\*(\.[\w.]+)", file_filter)
+
+
 def ask_save_path(parent: QWidget, title: str, file_filter: str, stem: str) -> Path | None:
     """`file_filter` is such as "Table (*.csv)". The dialog starts where the user last saved."""
-    suffix = re.findall(r"\*(\.[\w.]+)", file_filter)[0]
+    suffix = suffixes_of(file_filter)[0]
     dialog = QFileDialog(parent, title, str(preferences().value("save_folder", "")), file_filter)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suffix)  # here, not afterwards, so that Qt asks before replacing

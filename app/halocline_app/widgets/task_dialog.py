@@ -6,12 +6,14 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout
 
+from halocline.errors import InputError
 from halocline.io.writing.output import refuse_overwriting
+from halocline.results.protection import check_output
 from halocline_app.failures import explain
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.banner import Banner
 from halocline_app.widgets.control_panel import ControlPanel
-from halocline_app.widgets.saving import ask_save_path
+from halocline_app.widgets.saving import ask_save_path, suffixes_of
 
 
 class TaskDialog(QDialog):
@@ -62,7 +64,8 @@ class TaskDialog(QDialog):
             return None
         try:
             refuse_overwriting(path, self._tab.input_paths())
-        except ValueError as error:
+            check_output(path, suffixes_of(file_filter))
+        except InputError as error:
             self.banner.set_error(self, explain(error))
             return None
         self.banner.set_error(self, None)

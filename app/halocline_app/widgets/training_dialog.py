@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtGui import QShowEvent
 
+from halocline.errors import InputError
 from halocline.learning.task import Task, TrainingSettings
 from halocline.settings import Settings
 from halocline_app.failures import explain
@@ -66,7 +67,7 @@ class TrainingDialog(TaskDialog):
     def start(self, path: Path | None = None) -> None:
         try:
             build = self._prepare(self.settings.value)
-        except ValueError as error:
+        except InputError as error:
             self.banner.set_error(self.job, explain(error))
             return
         output = self.output_path("Save weights", "Weights (*.safetensors)", self._network, path)

@@ -78,10 +78,13 @@ class ViewBox(pg.ViewBox):
     def __init__(self) -> None:
         super().__init__(enableMenu=False, defaultPadding=0)
         self.drawing = False
+        self.wheel_axis: int | None = None  # the one axis that a plain wheel zooms
 
     def wheelEvent(self, event: Any, axis: int | None = None) -> None:
         only = {Qt.KeyboardModifier.ControlModifier: 0, Qt.KeyboardModifier.ShiftModifier: 1}
-        super().wheelEvent(event, only.get(event.modifiers(), axis))
+        super().wheelEvent(
+            event, only.get(event.modifiers(), self.wheel_axis if axis is None else axis)
+        )
 
     def mouseClickEvent(self, event: Any) -> None:
         event.accept()

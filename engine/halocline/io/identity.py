@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from hashlib import blake2b
+from functools import cache, lru_cache
+from hashlib import blake2b, file_digest
 from pathlib import Path
 from typing import Self
+
+import halocline
+from halocline_resources import ROOT
 
 _PROBES, _PROBE_BYTES = 5, 4096
 _LAST_SEEN: dict[Path, str] = {}
@@ -39,6 +42,21 @@ def file_identity(path: Path) -> str:
     """
     state = path.stat()
     return _identity(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+
+
+def whole_digest(path: Path) -> str:
+    """Of every byte, for files that are small beside a recording."""
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()[:32]
+
+
+@cache
+def code_identity() -> str:
+    """A digest of the engine's source and weights, which can change under one version number."""
+    engine, digest = Path(halocline.__file__).parent, blake2b(digest_size=12)
+    for path in sorted(engine.rglob("*.py")) + sorted((ROOT / "weights").glob("*.*")):
+        digest.update(whole_digest(path).encode())
+    return f"{halocline.__version__}-{digest.hexdigest()}"
 
 
 @lru_cache(maxsize=200_000)

@@ -44,6 +44,14 @@ class Origin:
         )
 
     @property
+    def name(self) -> str:
+        """For messages."""
+        if not self.paths:
+            return "the simulated scene"
+        more = len(self.paths) - 1
+        return self.paths[0].name + (f" and {more} more" if more else "")
+
+    @property
     def missing(self) -> list[Path]:
         return [path for path in self.paths if not path.exists()]
 
@@ -57,8 +65,8 @@ class Origin:
         """`old` is now `new`. Other missing files are looked for where the same move puts them."""
 
         def moved(path: Path) -> Path:
-            if path == old:
-                return new
+            if path.is_relative_to(old):
+                return new / path.relative_to(old)
             if not path.exists() and path.is_relative_to(old.parent):
                 beside = new.parent / path.relative_to(old.parent)
                 return beside if beside.exists() else path

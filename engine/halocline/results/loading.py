@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -13,7 +13,9 @@ from halocline.errors import InputError
 from halocline.io.faults import naming
 from halocline.io.origin import Origin
 from halocline.io.writing.output import FORMAT_VERSION
-from halocline.results.result import BaseResult
+
+if TYPE_CHECKING:
+    from halocline.results.result import BaseResult
 
 # Each is called as reader(path, stored, origin). `stored` is all of a JSON file, or the header of
 # an HDF5 or netCDF file. They are named, not imported, so that only one domain loads.
@@ -29,7 +31,7 @@ HEADER_ATTRIBUTE = "halocline_result"  # holds `BaseResult.header` as JSON text
 _JOB_BY_PART = {"polar": "image", "tracks": "lines", "messages": "decode"}
 
 
-def load(path: str | PathLike[str]) -> BaseResult:
+def load(path: str | PathLike[str]) -> "BaseResult":
     """Read a result that a command, a batch, the window or `save` wrote. Nothing is computed.
 
     Parameters

@@ -14,6 +14,7 @@ from halocline.errors import InputError
 from halocline.io.origin import Origin
 from halocline.io.writing.output import plain, provenance, refuse_overwriting
 from halocline.results.formats import Formats
+from halocline.results.protection import check_output
 from halocline.settings import Settings, files_named
 
 if TYPE_CHECKING:
@@ -74,11 +75,11 @@ class BaseResult(ABC):
         return plain({"job": self.job, **provenance(*self.settings), "origin": asdict(self.origin)})
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write it in the format that the suffix names. It never replaces one of its inputs."""
+        """Write it in the format that the suffix names. It never replaces a recording."""
         path = Path(path)
-        chosen = self.formats().for_path(path)
         refuse_overwriting(path, [*self.origin.paths, *files_named(*self.settings)])
-        chosen.write(self, path)
+        check_output(path)
+        self.formats().for_path(path).write(self, path)
 
     def plot(self, figure: "Figure | None" = None) -> "Figure":
         """Draw it on `figure`, or on a new Matplotlib figure, and return that."""

@@ -6,7 +6,7 @@ import math
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from halocline.errors import InputError
 from halocline.settings import Settings
 
 FORMAT_VERSION = 1
+_BEING_WRITTEN: set[Path] = set()
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
@@ -32,6 +33,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not an ordinary file. Choose another name.")
     scratch = path.with_name(f".{path.stem[:40]}.{secrets.token_hex(4)}.partial{path.suffix}")
+    _BEING_WRITTEN.add(scratch)
     try:
         yield scratch
         with scratch.open("rb+") as written:
@@ -41,6 +43,14 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+        _BEING_WRITTEN.discard(scratch)
+
+
+def abandon_writing() -> None:
+    """Remove what is half written, just before a process ends without waiting for its threads."""
+    for scratch in tuple(_BEING_WRITTEN):
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def provenance(*settings: Settings) -> dict[str, Any]:
@@ -98,5 +108,5 @@ def write_csv(
     # The byte-order mark makes Excel read UTF-8.
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow([*header, *record])
+        writer.writerow([*map(as_text, header), *record])
         writer.writerows([*map(as_text, plain(row)), *record.values()] for row in rows)

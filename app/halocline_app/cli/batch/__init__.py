@@ -1,0 +1,1 @@
+"""`halocline batch`: one job over many recordings, here or on a Dask cluster."""

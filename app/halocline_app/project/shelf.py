@@ -1,0 +1,245 @@
+"""The work on every recording of a project, and which of it belongs on the one that is open."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from halocline.io.identity import KnownFile
+from halocline.io.origin import Origin
+from halocline.io.recordings import Recording
+from halocline.io.writing.output import plain
+from halocline_app.project import format_1
+from halocline_app.project.contents import Groups, Project, Work
+from halocline_app.project.marks import Mark
+from halocline_app.project.merging import folded, united
+from halocline_app.project.places import Finder, sampled
+
+
+@dataclass(kw_only=True)
+class Loan:
+    """The work that belongs on an open recording.
+
+    A file may be opened alone or with its folder, so its marks may come from the work on another
+    recording. They go back there, and so keep the calibration under which they were made.
+    """
+
+    own: Work  # the recording's own, which is not on the shelf while it is empty
+    marks: tuple[Mark, ...]
+    settings: Groups
+    homes: dict[str, str]  # the id of each mark's work
+    notices: list[str] = field(default_factory=list)
+
+
+class Shelf:
+    def __init__(self, project: Project) -> None:
+        self.replace_all(project)
+
+    def replace_all(self, project: Project) -> None:
+        self.works: dict[str, Work] = {work.id: work for work in project.work}
+        self.set_aside = project.set_aside
+
+    def delete(self, ids: Collection[str]) -> None:
+        """Delete these marks, and all of the work on these recordings."""
+        for work in list(self.works.values()):
+            self._store(replace(work, marks=tuple(m for m in work.marks if m.id not in ids)))
+        self.works = {key: work for key, work in self.works.items() if key not in ids}
+
+    def lend(self, tab: str, source: Origin, recording: Recording) -> Loan:
+        """Gather what belongs on this recording, and note where its files are now."""
+        finder = Finder(recording.paths)
+        notices: list[str] = []
+        owned: list[Work] = []
+        lent: list[Work] = []
+        for work in self._candidates(tab, source):
+            if work.format_1 is not None and work.source.identity == source.identity:
+                step = format_1.upgraded(work, recording)
+                work, self.set_aside = step.work, self.set_aside + step.set_aside
+                notices += step.problems
+            is_own = _is_about(work, source, finder)
+            work = self.works[work.id] = _followed(work, finder)
+            (owned if is_own else lent).append(work)
+        own = Work(tab=tab, source=source, files=sampled(recording.paths))
+        notices += _read_otherwise([*owned, *lent], source, finder)
+        notices += _replaced([*owned, *lent], lent, source, finder)
+        if owned:
+            own = replace(folded(*owned), source=source, files=own.files)
+            for work in owned:
+                del self.works[work.id]
+            self._store(own)
+
+        homes: dict[str, str] = {}
+        marks: list[Mark] = []
+        settings = own.settings
+        for work in (own, *lent):
+            files = {file for file in _marked(work) if _lies_in(file, finder)}
+            here = [m for m in work.marks if (m.file in files if m.file else work is own)]
+            marks += (mark for mark in here if mark.id not in homes)
+            homes = dict.fromkeys((mark.id for mark in here), work.id) | homes
+            if work is own or not (here or (work.settings and _overlaps(work, finder))):
+                continue
+            settings = settings or work.settings
+            if here and plain(work.settings) != plain(settings):
+                notices.append(
+                    f"{_counted(len(here))} made on {work.source.name}, whose calibration or "
+                    "corrections differ. Here they are shown with this recording's."
+                )
+        return Loan(own=own, marks=tuple(marks), settings=settings, homes=homes, notices=notices)
+
+    def take_back(self, loan: Loan, marks: Sequence[Mark], settings: Groups, verdict: str) -> None:
+        """Bring the shelf, and the loan, up to date with the open recording's work."""
+        own, held = loan.own, tuple(marks)
+        resettled = plain(settings) != plain(loan.settings)
+        if held == loan.marks and not resettled and verdict == own.verdict:
+            return
+        if resettled:  # the user's latest word on this sound holds for all of its marks
+            loan.homes = {}
+        before = {mark.id for mark in loan.marks}
+        sorted_out: dict[str, list[Mark]] = {own.id: []}
+        for mark in held:
+            home = loan.homes.get(mark.id)
+            sorted_out.setdefault(home if home in self.works else own.id, []).append(mark)
+        for work in [w for w in (self.works | {own.id: own}).values() if w.tab == own.tab]:
+            others = [mark for mark in work.marks if mark.id not in before]
+            if work is own:
+                changed = replace(own, marks=(*others, *sorted_out[own.id]), verdict=verdict)
+                # Settings that came with the recording, as from a result, are not yet work.
+                is_work = resettled or changed.marks or verdict or own.settings
+                loan.own = replace(changed, settings=settings) if is_work else changed
+                self._store(loan.own)
+            elif work.id in loan.homes.values() or (resettled and _shares(work, loan.marks)):
+                self._store(replace(work, marks=(*others, *sorted_out.get(work.id, ()))))
+        loan.marks, loan.settings = held, settings
+
+    def look_ahead(self, recording: Recording) -> None:
+        """Read, on any thread, the identities that `lend` will ask for."""
+        finder = Finder(recording.paths)
+        sampled(recording.paths)
+        for work in list(self.works.values()):
+            for file in {*work.files, *_marked(work)}:
+                finder.find(file)
+
+    def relink(self, old: Path, new: Path, *, despite_identity: bool = False) -> None:
+        """What was at `old`, and is no longer, is at `new`."""
+
+        def moved(file: KnownFile) -> KnownFile:
+            if file.is_at(file.path):
+                return file
+            (path,) = Origin(paths=(file.path,)).relinked(old, new).paths
+            forced = despite_identity and file.path == old
+            return KnownFile.of(path) if forced else replace(file, path=path)
+
+        for work in list(self.works.values()):
+            files = {file: moved(file) for file in {*work.files, *_marked(work)}}
+            gone = work.source.missing or any(file != files[file] for file in work.files)
+            self.works[work.id] = replace(
+                _refiled(work, files),
+                source=work.source.relinked(old, new) if gone else work.source,
+                files=tuple(files[file] for file in work.files),
+            )
+        project = Project(work=tuple(self.works.values()), set_aside=self.set_aside)
+        self.replace_all(format_1.upgraded_where_possible(project))
+
+    def _candidates(self, tab: str, source: Origin) -> list[Work]:
+        dataset = source.options.get("dataset")
+        works = self.works.values()
+        return [w for w in works if w.tab == tab and w.source.options.get("dataset") == dataset]
+
+    def _store(self, work: Work) -> None:
+        if work.empty:
+            self.works.pop(work.id, None)
+        else:
+            self.works[work.id] = replace(work, marks=united(work.marks))
+
+
+def lost(work: Work) -> dict[KnownFile, int]:
+    """The files that are no longer where they were, each with the number of marks that need it."""
+    counts = Counter(mark.file for mark in work.marks)
+    files = {f: count for f, count in counts.items() if f and not f.is_at(f.path)}
+    if not files and work.source.missing:
+        return {KnownFile(path, _identity_of(path, work)): 0 for path in work.source.missing[:1]}
+    if counts[None] and work.files and not any(file.is_at(file.path) for file in work.files):
+        files[work.files[0]] = counts[None]
+    return files
+
+
+def is_same_recording(files: Sequence[KnownFile], recording: Recording) -> bool:
+    finder = Finder(recording.paths)
+    return not files or any(finder.find(file, files) for file in files)
+
+
+def _is_about(work: Work, source: Origin, finder: Finder) -> bool:
+    """Whether this is the recording that the work was done on, in its old place or a new one."""
+    found = any(finder.find(file, work.files) for file in work.files)
+    if work.source.identity == source.identity:
+        return found or not work.files
+    moved = not any(file.is_at(file.path) for file in work.files)
+    return found and moved and (len(work.files) > 1) == (len(finder.paths) > 1)
+
+
+def _overlaps(work: Work, finder: Finder) -> bool:
+    """Whether the recording is a part of the work's, or the other way round."""
+    if any(finder.find(file, work.files) for file in work.files):
+        return True
+    folders = [path for path in work.source.paths if path.is_dir()]
+    inside = any(path.is_relative_to(folder) for folder in folders for path in finder.paths)
+    known = {file.path for file in work.files}  # and not found above, so replaced
+    return inside and not known & finder.paths and any(f.is_at(f.path) for f in work.files)
+
+
+def _followed(work: Work, finder: Finder) -> Work:
+    marked = _marked(work)
+    known = {*marked, *work.files}
+    found = {file: finder.find(file, known) for file in marked}
+    return _refiled(work, {f: replace(f, path=path) for f, path in found.items() if path})
+
+
+def _refiled(work: Work, files: dict[KnownFile, KnownFile]) -> Work:
+    if not (moves := {old: new for old, new in files.items() if old != new}):
+        return work
+    marks = (replace(m, file=moves[m.file]) if m.file in moves else m for m in work.marks)
+    return replace(work, marks=tuple(marks))
+
+
+def _marked(work: Work) -> set[KnownFile]:
+    return {mark.file for mark in work.marks if mark.file}
+
+
+def _lies_in(file: KnownFile, finder: Finder) -> bool:
+    return file.path in finder.paths and file.is_at(file.path)
+
+
+def _shares(work: Work, marks: Iterable[Mark]) -> bool:
+    return not set(map(id, work.marks)).isdisjoint(map(id, marks))
+
+
+def _identity_of(path: Path, work: Work) -> str:
+    return next((file.identity for file in work.files if file.path == path), "")
+
+
+def _read_otherwise(works: Iterable[Work], source: Origin, finder: Finder) -> list[str]:
+    notices = []
+    for work in works:
+        about = any(_lies_in(f, finder) for f in _marked(work)) or _is_about(work, source, finder)
+        then, now = plain(work.source.overrides), plain(source.overrides)
+        for name in sorted(then.keys() | now.keys()) if about and work.marks else ():
+            if then.get(name) != now.get(name):
+                told = (side.get(name, "the file's own") for side in (then, now))
+                notices.append(
+                    "The marks were made with {} as {}, which is now {}.".format(name, *told)
+                )
+    return notices
+
+
+def _replaced(works: list[Work], lent: list[Work], source: Origin, finder: Finder) -> list[str]:
+    names = {f.path.name for w in works for f in lost(w) if f.path in finder.paths}
+    names |= {source.name for work in lent if work.source.identity == source.identity}
+    return [
+        f"{name} is not the file that the earlier work was done on, so that work is kept aside. "
+        "See File > Work in this project."
+        for name in sorted(names)
+    ]
+
+
+def _counted(marks: int) -> str:
+    return "One mark was" if marks == 1 else f"{marks:,} marks were"
