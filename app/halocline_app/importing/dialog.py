@@ -22,7 +22,7 @@ from halocline.io import ImportOptions
 from halocline.io.mapping.axes import ROLES
 from halocline.io.opening import container_of
 from halocline.io.options import SETUPS
-from halocline.io.readers.containers import Container
+from halocline.io.readers.containers.tree import Container
 from halocline.settings import specs
 from halocline_app.importing.axes_editor import AxesEditor
 from halocline_app.importing.memory import recall, remember, shape_key

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from halocline.io import ImportOptions
-from halocline.io.readers.containers import Container, walk
+from halocline.io.readers.containers.tree import Container, walk
 from halocline_app.importing.model import Choice, Inspection, inspect
 from halocline_app.shell.preferences import preferences
 

@@ -12,7 +12,7 @@ from halocline.errors import InputError
 from halocline.io import ImportOptions, NeedsMapping, open_recording
 from halocline.io.mapping.axes import likely_axes
 from halocline.io.mapping.drafts import Draft, candidates, draft_import, kind_of_values
-from halocline.io.readers.containers import Container, walk
+from halocline.io.readers.containers.tree import Container, walk
 from halocline.io.recordings import ArrayRecording, CameraRecording, Recording, SoundRecording
 
 _PREVIEW_VALUES = 2**19

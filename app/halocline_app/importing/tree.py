@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from halocline.io.mapping.axes import describe_shape
-from halocline.io.readers.containers import Container, Node
+from halocline.io.readers.containers.tree import Container, Node
 from halocline_app.shell.jobs import Job
 from halocline_app.widgets.text import tooltip
 

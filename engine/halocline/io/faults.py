@@ -1,10 +1,12 @@
 """The errors of reading: each is one plain message that begins with the file's name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from halocline.errors import InputError
+
+_LISTED = 4
 
 
 class FileFault(InputError):
@@ -12,7 +14,17 @@ class FileFault(InputError):
 
 
 class NeedsMapping(FileFault):
-    """The file opens once a person has chosen or typed something; the message says what."""
+    """The file opens once a person has chosen or typed something; the message says what.
+
+    Examples
+    --------
+    >>> np.save("sound.npy", np.zeros(1000))
+    >>> try:
+    ...     io.open_recording("sound.npy")
+    ... except io.NeedsMapping as question:
+    ...     question.missing
+    ('sample_rate_hz',)
+    """
 
     def __init__(self, message: str, missing: tuple[str, ...] = ()) -> None:
         super().__init__(message)
@@ -25,7 +37,10 @@ class Unstated(InputError):
 
 @contextmanager
 def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
-    """Turn errors into a `FileFault`. `damage` is what a library raises for a broken file."""
+    """Put the file's name on bad input. `damage` is what a library raises for a broken file.
+
+    Any other exception is a fault of ours, and passes through.
+    """
     broken: tuple[type[Exception], ...] = (OSError, *damage)
     try:
         yield
@@ -33,6 +48,8 @@ def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
         raise
     except Unstated as question:
         raise NeedsMapping(f"{path.name}: {question}") from None
+    except InputError as error:
+        raise FileFault(f"{path.name}: {error}") from error
     except broken as error:
         if isinstance(error, FileNotFoundError):
             cause = "There is no such file. Check that it has not been moved."
@@ -42,5 +59,9 @@ def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
             detail = " ".join(str(error).replace(str(path), path.name).split()).rstrip(".")
             cause = f"It is damaged or cut short ({detail}). Copy it again from its source."
         raise FileFault(f"{path.name}: {cause}") from error
-    except ValueError as error:
-        raise FileFault(f"{path.name}: {error}") from error
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few of a list that may be very long."""
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more

@@ -156,3 +156,28 @@ class EndToEnd(BoxArray):
             return self._source[first, start : stop : span.step, *box[1:]]
         blocks = self._source[first : last + 1, :, *box[1:]]
         return blocks.reshape(-1, *blocks.shape[2:])[start : stop : span.step]
+
+
+class Part(BoxArray):
+    """The entries `first` to `stop` of the first axis of `source`."""
+
+    def __init__(self, source: LazyArray, first: int, stop: int) -> None:
+        super().__init__((stop - first, *source.shape[1:]), source.dtype)
+        self._source, self._first = source, first
+
+    def read(self, box: Box) -> NDArray[Any]:
+        span = slice(box[0].start + self._first, box[0].stop + self._first, box[0].step)
+        return self._source[span, *box[1:]]
+
+
+class Fetched(BoxArray):
+    """An array whose boxes a function reads."""
+
+    def __init__(
+        self, shape: Sequence[int], dtype: DTypeLike, fetch: Callable[[Box], NDArray[Any]]
+    ) -> None:
+        super().__init__(shape, np.dtype(dtype).newbyteorder("="))
+        self._fetch = fetch
+
+    def read(self, box: Box) -> NDArray[Any]:
+        return self._fetch(box).astype(self.dtype, copy=False)

@@ -2,11 +2,12 @@
 
 from halocline.errors import InputError
 
-MAX_CHANNELS = 10_000
+MAX_CHANNELS = 200_000  # the longest fibres have about 100,000
 MAX_SAMPLES = 10**13  # per channel: ten months at 384 kHz
 MAX_PING_VALUES = 2**31  # samples x elements in one ping
 MAX_FRAME_PIXELS = 2**28  # all the views of one instant: nine of 29 megapixels
 MAX_FILES = 100_000
+MAX_FOLDER_ENTRIES = 10**6  # with the logs and other side files
 MAX_CHUNK_BYTES = 2**30  # HDF5 inflates a whole chunk to serve one sample
 MAX_LOADED_BYTES = 2**31  # what has to be read whole: MATLAB v5 files, images, simulator truth
 MAX_NESTING = 32

@@ -1,7 +1,7 @@
 """What a recording is, whichever file or simulator it came from. Samples are read on demand."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -77,6 +77,14 @@ class ArraySetup(SoundSetup, key="array_setup"):
     )
     longitude_deg: float | None = setting(
         None, help="WGS 84 longitude of the array's centre.", low=-180, high=360, unset="unknown"
+    )
+    nyquist_zone: int = setting(
+        1,
+        help="For real samples taken below their own frequency: the band lies between "
+        "(zone - 1) and zone times half the sample rate.",
+        low=1,
+        high=1000,
+        advanced=True,
     )
     source_level_db: float | None = _of_the_sea(
         "The pulse's level in dB re 1 µPa at 1 m.", low=0, high=300
@@ -324,27 +332,31 @@ class SoundRecording(Recording):
         """Samples `start` to `stop` of the timeline; NaN in gaps and beyond either end."""
         if not 0 <= channel < self.channels:
             raise InputError(f"There is no channel {channel}: choose 0 to {self.channels - 1}.")
-        return self._read(start, stop, channel, np.empty(stop - start, np.float32))
+        out = np.empty(stop - start, np.float32)
+        return read_segments(self.segments, range(start, stop), channel, out)
 
     def read_channels(self, start: int, stop: int) -> NDArray[np.float32]:
         """As `read`, but every channel in one pass: [time, channel]."""
         out = np.empty((stop - start, self.channels), np.float32)
-        return self._read(start, stop, slice(None), out)
+        return read_segments(self.segments, range(start, stop), slice(None), out)
 
-    def _read(
-        self, start: int, stop: int, channel: int | slice, out: NDArray[np.float32]
-    ) -> NDArray[np.float32]:
-        filled = start
-        first = bisect_right(self.segments, start, key=lambda segment: segment.stop)
-        last = bisect_left(self.segments, stop, key=lambda segment: segment.start)
-        for segment in self.segments[first:last]:
-            low, high = max(filled, segment.start), min(stop, segment.stop)
-            out[filled - start : low - start] = np.nan
-            stored = segment.samples[low - segment.start : high - segment.start, channel]
-            np.multiply(stored, np.float32(segment.scale), out=out[low - start : high - start])
-            filled = high
-        out[filled - start :] = np.nan
-        return out
+
+def read_segments(
+    segments: Sequence[Segment], times: range, channels: int | slice, out: NDArray[Any]
+) -> NDArray[Any]:
+    """Fill `out` with the samples at these places on the timeline, and with NaN in its gaps."""
+    filled = 0
+    first = bisect_right(segments, times.start, key=lambda segment: segment.stop)
+    last = bisect_left(segments, times.stop, key=lambda segment: segment.start)
+    for segment in segments[first:last]:
+        low, high = bisect_left(times, segment.start, filled), bisect_left(times, segment.stop)
+        own = times[low:high]
+        within = slice(own.start - segment.start, own.stop - segment.start, own.step)
+        out[filled:low] = np.nan
+        np.multiply(segment.samples[within, channels], np.float32(segment.scale), out=out[low:high])
+        filled = high
+    out[filled:] = np.nan
+    return out
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog
 from scipy.io import savemat
 
 from halocline.io import ImportOptions, open_recording
-from halocline.io.readers.hdf5 import Hdf5Container
+from halocline.io.readers.containers.hdf5 import Hdf5Container
 from halocline_app.importing.dialog import ImportDialog
 
 PING = np.random.default_rng(0).normal(size=(400, 8, 2)) @ [1, 1j]

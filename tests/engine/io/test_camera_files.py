@@ -92,9 +92,9 @@ def test_seeking_in_a_compressed_video_gives_the_exact_frame(tmp_path, name, cod
     frames = open_recording(path).frames
     order = [*np.random.default_rng(0).permutation(30), *range(30)]
     with av.open(str(path)) as file:
-        played = np.array([frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)])
+        played = np.array([frame.to_ndarray(format="gray") for frame in file.decode(video=0)])
     np.testing.assert_array_equal([frames[time, 0, 0] for time in order], played[order])
-    assert frames.shape == (30, 1, 1, 16, 32, 3)
+    assert frames.shape == (30, 1, 1, 16, 32)
 
 
 def test_deep_mono_video_and_tiff_stacks_keep_their_values(tmp_path):

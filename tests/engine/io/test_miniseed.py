@@ -37,7 +37,7 @@ def test_channels_and_gaps_keep_their_true_times_at_a_fractional_rate(tmp_path, 
     for channel in (0, 1):
         np.testing.assert_array_equal(sound.read(0, 3000, channel), expected[channel])
         np.testing.assert_array_equal(sound.read(777, 2222, channel), expected[channel, 777:2222])
-    assert "L_K_O" in sound.notices[0]
+    assert "XX.OBS.00.LKO" in sound.notices[0]
 
 
 def test_day_files_make_one_timeline(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from halocline.io import ImportOptions, NeedsMapping, open_recording
-from halocline.io.readers.wav_header import recover_wav
+from halocline.io.readers.sound.wav_header import read_wav_header
 
 RATE_HZ = 1000
 SINE = 0.1 * np.sin(2 * np.pi * 50 * np.arange(5 * RATE_HZ) / RATE_HZ)
@@ -136,7 +136,7 @@ def test_fuzzed_wav_headers_open_within_the_file_or_are_refused(tmp_path):
         wav = seeds[trial % 4][: rng.choice([400, rng.integers(1, 400)])]
         for place in rng.integers(0, min(len(wav), 110), rng.integers(1, 5)):
             wav[place] = rng.choice([0, 1, 255, rng.integers(256)])
-        if found := recover_wav(io.BytesIO(wav)):
+        if found := read_wav_header(io.BytesIO(wav))[0]:
             size = found.n_frames * found.n_channels * found.sample_bytes
             assert 0 <= size <= len(wav) - found.offset_bytes
         if trial % 7 == 0:

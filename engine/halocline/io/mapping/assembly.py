@@ -6,23 +6,33 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from halocline.errors import InputError
 from halocline.io.faults import NeedsMapping
-from halocline.io.lazy import Converted, EndToEnd, Picked, Rearranged, Stacked
+from halocline.io.lazy import (
+    Box,
+    Converted,
+    EndToEnd,
+    Fetched,
+    Picked,
+    Rearranged,
+    Stacked,
+    box_shape,
+)
 from halocline.io.limits import (
     MAX_CHANNELS,
     MAX_FRAME_PIXELS,
-    MAX_PING_VALUES,
     check_limit,
 )
-from halocline.io.mapping.axes import order_of
+from halocline.io.mapping.axes import ROLES, order_of
 from halocline.io.mapping.camera_grid import grid_of
 from halocline.io.mapping.drafts import Draft
 from halocline.io.options import SETUPS, ImportOptions
-from halocline.io.readers.containers import Container, Node
+from halocline.io.readers.containers.cf import declared_type, packing
+from halocline.io.readers.containers.tree import Node
 from halocline.io.recordings import LazyArray, full_scale
-from halocline.io.timeline import Stretch
+from halocline.io.timeline.stretches import Stretch
 from halocline.settings import specs
 
 
@@ -34,9 +44,10 @@ def complete_values(
     own = specs(SETUPS[draft.kind])
     values = {**draft.values, **overrides}
     needed = {spec.name for spec in own if spec.required} | (draft.doubts.keys() - overrides.keys())
-    if draft.kind == "array" and draft.positions_m is None:
+    if draft.kind == "array" and draft.placement is None:
         needed.add("element_spacing_m")
     elif draft.kind == "array":
+        needed.discard("element_spacing_m")
         values["element_spacing_m"] = overrides.get("element_spacing_m")
     if draft.kind == "array" and is_complex:
         needed.add("centre_frequency_hz")
@@ -46,16 +57,18 @@ def complete_values(
     if missing:
         labels = ", ".join(spec.label.lower() for spec in missing)
         doubts = [f" It has {draft.doubts[s.name]}." for s in missing if s.name in draft.doubts]
+        lacks_spacing = any(spec.name == "element_spacing_m" for spec in missing)
+        hint = " Elements that make no even line take --positions instead." * lacks_spacing
         raise NeedsMapping(
             f"{path.name}: It does not state its {labels}{' clearly' * bool(doubts)}."
-            f"{''.join(doubts)} Give {' '.join(spec.option for spec in missing)}.",
+            f"{''.join(doubts)}{hint} Give {' '.join(spec.option for spec in missing)}.",
             tuple(spec.name for spec in missing),
         )
     for spec in own:
         if spec.name in draft.values and spec.name not in overrides:
             try:
                 spec.checked(values[spec.name])
-            except ValueError as error:
+            except InputError as error:
                 message = f"{path.name}: {error} Give {spec.option}."
                 raise NeedsMapping(message, (spec.name,)) from None
     return values
@@ -71,8 +84,10 @@ def reading_notices(draft: Draft, overrides: Mapping[str, Any]) -> tuple[str, ..
     ]
     if draft.is_ours:
         return ()
+    if draft.kind != "cameras" and (half_range := sample_range(draft.dataset)[1]) > 1:
+        taken.append(f"full scale is {half_range:.0f} counts")
     axes = ", ".join(draft.axes or ())
-    return (f"{'; '.join([f'Read {draft.dataset.path} as [{axes}]', *taken])}.",)
+    return (f"{'; '.join([f'Read {draft.dataset.path} as [{axes}]', *taken])}.", *draft.remarks)
 
 
 def array_samples(stored: LazyArray, draft: Draft) -> LazyArray:
@@ -89,8 +104,8 @@ def array_samples(stored: LazyArray, draft: Draft) -> LazyArray:
 def sample_range(dataset: Node) -> tuple[float, float]:
     """The middle and half the range of a dataset's counts. Packed values are no counts."""
     assert dataset.dtype is not None
-    packing = dataset.attributes.get("scale_factor", 1), dataset.attributes.get("add_offset", 0)
-    return full_scale(dataset.dtype) if packing == (1, 0) else (0.0, 1.0)
+    is_packed = packing(dataset.attributes) != (1, 0)
+    return (0.0, 1.0) if is_packed else full_scale(declared_type(dataset.dtype, dataset.attributes))
 
 
 def _centred(stored: LazyArray, draft: Draft) -> tuple[LazyArray, float]:
@@ -104,30 +119,37 @@ def _centred(stored: LazyArray, draft: Draft) -> tuple[LazyArray, float]:
 
 
 def check_array(samples: LazyArray) -> None:
-    _, n_samples, n_elements = samples.shape
-    if n_elements < 2:
+    if samples.shape[2] < 2:
         raise InputError("It has one channel, and an array needs two or more. Open it as sound.")
-    check_limit(n_elements, MAX_CHANNELS, "channels")
-    check_limit(n_samples * n_elements, MAX_PING_VALUES, "values in one ping")
+    check_limit(samples.shape[2], MAX_CHANNELS, "channels")
 
 
-def sound_stretch(
-    container: Container, stored: LazyArray, draft: Draft, rate_hz: float, notices: tuple[str, ...]
+def stretch_of(
+    path: Path, stored: LazyArray, draft: Draft, rate_hz: float, notices: tuple[str, ...]
 ) -> Stretch:
-    if stored.dtype.kind == "c":
+    """A file's sound, or its one ping, as a part of a timeline."""
+    if stored.dtype.kind == "c" and draft.kind == "sound":
         raise InputError("Its samples are complex, and sound is real. Open it as an array.")
     stored, scale = _centred(stored, draft)
     axes = draft.axes or ()
-    samples: LazyArray = Rearranged(stored, order_of(axes, ("time", "channel")))
-    if "block" in axes and (count := stored.shape[axes.index("block")]) > 1:
-        samples = EndToEnd(Rearranged(stored, order_of(axes, ("block", "time", "channel"))))
+    block, _, channel = ROLES[str(draft.kind)]
+    samples: LazyArray = Rearranged(stored, order_of(axes, ("time", channel)))
+    count = stored.shape[axes.index(block)] if block in axes else 1
+    if draft.kind == "array" and (count > 1 or draft.pairs):
+        raise InputError(
+            "It holds several pings, so it cannot join other files or skip its start. "
+            "Open one at a time, or use halocline batch."
+        )
+    if count > 1:
+        samples = EndToEnd(Rearranged(stored, order_of(axes, (block, "time", channel))))
         notices = (*notices, f"Its {count} blocks are joined end to end.")
     return Stretch(
-        path=container.path,
+        path=path,
         samples=samples,
         rate_hz=rate_hz,
         scale=scale,
         start_time=draft.start_time,
+        runs=draft.runs,
         notices=notices,
     )
 
@@ -157,3 +179,21 @@ def camera_frames(stored: LazyArray, axes: tuple[str, ...], options: ImportOptio
     if colours == 4 or (colours == 3 and options.colour_order == "bgr"):
         return Picked(frames, 5, np.array(list(map(options.colour_order.index, "rgb"))))
     return frames
+
+
+def demosaiced(frames: LazyArray, pattern: str) -> LazyArray:
+    """Colour from the raw frames of a sensor with a Bayer filter."""
+    import cv2
+
+    if len(frames.shape) != 5 or frames.dtype not in (np.uint8, np.uint16):
+        raise InputError("Only mono frames of 8 or 16 bits can hold a Bayer pattern.")
+    code = getattr(cv2, f"COLOR_Bayer{pattern.upper()}2RGB")
+
+    def fetch(box: Box) -> NDArray[Any]:
+        raw = np.ascontiguousarray(frames[box[:3]])
+        out = np.empty(box_shape(box), frames.dtype)
+        for view in np.ndindex(raw.shape[:3]):
+            out[view] = cv2.cvtColor(raw[view], code)[box[3:]]
+        return out
+
+    return Fetched((*frames.shape, 3), frames.dtype, fetch)

@@ -1,11 +1,12 @@
 """Names the axes of a dataset, and puts them in the order that the engine expects."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from typing import NamedTuple
 
 from halocline.errors import InputError
+from halocline.io.limits import MAX_CHANNELS
 from halocline.io.options import ImportOptions
-from halocline.io.readers.containers import Node
 
 SPARE = "-"  # an axis of length 1 that means nothing
 ROLES = {
@@ -13,38 +14,61 @@ ROLES = {
     "sound": ("block", "time", "channel"),
     "cameras": ("time", "row", "col", "camera", "y", "x", "colour"),
 }
-_NEEDED = {"array": {"time", "element"}, "sound": {"time"}, "cameras": {"y", "x"}}
-_SAME_ROLE = {
-    "array": {"channel": "element", "block": "ping"},
-    "sound": {"element": "channel", "ping": "block"},
-    "cameras": {"color": "colour", "column": "col", "frame": "time"},
+_NEEDED = {"array": {"time"}, "sound": {"time"}, "cameras": {"y", "x"}}
+_OTHER_WORDS = {
+    "time": "t times sample samples frame frames",
+    "channel": "channels chan ch element elements locus loci distance sensor station trace "
+    "receiver hydrophone",
+    "block": "blocks ping pings pingtime shot",
+    "colour": "color rgb",
+    "col": "column",
+    "camera": "cam view",
+    "y": "height",
+    "x": "width",
 }
+_ROLE_OF_WORD = {word: role for role, words in _OTHER_WORDS.items() for word in words.split()}
+_OF_AN_ARRAY = {"channel": "element", "block": "ping"}
 _MUCH_LONGER = 4
+_FEW_SAMPLES = 32  # no recording is as short as this, and few are twice as long
+_FIBRE_HZ_CHANNELS = 4e8  # each sample waits for light to return past channels 0.25 m apart
+
+
+class Evidence(NamedTuple):
+    """What the file says about the axes of its samples."""
+
+    names: Sequence[str] = ()
+    time_axes: Set[int] = frozenset()
+    rate_hz: float | None = None
+    is_fibre: bool = False
+    is_ours: bool = False
 
 
 def name_axes(
-    node: Node, kind: str, options: ImportOptions, *, time_axis: int | None, is_ours: bool
+    shape: tuple[int, ...], kind: str, options: ImportOptions, evidence: Evidence
 ) -> tuple[str, ...] | None:
-    """Return a role for each axis, or None if a person has to say.
-
-    `time_axis` is the one that a time vector in the file points to.
-    """
-    shape = node.shape or ()
+    """Return a role for each axis, or None if a person has to say."""
     if options.axes:
         return _checked(_roles(re.findall(r"[^\s,;]+", options.axes), kind), shape, kind)
     if options.time_axis is not None:
         if options.time_axis >= len(shape):
             raise InputError(f"There is no axis {options.time_axis} in {describe_shape(shape)}.")
-        time_axis, is_ours = options.time_axis, True
+        time_axes, evidence = {options.time_axis}, evidence._replace(is_ours=True)
     else:
-        named = _roles(node.axis_names, kind)
-        if named and _NEEDED[kind] <= set(named) <= set(ROLES[kind]):
+        named = _roles(evidence.names, kind)
+        time_axes = {axis for axis, role in enumerate(named) if role == "time"}
+        if not time_axes and len(named) == 2 and named.count(ROLES[kind][2]) == 1:
+            time_axes = {1 - named.index(ROLES[kind][2])}
+        if len(shape) == 2 or not time_axes:  # with more axes, a vector may time the pings
+            time_axes |= evidence.time_axes
+        if len(time_axes) > 1:
+            return None
+        if _NEEDED[kind] <= set(named) <= set(ROLES[kind]) and len(set(named)) == len(named):
             return _checked(named, shape, kind)
-        time_axis = named.index("time") if "time" in named else time_axis
+    time_axis = min(time_axes, default=None)
     if kind == "cameras":
-        roles = _camera_axes(shape, time_axis, is_ours=is_ours)
+        roles = _camera_axes(shape, time_axis, is_ours=evidence.is_ours)
     else:
-        roles = _signal_axes(shape, ROLES[kind], time_axis, is_ours=is_ours)
+        roles = _signal_axes(shape, ROLES[kind], time_axis, evidence)
     return None if roles is None else _checked(roles, shape, kind)
 
 
@@ -73,7 +97,9 @@ def describe_shape(shape: Sequence[int]) -> str:
 
 
 def _roles(names: Sequence[str], kind: str) -> tuple[str, ...]:
-    return tuple(_SAME_ROLE[kind].get(name.lower(), name.lower()) for name in names)
+    words = (name.lower().replace("_", "") for name in names)
+    roles = (_ROLE_OF_WORD.get(word, word) for word in words)
+    return tuple(_OF_AN_ARRAY.get(role, role) if kind == "array" else role for role in roles)
 
 
 def _checked(roles: tuple[str, ...], shape: tuple[int, ...], kind: str) -> tuple[str, ...]:
@@ -89,19 +115,37 @@ def _checked(roles: tuple[str, ...], shape: tuple[int, ...], kind: str) -> tuple
     return roles
 
 
+def _is_plainly_time(long: int, short: int, evidence: Evidence, *, comes_first: bool) -> bool:
+    """A fibre's file may be a few samples of very many channels, so length alone proves little."""
+    if long < _MUCH_LONGER * short:
+        return False
+    if evidence.is_ours or short <= _FEW_SAMPLES or long > MAX_CHANNELS:
+        return True
+    if long * (evidence.rate_hz or 0) > _FIBRE_HZ_CHANNELS:
+        return True
+    if evidence.is_fibre:
+        return False
+    return comes_first or (short <= 2 * _FEW_SAMPLES and long >= 50 * short)
+
+
 def _signal_axes(
-    shape: tuple[int, ...], roles: tuple[str, ...], time_axis: int | None, *, is_ours: bool
+    shape: tuple[int, ...], roles: tuple[str, ...], time_axis: int | None, evidence: Evidence
 ) -> tuple[str, ...] | None:
     long = [axis for axis, length in enumerate(shape) if length != 1 or axis == time_axis]
-    if is_ours and len(shape) <= 3:
+    if evidence.is_ours and len(shape) <= 3:
         long = list(range(len(shape)))
-    if not long or len(long) > (3 if is_ours else 2):
+    if not long or len(long) > (3 if evidence.is_ours else 2):
         return None
     if time_axis is None:
         first, last = long[-2:] if len(long) > 1 else long * 2
-        if shape[last] >= _MUCH_LONGER * shape[first] or shape[first] == 1:
+        lengths = shape[first], shape[last]
+        if shape[first] == 1 or _is_plainly_time(*lengths[::-1], evidence, comes_first=False):
             time_axis = last
-        elif is_ours or first == last or shape[first] >= _MUCH_LONGER * shape[last]:
+        elif (
+            evidence.is_ours
+            or first == last
+            or _is_plainly_time(*lengths, evidence, comes_first=True)
+        ):
             time_axis = first
         else:
             return None
@@ -125,7 +169,7 @@ def _camera_axes(
         if time_axis >= len(leading):
             return None
         del leading[time_axis]
-    if len(leading) > 2 or (len(leading) == 2 and not is_ours and leading != [3, 3]):
+    if len(leading) > 2 or (len(leading) == 2 and not is_ours and leading[0] != leading[1]):
         return None
     roles = [[], ["camera"], ["row", "col"]][len(leading)]
     if time_axis is not None:

@@ -1,10 +1,8 @@
 """Brings the films of a grid of cameras into step as [time, row, col, y, x(, RGB)]."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -27,20 +25,9 @@ class Film:
 
     path: Path
     frame: Callable[[int], NDArray[Any]]  # [y, x(, RGB)]; thread-safe
-    stamps: NDArray[np.int64]  # rising: time stamps, or the numbers in file names
+    stamps: NDArray[np.int64]  # rising: steps in time, or the numbers in file names
     rate_hz: float | None = None
-
-
-def grid_in_names(names: Sequence[str]) -> tuple[int, int] | None:
-    """The rows and columns, if the first two numbers that vary count them, as in view_02_03."""
-    numbers = [map(int, re.findall(r"[0-9]{1,18}", name)) for name in names]
-    varying = [place for place in zip(*numbers, strict=False) if len(set(place)) > 1][:2]
-    if len(varying) < 2:
-        return None
-    rows, cols = (sorted(set(place)) for place in varying)
-    fills = len(rows) * len(cols) == len(names)
-    is_grid = fills and list(zip(*varying, strict=True)) == list(product(rows, cols))
-    return (len(rows), len(cols)) if is_grid else None
+    notices: tuple[str, ...] = ()
 
 
 def grid_of(count: int, stated: tuple[int, int] | None) -> tuple[int, int]:
@@ -73,7 +60,7 @@ def camera_grid(films: Sequence[Film], grid: tuple[int, int]) -> tuple[BoxArray,
             )
     steps = _time_steps(films)
     length = max(int(own[-1]) for own in steps) + 1
-    notices = []
+    notices = [notice for film in films for notice in film.notices]
     for film, own in zip(films, steps, strict=True):
         if len(dropped := np.setdiff1d(np.arange(length), own)):
             listed = ", ".join(map(str, dropped[:_LISTED_FRAMES]))

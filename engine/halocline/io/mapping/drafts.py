@@ -1,6 +1,6 @@
 """Works out how to read a container: as far as it says, and what a person has to add."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -9,20 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.errors import InputError
-from halocline.io.faults import naming
-from halocline.io.mapping.axes import ROLES, describe_shape, name_axes
-from halocline.io.mapping.start_times import parse_time
+from halocline.io.faults import naming, some_of
+from halocline.io.mapping import geometry
+from halocline.io.mapping.axes import ROLES, Evidence, describe_shape, name_axes
+from halocline.io.mapping.stated_axes import axis_names, time_axes
 from halocline.io.mapping.stated_values import (
     Stated,
-    element_spacing,
-    is_time_vector,
-    read_clock,
+    is_fibre,
+    stated_start,
     stated_values,
-    time_vector,
+    statements,
 )
+from halocline.io.mapping.time_vectors import is_time_vector, read_clock, read_times, time_vector
 from halocline.io.mapping.transmit_pairs import TransmitPairs, find_pairs
 from halocline.io.options import SETUPS, ImportOptions
-from halocline.io.readers.containers import Container, Node, walk
+from halocline.io.readers.containers.tree import Container, Node, walk
+from halocline.io.readers.positions import Placement
+from halocline.io.timeline.stretches import Run
 from halocline.settings import specs
 
 _OUR_DATASETS = ("/samples", "/frames")
@@ -40,12 +43,13 @@ class Draft:
     axes: tuple[str, ...] | None = None
     values: dict[str, Any] = field(default_factory=dict)  # what the file states of the setup
     sources: dict[str, str] = field(default_factory=dict)  # where, if not under our own name
-    doubts: dict[str, str] = field(
-        default_factory=dict
-    )  # what it states in two ways, or as no number
-    start_time: datetime | None = None
+    doubts: dict[str, str] = field(default_factory=dict)  # stated in two ways, or as no number
+    start_time: datetime | None = None  # perhaps with no zone
+    runs: tuple[Run, ...] = ()  # if its times show pauses
     pairs: TransmitPairs | None = None
-    positions_m: NDArray[np.float64] | None = None  # [element, 2 or 3]
+    placement: Placement | None = None  # unless the elements make an even line
+    navigation: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)  # on what else was used, or was not
     is_ours: bool = False
     question: str = ""
 
@@ -65,9 +69,11 @@ def draft_import(
         if dataset is None:
             return draft
         _check_is_data(dataset)
-        if is_our_name and container.node("/element_position_m") and kind in (None, "array"):
-            kind, draft.positions_m = "array", container.array("/element_position_m")[...]
-        draft.kind = kind or _evident_kind(dataset, {**root.attributes, **overrides}, draft)
+        if draft.is_ours and (positions := container.node("/element_position_m")):
+            nodes.append(positions)
+        has_positions = options.positions or (is_our_name and container.node("/element_position_m"))
+        draft.kind = kind or ("array" if has_positions else None)
+        draft.kind = draft.kind or _evident_kind(dataset, {**root.attributes, **overrides}, draft)
         if draft.kind is None:
             draft.question = "Say what it holds, with --tab oawrs, lofar or optics."
             return draft
@@ -132,7 +138,7 @@ def _evident_kind(dataset: Node, values: Mapping[str, Any], draft: Draft) -> str
         return "cameras"
     if kind := kind_of_values(values):
         return kind
-    if dataset.path == "/samples" and len(dataset.long_axes) == 1:
+    if len(dataset.long_axes) == 1:
         return "sound"
     if draft.is_ours:
         only_arrays = len(dataset.shape or ()) > 2 or dataset.content.startswith("complex")
@@ -150,14 +156,17 @@ def _fill(
 ) -> None:
     dataset, kind = draft.dataset, draft.kind
     assert dataset is not None and kind is not None
-    shape = dataset.shape or ()
-    fields = [spec.name for spec in specs(SETUPS[kind])]
-    stated = stated_values(dataset, nodes, fields)
+    shape, said = dataset.shape or (), statements(dataset, nodes)
+    stated = stated_values(said, [spec.name for spec in specs(SETUPS[kind])])
     if draft.is_ours:  # attributes that a user added must not pass for ours
         stated = {name: found for name, found in stated.items() if name in nodes[0].attributes}
-    vector = time_vector(dataset, nodes)
-    time_axis = shape.index(vector.size) if vector and shape.count(vector.size) == 1 else None
-    draft.axes = name_axes(dataset, kind, options, time_axis=time_axis, is_ours=has_our_name)
+        said = [each for each in said if each.name == "start_time"]
+    rate_hz = _only_number(stated.get("sample_rate_hz", []))
+    pointed_to = time_axes(dataset, nodes, said, rate_hz)
+    evidence = Evidence(
+        axis_names(dataset, said), pointed_to, rate_hz, is_fibre(said), has_our_name
+    )
+    draft.axes = name_axes(shape, kind, options, evidence)
     if draft.axes is None:
         remedy = "--time-axis" if len(dataset.long_axes) == 2 and kind != "cameras" else "--axes"
         draft.question = (
@@ -165,20 +174,11 @@ def _fill(
             f"Give {remedy}; its axes may be {', '.join(ROLES[kind])}."
         )
     lengths = dict(zip(draft.axes or (), shape, strict=False))
-    draft.start_time = parse_time(str(nodes[0].attributes.get("start_time", "")))
-    if vector and vector.size == lengths.get("time") and (clock := read_clock(container, vector)):
-        rate = "frame_rate_hz" if kind == "cameras" else "sample_rate_hz"
-        stated.setdefault(rate, [Stated(clock.rate_hz, clock.source)])
-        draft.start_time = draft.start_time or clock.start_time
-        if kind == "array" and clock.start_time is None and 0 < abs(clock.first_s) < 1e3:
-            stated.setdefault("start_s", [Stated(clock.first_s, clock.source)])
+    _read_times(draft, container, nodes, lengths, stated)
+    draft.start_time = draft.start_time or stated_start(said)
     if "element" in lengths:
-        draft.pairs = find_pairs(container, dataset, lengths["element"])
-        count = draft.pairs.n_elements if draft.pairs else lengths["element"]
-        if spacing := element_spacing(container, nodes, count):
-            stated.setdefault("element_spacing_m", [spacing])
-        if draft.pairs:
-            stated.setdefault("pulse_s", [Stated(0.0, "pulse-echo pairs")])
+        others = [node for node in nodes if node.path != dataset.path]
+        _read_geometry(draft, container, others, lengths, stated)
     for name, found in stated.items():
         if len(found) > 1 or isinstance(found[0].value, str | list):
             draft.doubts[name] = " and ".join(f"{s.value} in {s.source}" for s in found[:_LISTED])
@@ -186,3 +186,83 @@ def _fill(
         draft.values[name] = found[0].value
         if not found[0].source.endswith(f"@{name}"):
             draft.sources[name] = found[0].source
+
+
+def _only_number(found: Sequence[Stated]) -> float | None:
+    value = found[0].value if len(found) == 1 else None
+    return value if isinstance(value, int | float) and 0 < value < np.inf else None
+
+
+def _read_times(
+    draft: Draft,
+    container: Container,
+    nodes: list[Node],
+    lengths: Mapping[str, int],
+    stated: dict[str, list[Stated]],
+) -> None:
+    assert draft.dataset is not None
+    count = lengths.get("ping", lengths.get("block", 1))
+    by_ping = time_vector(draft.dataset, nodes, [count]) if 1 < count != lengths["time"] else None
+    if by_ping and (times := read_times(container, by_ping)):
+        draft.navigation["time_s"], draft.start_time = times
+    vector = time_vector(draft.dataset, nodes, [lengths.get("time", -1)])
+    if vector is None:
+        return
+    if (clock := read_clock(container, vector)) is None:
+        draft.remarks.append(f"{vector.path} is not used: it is uneven, or its unit is unknown.")
+        return
+    rate = "frame_rate_hz" if draft.kind == "cameras" else "sample_rate_hz"
+    given_hz, timed = _only_number(stated.get(rate, [])), Stated(clock.rate_hz, clock.source)
+    if given_hz is None:
+        stated[rate] = [timed] if clock.is_unit_known else stated.get(rate, [timed])
+    elif abs(given_hz / clock.rate_hz - 1) > 0.01:
+        if not clock.is_unit_known:  # it is in some other unit than seconds
+            return
+        stated[rate].append(timed)
+    draft.start_time = draft.start_time or clock.start_time
+    if clock.runs and count == 1 and draft.kind != "cameras":
+        draft.runs = clock.runs
+    elif clock.runs:
+        draft.remarks.append(
+            f"{vector.path} jumps {len(clock.runs) - 1} time(s), which is ignored."
+        )
+    if draft.kind == "array" and clock.start_time is None and 0 < abs(clock.first_s) < 1e3:
+        stated.setdefault("start_s", [Stated(clock.first_s, clock.source)])
+
+
+def _read_geometry(
+    draft: Draft,
+    container: Container,
+    nodes: list[Node],
+    lengths: Mapping[str, int],
+    stated: dict[str, list[Stated]],
+) -> None:
+    assert draft.dataset is not None
+    draft.pairs = find_pairs(container, draft.dataset, lengths["element"])
+    if draft.pairs:
+        stated.setdefault("pulse_s", [Stated(0.0, "pulse-echo pairs")])
+    count, used = draft.pairs.n_elements if draft.pairs else lengths["element"], list[str]()
+    if found := geometry.find_placement(container, nodes, count):
+        placement, used = found
+        spacing_m = geometry.even_spacing_m(placement.positions_m)
+        if spacing_m and not placement.centre_deg and used != ["/element_position_m"]:
+            stated["element_spacing_m"] = [Stated(spacing_m, used[0])]
+        else:
+            draft.placement = placement
+            stated.pop("element_spacing_m", None)
+            draft.remarks.append(f"The elements' positions are in {', '.join(used)}.")
+    elif draft.is_ours and len(nodes) > 1:
+        raise InputError(
+            f"/element_position_m must be 2 or 3 numbers for each of {count} elements."
+        )
+    rest = [node for node in nodes if node.path not in used]
+    for name, (values, source) in geometry.find_navigation(
+        container, rest, lengths.get("ping", 1)
+    ).items():
+        draft.navigation[name] = values
+        used.append(source)
+    used += [each.source for found_here in stated.values() for each in found_here]
+    if unused := geometry.unused_geometry(nodes, used):
+        draft.remarks.append(
+            f"Not used, though they may hold positions or navigation: {some_of(unused)}."
+        )

@@ -1,217 +1,198 @@
-"""Finds the values that a foreign file states: rate, pitch, sound speed, pulse and geometry."""
+"""Finds the values that a foreign file states: rate, pitch, sound speed, pulse, place and start."""
 
-import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
-import numpy as np
-
-from halocline.io.mapping.start_times import parse_time
-from halocline.io.readers.containers import Container, Node
+from halocline.io.mapping.time_vectors import epoch_time, is_time_vector
+from halocline.io.readers.containers.tree import Node, shared_depth, unit_beside
+from halocline.io.timeline.time_texts import parse_time
+from halocline.io.units import split_quantity, split_unit, unit_scale
 
 # In lower case, without separators or units.
 _USUAL_NAMES = {
     "sample_rate_hz": "fs sr srate rate fsamp fsample samprate samplerate samplingrate samplefreq "
-    "samplingfreq samplefrequency samplingfrequency outputdatarate",
-    "sample_interval_s": "dt deltat sampleinterval samplinginterval sampleperiod samplingperiod",
-    "element_spacing_m": "elementspacing elementpitch sensorspacing channelspacing "
-    "hydrophonespacing spatialsamplinginterval",
+    "samplingfreq samplefrequency samplingfrequency outputdatarate samplespersecond",
+    "sample_interval_s": "dt delta deltat sampleinterval samplinginterval sampleperiod "
+    "samplingperiod timestep wfincrement",
+    "element_spacing_m": "elementspacing elementpitch sensorspacing channelspacing pitch dx "
+    "spacing hydrophonespacing spatialsamplinginterval receiverspacing arraypitch",
     "sound_speed_mps": "c c0 soundspeed speedofsound soundvelocity phvelocity",
     "centre_frequency_hz": "fc centrefreq centerfreq centrefrequency centerfrequency "
     "carrierfrequency",
-    "bandwidth_hz": "b bw bandwidth",
+    "bandwidth_hz": "b bw bandwidth fractionalbandwidth",
     "pulse_s": "tp pulselength pulseduration pulsewidth",
     "start_s": "t0",
     "frame_rate_hz": "fps framerate",
+    "latitude_deg": "lat latitude",
+    "longitude_deg": "lon longitude",
 }
 _FIELD_OF_NAME = {name: field for field, names in _USUAL_NAMES.items() for name in names.split()}
-_SECONDS = {"s": 1.0, "sec": 1.0, "second": 1.0, "ms": 1e-3, "millisecond": 1e-3, "us": 1e-6}
-_SECONDS |= {"µs": 1e-6, "microsecond": 1e-6, "ns": 1e-9, "nanosecond": 1e-9}
-_SECONDS |= {"minute": 60.0, "hour": 3600.0, "day": 86400.0}
-_UNITS = {
-    "hz": {"hz": 1.0, "hertz": 1.0, "1/s": 1.0, "sps": 1.0, "fps": 1.0, "khz": 1e3, "mhz": 1e6},
-    "s": _SECONDS,
-    "m": {"m": 1.0, "meter": 1.0, "metre": 1.0, "cm": 1e-2, "mm": 1e-3},
-    "mps": {"m/s": 1.0, "mps": 1.0, "m s-1": 1.0, "km/s": 1e3},
-}
-_UNIT_SUFFIX = re.compile(r"_(hz|khz|mhz|s|ms|us|ns|m|cm|mm|mps)$")
+# Much has a rate or a spacing, so these count only on the samples or a group that holds them.
+_VAGUE_NAMES = {"rate", "delta", "dx", "spacing"}
 # A short name outside these ranges means something else, or has another unit.
 _PLAUSIBLE = {"sound_speed_mps": (200.0, 2e4), "start_s": (-1e3, 1e3), "pulse_s": (0.0, 1e2)}
 _PLAUSIBLE |= {"centre_frequency_hz": (1.0, 1e9), "bandwidth_hz": (1.0, 1e9)}
-_QUANTITY = re.compile(r"\s*([+-]?\d+\.?\d*(?:[eE][+-]?\d+)?)\s*([^\d,.].*)?")
-_TIME_NAMES = {"t", "time", "times", "timestamp", "timestamps", "timevector", "timeaxis"}
-_POSITION_NAMES = {"elxc", "elementx", "elementpositions", "elementposition"}
-_MATLAB_DAYS = (693_962, 800_000)  # datenum from 1900 on
-_PROBE_VALUES = 512
+_PLAUSIBLE |= {"latitude_deg": (-90.0, 90.0), "longitude_deg": (-180.0, 360.0)}
+_PULSE = ("pulse_s", "centre_frequency_hz", "bandwidth_hz")
+_PER_CENT = ("%", "percent", "pct")
+_START_NAMES = (  # the surest first
+    "partstarttime starttime timecoveragestart iso8601timestamp gpstimestamp startdatetime "
+    "recordingstart timestamp time t0"
+)
+_ABOUT_THE_FILE = ("head", "meta", "param", "info", "config", "setup", "setting")
 _OWN_DATA_VALUES = 256
 
 
 @dataclass(frozen=True, slots=True)
 class Stated:
+    """One attribute, or one dataset of a single value."""
+
     value: Any
     source: str  # where in the file
-    nearness: float = 0  # the nearest statement to the dataset wins
+    name: str = ""  # as written
+    unit: str = ""
+    nearness: float = 0  # the nearest statement to the samples wins
+    is_direct: bool = True  # on the samples, or on or in a group that holds them
+    is_aside: bool = False  # beside other data, which it may describe
+
+    @property
+    def plain_name(self) -> str:
+        return split_unit(self.name)[0]
 
 
-@dataclass(frozen=True, slots=True)
-class Clock:
-    """What an evenly spaced time vector says."""
-
-    source: str
-    rate_hz: float
-    first_s: float
-    start_time: datetime | None
-
-
-def stated_values(
-    dataset: Node, nodes: Sequence[Node], fields: Sequence[str]
-) -> dict[str, list[Stated]]:
-    """Return, for each of `fields` that the file mentions, its nearest distinct statements."""
-    found: dict[str, list[Stated]] = {}
-    for name, value, unit, place in _scalars(dataset, nodes):
-        field, number = (name, value) if name in fields else _recognise(name, value, unit)
-        if field == "sample_interval_s" and not isinstance(number, str):
-            field, number = "sample_rate_hz", 1 / number
-        if field in fields:
-            nearness = place.nearness + (0.25 if name == field else 0)
-            found.setdefault(field, []).append(Stated(_number(number), place.source, nearness))
-    return {field: _nearest(statements) for field, statements in found.items()}
-
-
-def is_time_vector(node: Node) -> bool:
-    name = _split_unit(node.name)[0]
-    return node.numeric and len(node.long_axes) == 1 and name in _TIME_NAMES
-
-
-def time_vector(dataset: Node, nodes: Sequence[Node]) -> Node | None:
-    """The nearest time vector that is as long as one of the dataset's axes."""
-    vectors = [node for node in nodes if is_time_vector(node) and node.path != dataset.path]
-    fitting = [node for node in vectors if node.size > 1 and node.size in (dataset.shape or ())]
-    return max(fitting, key=lambda node: _shared_depth(node.path, dataset.path), default=None)
-
-
-def read_clock(container: Container, vector: Node) -> Clock | None:
-    """Return None for a vector that is uneven, or whose unit is in doubt."""
-    unit, _, since = (_unit_of(vector) or _split_unit(vector.name)[1]).partition(" since ")
-    seconds = _scale("s", unit)
-    index: list[Any] = [0] * len(vector.shape or ())
-    places = np.unique(np.linspace(0, vector.size - 1, 9).astype(np.int64))
-    stored = []
-    for place in places.tolist():
-        index[vector.long_axes[0]] = slice(place, place + _PROBE_VALUES)
-        stored.append(np.asarray(container.array(vector.path)[tuple(index)]).real)
-    counts = np.concatenate([p + np.arange(len(s)) for p, s in zip(places, stored, strict=True)])
-    values = np.concatenate(stored)
-    if seconds is None or not np.isfinite(values).all() or values[-1] <= values[0]:
-        return None
-    first, elapsed = float(values[0]), (values - values[0]).astype(np.float64)
-    step = float(elapsed[-1] / (vector.size - 1))
-    rounding = float(np.spacing(np.abs(values).max())) if values.dtype.kind == "f" else 1.0
-    if np.abs(elapsed - counts * step).max() > step / 2 + 2 * rounding:
-        return None
-    if not unit and (step >= 1 or _MATLAB_DAYS[0] < first < _MATLAB_DAYS[1]):
-        return None  # sample numbers, milliseconds or days
-    epoch = parse_time(since) if abs(first * seconds) < 1e11 else None
-    start_time = epoch + timedelta(seconds=first * seconds) if epoch else None
-    return Clock(vector.path, float(f"{1 / (step * seconds):.10g}"), first * seconds, start_time)
-
-
-def element_spacing(container: Container, nodes: Sequence[Node], count: int) -> Stated | None:
-    """The step of a vector of evenly spaced element positions."""
-    for node in nodes:
-        if node.numeric and node.size == count > 1 and _split_unit(node.name)[0] in _POSITION_NAMES:
-            metres = _scale("m", _unit_of(node) or _split_unit(node.name)[1])
-            steps = np.diff(np.ravel(container.array(node.path)[...]).real.astype(np.float64))
-            if metres and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3, atol=0):
-                return Stated(float(f"{steps.mean() * metres:.10g}"), node.path)
-    return None
-
-
-def _scalars(dataset: Node, nodes: Sequence[Node]) -> Iterator[tuple[str, Any, str, Stated]]:
-    """Yield name, value, unit and place. What sits beside other data describes that data."""
+def statements(dataset: Node, nodes: Sequence[Node]) -> list[Stated]:
     others = [
         node
         for node in nodes
         if node.size >= _OWN_DATA_VALUES and node.path != dataset.path and not is_time_vector(node)
     ]
-    taken = {node.path for node in others} | {node.path.rpartition("/")[0] for node in others}
-    taken = {path for path in taken if not dataset.path.startswith(f"{path}/")}
-    for node in nodes:
-        if node.path in taken or node.path.rpartition("/")[0] in taken:
-            continue
-        nearness = _shared_depth(node.path, dataset.path)
+    parents = {node.parent for node in others}
+    taken = {node.path for node in others}
+    taken |= {path for path in parents if not any(w in path.lower() for w in _ABOUT_THE_FILE)}
+
+    def holds(path: str) -> bool:
+        return f"{dataset.path}/".startswith(f"{path.rstrip('/')}/")
+
+    def of(node: Node) -> Iterator[Stated]:
+        is_aside = any(path in taken and not holds(path) for path in (node.path, node.parent))
+        is_aside = is_aside or (node.size > 1 and node.value is None and not holds(node.path))
+        nearness = shared_depth(node.path, dataset.path)
         if node.value is not None:
-            yield node.name, node.value, _unit_of(node), Stated(None, node.path, nearness)
+            unit = unit_beside(node.attributes)
+            yield Stated(
+                node.value, node.path, node.name, unit, nearness, holds(node.parent), is_aside
+            )
         for name, value in node.attributes.items():
-            place = Stated(None, f"{node.path.rstrip('/')}@{name}", nearness)
-            yield name, value, _unit_beside(node.attributes, name), place
+            source, unit = f"{node.path.rstrip('/')}@{name}", unit_beside(node.attributes, name)
+            yield Stated(value, source, name, unit, nearness, holds(node.path), is_aside)
+
+    return [replace(each, value=_number(each.value)) for node in nodes for each in of(node)]
 
 
-def _recognise(name: str, value: Any, unit: str) -> tuple[str, float | str]:
-    """Return the field that a usual name stands for, or "", and the value in the field's unit.
+def is_fibre(said: Sequence[Stated]) -> bool:
+    return any(stated.plain_name in ("gaugelength", "numberofloci") for stated in said)
 
-    A value in an unknown unit comes back as text.
+
+def stated_values(said: Sequence[Stated], fields: Sequence[str]) -> dict[str, list[Stated]]:
+    """For each of `fields` that the file mentions: its one value, or what leaves it in doubt.
+
+    A value that cannot be used comes back as text.
     """
-    plain, suffix = _split_unit(name)
-    field = _FIELD_OF_NAME.get(plain, "")
-    if isinstance(value, str) and (match := _QUANTITY.fullmatch(value)):
-        value, unit = float(match[1]), match[2] or unit
+    found: dict[str, list[Stated]] = {}
+    attitudes = {_holder(stated) for stated in said if stated.plain_name in ("roll", "yaw")}
+    for stated in said:
+        if stated.name in fields:
+            exact = replace(stated, nearness=stated.nearness + 0.25)
+            found.setdefault(stated.name, []).append(exact)
+        elif stated.plain_name == "pitch" and _holder(stated) in attitudes:
+            continue
+        elif (recognised := _recognise(stated)) and recognised[0] in fields:
+            found.setdefault(recognised[0], []).append(replace(stated, value=recognised[1]))
+    if is_fibre(said):  # its pulse is the laser's
+        for field in _PULSE:
+            found[field] = [stated for stated in found.get(field, []) if stated.name == field]
+    chosen = {field: best for field, own in found.items() if (best := _most_credible(own))}
+    if len(chosen.get("bandwidth_hz", ())) == 1:
+        chosen["bandwidth_hz"] = [_in_hertz(chosen["bandwidth_hz"][0], chosen)]
+    return chosen
+
+
+def stated_start(said: Sequence[Stated]) -> datetime | None:
+    """The nearest statement of when the samples begin: a date and time, or a count since 1970."""
+    order = _START_NAMES.split()
+    named = [each for each in said if each.plain_name in order and not each.is_aside]
+    for stated in sorted(named, key=lambda each: (-each.nearness, order.index(each.plain_name))):
+        if isinstance(stated.value, str) and ":" in stated.value:
+            if time := parse_time(stated.value):
+                return time
+        elif isinstance(stated.value, int | float):
+            unit = stated.unit or split_unit(stated.name)[1]
+            if time := epoch_time(stated.value, unit)[1]:
+                return time
+    return None
+
+
+def _holder(stated: Stated) -> str:
+    return stated.source.removesuffix(stated.name)
+
+
+def _recognise(stated: Stated) -> tuple[str, float | str] | None:
+    """The field that a usual name stands for, and the value in the field's unit."""
+    plain, suffix = split_unit(stated.name)
+    field, value, unit = _FIELD_OF_NAME.get(plain), stated.value, stated.unit or suffix
+    if field and isinstance(value, str) and (quantity := split_quantity(value)):
+        value, unit = quantity[0], quantity[1] or unit
     if not field or isinstance(value, bool) or not isinstance(value, int | float):
-        return "", math.nan
-    scale = _scale(field.rpartition("_")[2], unit or suffix)
-    low, high = _PLAUSIBLE.get(field, (1e-10, 1e10))
+        return None
+    scale = unit_scale(field.rpartition("_")[2], unit)
+    if plain == "fractionalbandwidth":
+        return field, f"{value * (100 if value <= 2 else 1):g} %"
     if scale is None:
-        return field, f"{value:g} {unit or suffix}"
+        is_angle = plain == "pitch" and unit.lower().startswith(("deg", "rad"))
+        return None if is_angle else (field, f"{value:g} {'%' if unit in _PER_CENT else unit}")
+    low, high = _PLAUSIBLE.get(field, (1e-10, 1e10))
     if not low <= value * scale <= high:
-        return "", math.nan
+        return None
+    if field == "sample_interval_s":
+        return "sample_rate_hz", float(f"{1 / (value * scale):.7g}")
     return field, value * scale
 
 
 def _number(value: Any) -> Any:
-    match = _QUANTITY.fullmatch(value) if isinstance(value, str) else None
-    return float(match[1]) if match and not match[2] else value
+    """Many programs write every attribute as text."""
+    quantity = split_quantity(value) if isinstance(value, str) else None
+    return quantity[0] if quantity and not quantity[1] else value
 
 
-def _nearest(statements: list[Stated]) -> list[Stated]:
-    nearness = max(statement.nearness for statement in statements)
+def _most_credible(own: list[Stated]) -> list[Stated]:
+    vague = [each for each in own if each.plain_name in _VAGUE_NAMES and not each.is_direct]
+    aside = [each for each in own if each.is_aside and each not in vague]
+    clear = [each for each in own if each not in vague and not each.is_aside]
+    if not clear:
+        return []
+    nearness = max(each.nearness for each in clear)
+    best = [each for each in clear if each.nearness == nearness]
+    if not any(each.is_direct for each in best):  # no better placed than what sits with other data
+        best += aside
     distinct = {
-        f"{s.value:.6g}" if isinstance(s.value, int | float) else str(s.value): s
-        for s in reversed(statements)
-        if s.nearness == nearness
+        f"{each.value:.6g}" if isinstance(each.value, int | float) else str(each.value): each
+        for each in reversed(best)
     }
     return list(distinct.values())[::-1]
 
 
-def _scale(dimension: str, unit: str) -> float | None:
-    unit = unit.strip().lower()
-    known = _UNITS[dimension]
-    return known.get(unit, known.get(unit.removesuffix("s"))) if unit else 1.0
-
-
-def _split_unit(name: str) -> tuple[str, str]:
-    match = _UNIT_SUFFIX.search(name.lower())
-    if match is None or name.lower() == "f_s":
-        return _plain(name), ""
-    return _plain(name[: match.start()]), match[1]
-
-
-def _unit_of(node: Node) -> str:
-    return _unit_beside(node.attributes, "")
-
-
-def _unit_beside(attributes: Mapping[str, Any], name: str) -> str:
-    wanted = (f"{name}{joint}unit{plural}".lower() for joint in ("", "_") for plural in ("", "s"))
-    lowered = {key.lower(): value for key, value in attributes.items()}
-    return next((str(lowered[key]) for key in wanted if key in lowered), "")
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower())
-
-
-def _shared_depth(path: str, other: str) -> int:
-    pairs = list(zip(path.split("/"), other.split("/"), strict=False))
-    return next((depth for depth, (a, b) in enumerate(pairs) if a != b), len(pairs))
+def _in_hertz(bandwidth: Stated, others: Mapping[str, list[Stated]]) -> Stated:
+    """Transducers are often rated in per cent of their centre frequency, with no unit."""
+    single = {name: own[0].value for name, own in others.items() if len(own) == 1}
+    numbers = {name: value for name, value in single.items() if isinstance(value, int | float)}
+    centre_hz, value = numbers.get("centre_frequency_hz"), bandwidth.value
+    if centre_hz and isinstance(value, str) and value.endswith(" %"):
+        return replace(bandwidth, value=float(value[:-2]) / 100 * centre_hz)
+    has_unit = bandwidth.unit or split_unit(bandwidth.name)[1]
+    if centre_hz and not has_unit and isinstance(value, int | float):
+        is_a_sweep = value * numbers.get("pulse_s", 0) >= 1
+        if value <= 200 and centre_hz >= 100 * value and not is_a_sweep:
+            return replace(bandwidth, value=f"{value:g}, in hertz or in per cent,")
+    return bandwidth

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.io.lazy import Picked, Stacked
-from halocline.io.limits import MAX_CHANNELS
-from halocline.io.readers.containers import Container, Node
-from halocline.io.recordings import ArraySetup, LazyArray
+from halocline.io.readers.containers.tree import Container, Node
+from halocline.io.recordings import ArrayRecording, LazyArray
+
+_MOST_PAIRS = 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +24,13 @@ class TransmitPairs:
         """[time, pair] becomes [ping, time, element], with one ping for each transmitter."""
         return Stacked([Picked(traces, 1, receivers) for receivers in self.columns])
 
-    def navigation(self, setup: ArraySetup) -> dict[str, NDArray[np.float64]]:
-        assert setup.element_spacing_m is not None
-        along_m = (np.arange(self.n_elements) - (self.n_elements - 1) / 2) * setup.element_spacing_m
-        axis_rad = np.radians(setup.axis_deg)
+    def navigation(self, array: ArrayRecording) -> dict[str, NDArray[np.float64]]:
+        """The source of each ping is its element."""
+        along_m, left_m, _ = (array.positions_m - array.positions_m.mean(axis=0)).T
+        axis_rad = np.radians(array.setup.axis_deg)
         return {
-            "source_east_m": along_m * np.sin(axis_rad),
-            "source_north_m": along_m * np.cos(axis_rad),
+            "source_east_m": along_m * np.sin(axis_rad) - left_m * np.cos(axis_rad),
+            "source_north_m": along_m * np.cos(axis_rad) + left_m * np.sin(axis_rad),
         }
 
 
@@ -39,7 +40,7 @@ def find_pairs(container: Container, dataset: Node, n_columns: int) -> TransmitP
     paths = [f"{group}/{name}" for name in ("tx", "rx")]
     nodes = [container.node(path) for path in paths]
     fits = all(node is not None and node.numeric and node.size == n_columns for node in nodes)
-    if not fits or n_columns > MAX_CHANNELS**2 // 100:
+    if not fits or n_columns > _MOST_PAIRS:
         return None
     numbers = np.array([np.ravel(container.array(path)[...]) for path in paths])
     elements, inverse = np.unique(numbers, return_inverse=True)

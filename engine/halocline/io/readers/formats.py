@@ -1,41 +1,48 @@
-"""Tells which format a file is in, and which files of a folder make a recording."""
+"""Tells which format a file is in, and opens those that hold a tree of arrays."""
 
 import re
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from halocline.errors import InputError
-from halocline.io.faults import FileFault, naming
-from halocline.io.limits import MAX_FILES, check_limit
-from halocline.io.readers.containers import Container
+from halocline.io.faults import naming
+from halocline.io.readers.containers.tree import Container
+from halocline.io.readers.sound.sac import sac_byte_order
 
+READ = (
+    "HDF5, netCDF, MATLAB, NumPy, SEG-Y, TDMS, WAV, RF64, FLAC, AIFF, MP3, SEED, SAC, "
+    "videos and images"
+)
 SUFFIXES = {
-    "container": (".h5", ".hdf5", ".hdf", ".he5", ".nc", ".nc4", ".mat"),
-    "sound": (".wav", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".mp3", ".ogg", ".caf"),
-    "miniseed": (".mseed", ".miniseed", ".msd", ".ms", ".ms3", ".mseed3"),
-    "video": (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".mpg", ".wmv", ".mxf"),
-    "image": (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp"),
+    "container": ".h5 .hdf5 .hdf .he5 .nc .nc4 .cdf .mat .npy .npz .sgy .segy .tdms",
+    "sound": ".wav .rf64 .bwf .w64 .flac .aif .aiff .aifc .mp3 .ogg .caf",
+    "miniseed": ".mseed .miniseed .msd .ms .ms3 .mseed3 .seed",
+    "sac": ".sac",
+    "video": ".mp4 .mov .m4v .avi .mkv .webm .mts .mpg .wmv .mxf",
+    "image": ".png .jpg .jpeg .tif .tiff .bmp .pgm .ppm .webp",
 }
-_FORMAT_OF_SUFFIX = {suffix: name for name, own in SUFFIXES.items() for suffix in own}
+FORMAT_OF_SUFFIX = {suffix: name for name, own in SUFFIXES.items() for suffix in own.split()}
+MINISEED_RECORD = re.compile(rb"[0-9 \0]{6}[DRQM][ \0]|MS\x03")
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _HDF5_OFFSETS = (0, 512, 1024, 2048, 4096)  # a user block, such as MATLAB's, may come first
-MINISEED_RECORD = re.compile(rb"[0-9 \0]{6}[DRQM][ \0]|MS\x03")
 _SIGNATURES = {
-    "sound": re.compile(rb"(RIFF|RIFX|RF64)....WAVE|fLaC|FORM....AIF", re.DOTALL),
-    "miniseed": MINISEED_RECORD,
+    "container": re.compile(rb"MATLAB|CDF[\1\2\5]|\x93NUMPY|TDSm"),
+    "sound": re.compile(rb"(RIFF|RIFX|RF64|BW64)....WAVE|fLaC|FORM....AIF", re.DOTALL),
+    "miniseed": re.compile(MINISEED_RECORD.pattern + rb"|[0-9]{6}V 0"),
 }
+_SEGY = (".sgy", ".segy")  # it has no signature
 _IN_USE: WeakValueDictionary[tuple[Path, int, int, int], Container] = WeakValueDictionary()
+_NUMBER = re.compile(r"([0-9]+)")
 
 
 def file_format(path: Path) -> str | None:
-    """Return a key of `SUFFIXES`. Content decides: miniSEED often has no suffix."""
-    head = _head(path)
-    if _is_hdf5(head) or head.startswith(b"MATLAB"):
+    """Return a key of `SUFFIXES`. Content decides: SEED and SAC files often have no suffix."""
+    head, by_suffix = _head(path), FORMAT_OF_SUFFIX.get(path.suffix.lower())
+    if _is_hdf5(head) or path.suffix.lower() in _SEGY:
         return "container"
     by_content = (name for name, signature in _SIGNATURES.items() if signature.match(head))
-    return next(by_content, _FORMAT_OF_SUFFIX.get(path.suffix.lower()))
+    return next(by_content, by_suffix) or ("sac" if sac_byte_order(head) else None)
 
 
 def open_container(path: Path) -> Container:
@@ -48,55 +55,50 @@ def open_container(path: Path) -> Container:
 
 
 def _new_container(path: Path, head: bytes) -> Container:
-    is_matlab = head.startswith(b"MATLAB")
+    """Each reader is imported with its first file."""
+    suffix, is_matlab = path.suffix.lower(), head.startswith(b"MATLAB")
     with naming(path):
         if _is_hdf5(head):
-            from halocline.io.readers.hdf5 import Hdf5Container
+            from halocline.io.readers.containers.hdf5 import Hdf5Container
 
             return Hdf5Container(path, is_matlab=is_matlab)
-        if head[124:128] in (b"\0\1IM", b"\1\0MI"):
-            from halocline.io.readers.matlab import MatlabContainer
+        if is_matlab or suffix == ".mat":
+            from halocline.io.readers.containers.matlab import MatlabContainer
 
             return MatlabContainer(path)
         if head.startswith(b"CDF"):
-            raise InputError("It is netCDF-3. Convert it with nccopy -k nc4.")
+            from halocline.io.readers.containers.netcdf3 import open_netcdf3
+
+            return open_netcdf3(path, version=head[3:4])
+        if head.startswith(b"\x93NUMPY") or suffix == ".npz":
+            from halocline.io.readers.containers.numpy_files import open_npy, open_npz
+
+            return open_npy(path) if head.startswith(b"\x93NUMPY") else open_npz(path)
+        if head.startswith(b"TDSm"):
+            from halocline.io.readers.containers.tdms import open_tdms
+
+            return open_tdms(path)
+        if suffix in _SEGY:
+            from halocline.io.readers.containers.segy import open_segy
+
+            return open_segy(path, head)
+        if head.startswith(b"\x0e\x03\x13\x01"):
+            raise InputError("It is HDF4, which is not read. Convert it with h4toh5.")
         raise InputError(
-            "It is damaged, or neither HDF5, netCDF-4 nor MATLAB v5 or later. "
+            f"It does not begin as a {suffix} file does: it is damaged, or in another format. "
             "Copy it again from its source."
         )
 
 
-def folder_contents(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
-    """Return a folder's recordings by format, and its sub-folders, in natural order."""
-    with naming(folder):
-        entries = list(islice(folder.iterdir(), MAX_FILES + 1))
-        check_limit(len(entries), MAX_FILES, "or more files")
-    files: dict[str, list[Path]] = {}
-    folders = []
-    for entry in in_natural_order(e for e in entries if not e.name.startswith(".")):
-        suffix = entry.suffix.lower()
-        if entry.is_dir():
-            folders.append(entry)
-        elif name := _FORMAT_OF_SUFFIX.get(suffix) or _format_by_content(entry):
-            files.setdefault(name, []).append(entry)
-    return files, folders
+def natural_key(name: str) -> list[str | int]:
+    """Sorts numbers by value, so that 5_8 comes before 11_5."""
+    parts: list[str | int] = _NUMBER.split(name.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return parts
 
 
 def in_natural_order(paths: Iterable[Path]) -> list[Path]:
-    """Sort numbers by value, so that 5_8 comes before 11_5."""
-
-    def key(path: Path) -> list[str | int]:
-        parts = re.split(r"([0-9]+)", str(path).casefold())
-        return [int(part) if place % 2 else part for place, part in enumerate(parts)]
-
-    return sorted(paths, key=key)
-
-
-def _format_by_content(path: Path) -> str | None:
-    try:
-        return file_format(path)
-    except FileFault:  # logs and the like lie among recordings
-        return None
+    return sorted(paths, key=lambda path: natural_key(str(path)))
 
 
 def _head(path: Path) -> bytes:

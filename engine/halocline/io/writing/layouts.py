@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from halocline.errors import InputError
 from halocline.io.limits import MAX_LOADED_BYTES, check_limit
-from halocline.io.readers.containers import Container
+from halocline.io.readers.containers.tree import Container
 from halocline.io.recordings import (
     UNNAMED,
     ArrayRecording,
@@ -23,9 +23,9 @@ from halocline.io.recordings import (
     SoundRecording,
     SoundSetup,
 )
+from halocline.io.writing.hdf5_output import checked_hdf5
 from halocline.io.writing.output import (
     FORMAT_VERSION,
-    atomic_path,
     attributes,
     plain,
     refuse_overwriting,
@@ -39,19 +39,29 @@ _SOUND_CHUNK_VALUES = 2**16
 def write_recording(
     path: str | PathLike[str], recording: Recording, *, progress: Progress = silent
 ) -> None:
-    """Save a recording in its HDF5 layout, block by block; whole or not at all."""
-    import h5py
+    """Save a recording in its HDF5 layout, block by block; whole or not at all.
 
+    Examples
+    --------
+    >>> io.write_recording("quiet.h5", io.SoundRecording.from_samples(np.zeros(500), 1000))
+    >>> io.open_recording("quiet.h5").duration_s
+    0.5
+    """
     refuse_overwriting(Path(path), recording.paths)
-    with atomic_path(Path(path)) as scratch, h5py.File(scratch, "w") as file:
+    with checked_hdf5(Path(path)) as (file, check):
+
+        def advance(share: float) -> None:
+            check()
+            progress(share)
+
         if isinstance(recording, ArrayRecording):
-            _write_array(file, recording, progress)
+            _write_array(file, recording, advance)
         elif isinstance(recording, CameraRecording):
             file.attrs.update(attributes(recording.setup))
             axes = ("time", "row", "col", "y", "x", "colour")
-            _copy(file, "frames", recording.frames, axes, progress)
+            _copy(file, "frames", recording.frames, axes, advance)
         elif isinstance(recording, SoundRecording):
-            _write_sound(file, recording, progress)
+            _write_sound(file, recording, advance)
         else:
             raise InputError(f"{recording.name} is a result, not a recording. Export it instead.")
         _write_group(file, "truth", recording.truth)

@@ -24,7 +24,7 @@ from halocline.io.limits import (
 )
 
 T = TypeVar("T")
-_DAMAGE = (KeyError, RuntimeError, TypeError)  # as h5py reports it, beside OSError
+_DAMAGE = (KeyError, RuntimeError, TypeError, ValueError)  # as h5py reports it, beside OSError
 _ATTEMPTS = 7
 _FRESH_S = 60.0
 _CHUNK_CACHE_BYTES = 2**20  # It is dropped after each visit, so a large chunk only gains a copy.
@@ -135,8 +135,11 @@ def visit_file(path: Path, action: Callable[[Visit], T]) -> T:
         for attempt in range(_ATTEMPTS - 1):
             try:
                 return _visit_once(path, action)
-            except (OSError, *_DAMAGE):
-                if abs(time.time() - path.stat().st_mtime) > _FRESH_S:
+            except (OSError, *_DAMAGE) as error:
+                if (
+                    isinstance(error, InputError)
+                    or abs(time.time() - path.stat().st_mtime) > _FRESH_S
+                ):
                     raise
                 time.sleep(0.002 * 2**attempt)
         return _visit_once(path, action)

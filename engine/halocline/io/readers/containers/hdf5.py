@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 from halocline.errors import InputError
 from halocline.io.lazy import Box, BoxArray, Converted, Rearranged, box_shape
 from halocline.io.limits import MAX_NESTING, MAX_OBJECTS, check_limit
-from halocline.io.readers.containers import Node, child_path
-from halocline.io.readers.hdf5_files import (
+from halocline.io.readers.containers.cf import unpacked
+from halocline.io.readers.containers.hdf5_files import (
     OutsideFolder,
     Visit,
     check_text_heaps,
     is_cell_array,
     visit_file,
 )
-from halocline.io.readers.hdf5_plain import PlainSamples
+from halocline.io.readers.containers.hdf5_plain import PlainSamples
+from halocline.io.readers.containers.tree import MOST_TEXTS, Node, child_path, plain_value
 from halocline.io.recordings import LazyArray
 
 _CACHE_BYTES = 2**27
@@ -74,7 +75,10 @@ class Hdf5Container:
         holder, dataset = visit.find(path)
         visit.check_readable(holder, dataset)
         stored = _Dataset(self.path, path, holder, dataset)
-        return _unpacked(_as_complex(stored), _attributes(dataset))
+        is_netcdf = "_NCProperties" in dataset.file.attrs or any(
+            name.startswith("_Netcdf4") for name in dataset.attrs
+        )
+        return unpacked(_as_complex(stored), _attributes(dataset), is_netcdf=is_netcdf)
 
     def _describe(self, visit: Visit, path: str, holder: Path, found: Any) -> Node:
         if isinstance(found, h5py.Group):
@@ -92,10 +96,12 @@ class Hdf5Container:
         is_complex = found.dtype.names in _COMPLEX_FIELDS
         numeric = not is_text and (found.dtype.kind in "iufc" or is_complex)
         value = None
-        small = math.prod(found.shape) <= (_MAX_TEXT_LENGTH if is_letters else 1)
+        small = math.prod(found.shape) <= (
+            _MAX_TEXT_LENGTH if is_letters else MOST_TEXTS if is_text else 1
+        )
         if small and (numeric or is_text) and found.dtype.itemsize <= _MAX_TEXT_LENGTH:
             visit.check_readable(holder, found)
-            value = "".join(map(chr, found[()].flat)) if is_letters else _plain(found[()])
+            value = "".join(map(chr, found[()].flat)) if is_letters else plain_value(found[()])
         return Node(
             path=path,
             shape=found.shape[::-1] if self.is_matlab else found.shape,
@@ -180,21 +186,6 @@ def _as_complex(array: LazyArray) -> LazyArray:
     return Converted(array, lambda block, _: block[real] + 1j * block[imaginary], dtype)
 
 
-def _unpacked(array: LazyArray, attributes: dict[str, Any]) -> LazyArray:
-    """Apply netCDF's packing, and turn its missing values into NaN."""
-    numbers = {name: value for name, value in attributes.items() if isinstance(value, int | float)}
-    missing = [numbers[name] for name in ("_FillValue", "missing_value") if name in numbers]
-    missing = [value for value in missing if not math.isnan(value)]
-    scale, offset = numbers.get("scale_factor", 1.0), numbers.get("add_offset", 0.0)
-    if not missing and (scale, offset) == (1.0, 0.0):
-        return array
-
-    def unpack(block: NDArray[Any], _: Box) -> NDArray[Any]:
-        return np.where(np.isin(block, missing), np.nan, block) * scale + offset
-
-    return Converted(array, unpack, np.result_type(array.dtype, np.float32))
-
-
 def _attributes(found: Any) -> dict[str, Any]:
     attributes = {}
     for name in found.attrs:
@@ -202,7 +193,7 @@ def _attributes(found: Any) -> dict[str, Any]:
         if header.shape is None or math.prod(header.shape) > _MAX_ATTRIBUTE_VALUES:
             continue
         if header.dtype.kind in "biuf" or h5py.check_string_dtype(header.dtype):
-            attributes[str(name)] = _plain(found.attrs[name])
+            attributes[str(name)] = plain_value(found.attrs[name])
     return attributes
 
 
@@ -213,10 +204,3 @@ def _axis_names(dataset: h5py.Dataset) -> tuple[str, ...]:
         axis.label or (axis[0].name.rpartition("/")[2] if len(axis) else "")
         for axis in dataset.dims
     )
-
-
-def _plain(value: Any) -> Any:
-    """One-element arrays become their element, others lists, and bytes text."""
-    items = np.asarray(value).ravel().tolist()
-    items = [item.decode(errors="replace") if isinstance(item, bytes) else item for item in items]
-    return items[0] if len(items) == 1 else items

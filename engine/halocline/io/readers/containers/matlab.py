@@ -1,4 +1,4 @@
-"""MATLAB v5 files, read through SciPy once their structure is known to be within the limits."""
+"""MATLAB v4 and v5, read through SciPy once their structure is known to be within the limits."""
 
 import io
 import math
@@ -16,7 +16,7 @@ from scipy.io.matlab import MatlabOpaque, MatReadError
 from halocline.errors import InputError
 from halocline.io.faults import naming
 from halocline.io.limits import MAX_LOADED_BYTES, MAX_NESTING, MAX_OBJECTS, check_limit
-from halocline.io.readers.containers import Node, child_path
+from halocline.io.readers.containers.tree import Node, child_path
 from halocline.io.recordings import LazyArray
 
 _HEADER_BYTES = 128
@@ -39,10 +39,14 @@ class MatlabContainer:
         self.path = path
         self._variables: dict[str, Any] = {}
         damage = (_Damaged, MatReadError, struct.error, zlib.error, TypeError, ArithmeticError)
-        with naming(path, *damage, LookupError), path.open("rb") as file:
-            for alone in _variables(file):
-                loaded = _load(alone)
-                self._variables |= {k: v for k, v in loaded.items() if not k.startswith("__")}
+        with naming(path, *damage, LookupError, ValueError), path.open("rb") as file:
+            if 0 in file.read(4):  # v5 begins with a text, and v4 with a small number
+                check_limit(path.stat().st_size, MAX_LOADED_BYTES, "bytes")
+                loaded = [loadmat(io.BytesIO(path.read_bytes()))]
+            else:
+                loaded = [_load(alone, has_complex) for alone, has_complex in _variables(file)]
+        for variables in loaded:
+            self._variables |= {k: v for k, v in variables.items() if not k.startswith("__")}
 
     def node(self, path: str) -> Node | None:
         found = self._find(path)
@@ -65,13 +69,11 @@ class MatlabContainer:
         return found
 
 
-def _load(stored: bytes) -> dict[str, Any]:
+def _load(stored: bytes, has_complex: bool) -> dict[str, Any]:
     """MATLAB packs whole doubles as integers. SciPy undoes that, but then drops imaginary parts."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
         typed = loadmat(io.BytesIO(stored), mat_dtype=True)
-    if any(warning.category is np.exceptions.ComplexWarning for warning in caught):
-        return _with_complex(typed, loadmat(io.BytesIO(stored)))
-    return typed
+    return _with_complex(typed, loadmat(io.BytesIO(stored))) if has_complex else typed
 
 
 def _with_complex(typed: Any, packed: Any) -> Any:
@@ -112,12 +114,15 @@ def _describe(path: str, found: Any) -> Node:
     )
 
 
-def _variables(file: BinaryIO) -> Iterator[bytes]:
-    """Yield each variable, inflated and checked, as a file of its own.
+def _variables(file: BinaryIO) -> Iterator[tuple[bytes, bool]]:
+    """Yield each variable, inflated and checked, as a file of its own, and if any is complex.
 
     SciPy trusts the sizes, types and nesting that a file declares, and crashes on false ones.
     """
+    file.seek(0)
     header = file.read(_HEADER_BYTES)
+    if header[126:] not in (b"IM", b"MI"):
+        raise InputError("It is not a binary MATLAB file. Save it with MATLAB's -v7.")
     order = "<" if header[126:] == b"IM" else ">"
     file_bytes = file.seek(0, io.SEEK_END)
     position, total_bytes, total_objects = _HEADER_BYTES, 0, 0
@@ -145,10 +150,14 @@ def _variables(file: BinaryIO) -> Iterator[bytes]:
                 raise _Damaged("a variable is longer than it declares")
         else:
             alone = header + tag + file.read(stored_bytes)
-        for _, body in _elements(memoryview(alone)[_HEADER_BYTES:], order):
-            total_objects += _count_objects(body, order, depth=1)
+        objects = [
+            is_complex
+            for _, body in _elements(memoryview(alone)[_HEADER_BYTES:], order)
+            for is_complex in _checked_objects(body, order, depth=1)
+        ]
+        total_objects += len(objects)
         check_limit(total_objects, MAX_OBJECTS, "or more variables and fields")
-        yield alone
+        yield alone, any(objects)
 
 
 def _elements(body: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
@@ -164,25 +173,25 @@ def _elements(body: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
         position = -(-(start + size) // 8) * 8
 
 
-def _count_objects(matrix: memoryview, order: str, depth: int) -> int:
-    """Check one matrix, and return how many it holds with itself."""
+def _checked_objects(matrix: memoryview, order: str, depth: int) -> list[bool]:
+    """Check one matrix, and return whether each that it holds, and then itself, is complex."""
     check_limit(depth, MAX_NESTING, "or more levels of nesting")
-    count, values, n_members = 1, [], 0
+    objects, values = list[bool](), list[memoryview]()
     for kind, body in _elements(matrix, order):
         if kind == _MATRIX:
-            n_members += 1
-            count += _count_objects(body, order, depth + 1)
-        elif n_members:
+            objects += _checked_objects(body, order, depth + 1)
+        elif objects:
             raise _Damaged("a variable has its parts out of order")
         else:
             values.append(body)
-        check_limit(count + len(values), MAX_OBJECTS, "or more variables and fields")
-    if len(matrix):
-        _check_parts(values, n_members, len(matrix), order)
-    return count
+        check_limit(len(objects) + len(values), MAX_OBJECTS, "or more variables and fields")
+    if not len(matrix):
+        return [False]
+    _check_parts(values, len(matrix), order)
+    return [*objects, bool(struct.unpack(order + "II", values[0])[0] & _COMPLEX_FLAG)]
 
 
-def _check_parts(values: list[memoryview], n_members: int, n_bytes: int, order: str) -> None:
+def _check_parts(values: list[memoryview], n_bytes: int, order: str) -> None:
     flags, _ = struct.unpack(order + "II", values[0])
     matlab_class, is_complex = flags & 0xFF, bool(flags & _COMPLEX_FLAG)
     by_class = {_CELL: 3, _STRUCT: 5, _OBJECT: 6, _SPARSE: 6 + is_complex, _FUNCTION: 3, _OPAQUE: 4}

@@ -1,0 +1,1 @@
+"""Formats that hold nothing but sampled channels and their times."""

@@ -1,0 +1,1 @@
+"""From the stretches of sound in many files to one timeline, or to an array's pings."""
