@@ -14,6 +14,7 @@ from halocline.lofar import Annotation, Calibration, DetectionSettings, Lofargra
 from halocline.lofar.annotations.annotation import undecided
 from halocline.lofar.annotations.raven import Imported
 from halocline.lofar.detection import measure_track
+from halocline.lofar.lofargram.coverage import is_deployment
 from halocline.lofar.lofargram.grid import Span
 from halocline.lofar.lofargram.listening import Excerpt
 from halocline.progress import Progress
@@ -319,6 +320,9 @@ class LofarModel:
         recording = self.recording
         settings = self.detection_settings() if self.search.value.find_lines else None
         if recording is None or settings == self._detecting:
+            return
+        if is_deployment(recording):  # its stored search hands over what is near the view
+            self.findings.set(None)
             return
         self._detecting = settings
         self.search_notice.set("")

@@ -16,6 +16,7 @@ from halocline.lofar.annotations.packing import packed, unpacked
 from halocline.lofar.lofargram.listening import write_wav
 from halocline.results.result import BaseResult
 from halocline_app.lofar import dialogs
+from halocline_app.lofar.deployment.deployment_tools import Deployment
 from halocline_app.lofar.display.panes import Display
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.review.results_panel import ResultsPanel
@@ -35,7 +36,8 @@ class LofarTab(Tab):
         self.table = self.results.table
         self._marker: Marker | None = None
         self._body = QSplitter(Qt.Orientation.Vertical)
-        self.set_body(self._body)
+        self.deployment = Deployment(self, model, self.display, self._body)
+        self.set_body(self.deployment.pages)
         self._body.addWidget(self.display)
         self._body.addWidget(self.results)
         self._body.setStretchFactor(0, 1)
@@ -43,6 +45,8 @@ class LofarTab(Tab):
         for add_tools in (self._add_toolbar, self._add_annotation_actions, self._add_files):
             add_tools()
             self.add_separator()
+        self.deployment.add_tools()
+        self.add_separator()
         self.add_dialog("Sweep alpha and MSNR…", partial(dialogs.sweep, self, model))
         self.add_dialog("Train DRNet…", partial(dialogs.training, self, model))
 
@@ -72,6 +76,7 @@ class LofarTab(Tab):
         self._marker = Marker(recording)
         self.model.open(recording)
         self.display.open()
+        self.deployment.open(recording)
         self._view_form.set_hidden(["utc"] * (recording.start_time is None))
         if self.model.calibration.value.calibrated:
             kept = "The last recording's calibration still applies. Change it under Calibration."
@@ -80,6 +85,7 @@ class LofarTab(Tab):
 
     def refresh(self) -> None:
         self.model.refresh()
+        self.deployment.refresh()
 
     def marks(self) -> Sequence[Mark]:
         return self._marker.marks(self.model.notebook.annotations.value) if self._marker else ()
@@ -97,17 +103,19 @@ class LofarTab(Tab):
         self.model.notebook.annotations.set(tuple(unpacked(Annotation, each) for each in saved))
 
     def result(self) -> Report | None:
-        return self.model.result()
+        return None if self.deployment.pages.deployed else self.model.result()  # it is stored
 
     def show_result(self, result: BaseResult) -> None:
         if isinstance(result, Report):
             self.model.show_result(result)
+        self.deployment.show_result(result)
 
     def position(self) -> dict[str, Any]:
-        return {"comb_hz": self.model.comb_hz.value}
+        return {"comb_hz": self.model.comb_hz.value} | self.deployment.position()
 
     def restore_position(self, position: Mapping[str, Any]) -> None:
         self.model.comb_hz.set(position.get("comb_hz"))
+        self.deployment.restore_position(position)
 
     def _add_controls(self) -> None:
         model = self.model

@@ -6,6 +6,7 @@ from halocline.lofar.annotations.raven import read_raven
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.contacts.contact import Contact
 from halocline.lofar.contacts.modulation import Demon, DemonSettings, Propeller, demon
+from halocline.lofar.deployment.stored_search import StoredSearch
 from halocline.lofar.detection import (
     Detection,
     DetectionSettings,
@@ -40,6 +41,7 @@ __all__ = [
     "Propeller",
     "Report",
     "SceneSettings",
+    "StoredSearch",
     "Track",
     "band_levels",
     "demon",

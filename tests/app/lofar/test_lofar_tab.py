@@ -305,14 +305,6 @@ def test_clipping_silence_and_a_bad_resolution_are_said_plainly(
     assert not tab.table.rows
 
 
-def test_files_too_far_apart_to_search_are_still_drawn(open_sound, tmp_path):
-    tab = open_sound(
-        *(write_sound(tmp_path / f"1.25{day}120000.wav", 8) for day in ("0101", "1231"))
-    )
-    assert np.isfinite(tab.model.recorded.drawn.value.picture.levels_db[[0, -1]]).all()
-    assert "No lines were searched" in tab.banner.label.text() and not tab.banner.errors
-
-
 def test_the_simulated_scene_is_scored_against_its_truth(window, settle, open_sound, tmp_path):
     window.workspace.show_tab("lofar")
     settle(window)

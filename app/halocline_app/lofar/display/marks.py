@@ -16,7 +16,7 @@ from halocline_app.widgets.layers import Layers, pen, qcolour
 from halocline_app.widgets.theme import DETECTION, SELECTION, TRUTH
 
 COLOURS = {"": DETECTION, "accepted": "#5cf2ff", "rejected": "#b09aa4b0", "noise": "#c8d4e0"}
-_GAP = "#3d454f"
+GAP = "#3d454f"
 _MOST_POINTS = 1200  # of a line, over three widths of the view; more would only slow panning
 _MOST_THICK_POINTS = 3000  # Qt draws lines of one pixel far faster
 _MOST_LABELS = 60
@@ -82,7 +82,7 @@ def gaps_s(recording: SoundRecording) -> list[Span]:
 
 
 def draw_gaps(layers: Layers, spans_s: Sequence[Span], band_hz: Span) -> None:
-    fill_boxes(layers, "gaps", [(band_hz, span_s) for span_s in spans_s], _GAP, opacity=1)
+    fill_boxes(layers, "gaps", [(band_hz, span_s) for span_s in spans_s], GAP, opacity=1)
 
 
 def fill_boxes(
@@ -93,7 +93,7 @@ def fill_boxes(
 
     def make() -> list[Any]:
         (x0, x1), (y0, y1) = layers.oriented(corners[:, 0].T, corners[:, 1].T)
-        look = {"pen": pg.mkPen(None) if colour == _GAP else pen(colour)}
+        look = {"pen": pg.mkPen(None) if colour == GAP else pen(colour)}
         look["brush"] = qcolour(colour, opacity)
         return [pg.BarGraphItem(x0=x0, x1=x1, y0=y0, y1=y1, **look)] if len(corners) else []
 

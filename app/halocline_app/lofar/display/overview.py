@@ -5,6 +5,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QLabel
 
+from halocline.array_types import Float64s
+from halocline.lofar.deployment.long_average import LongAverage
+from halocline.lofar.lofargram.coverage import is_deployment
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.display import marks
 from halocline_app.lofar.display.pictures import Drawn
@@ -25,7 +28,7 @@ class Overview(ImagePane):
         super().__init__("", Axis(""), Axis(""), unit="", scale=ColourScale((20, 99.5), 8))
         self.set_geometry(transposed=True)
         self.setFixedHeight(_HEIGHT_PX)
-        self.setToolTip("The whole recording. Drag the window or its edges, or click to go there.")
+        self.setToolTip("Drag the window or its edges, or click to go there.")
         self.header.setContentsMargins(0, 0, 0, 0)
         for label in self.findChildren(QLabel):
             label.hide()
@@ -54,6 +57,8 @@ class Overview(ImagePane):
             self.clear()
             return
         picture, recording = drawn.picture, drawn.lofargram.recording
+        if is_deployment(recording):
+            return
         self.whole = picture.band_hz, (0, recording.duration_s)
         strip = picture.thumbnail(*_CELLS)
         self.show_image(strip.levels_db, *strip.centres())
@@ -66,6 +71,18 @@ class Overview(ImagePane):
         first = np.unique(seconds * _CELLS[0] // recording.duration_s, return_index=True)[1]
         clipped = [(top_hz, (second, second + 1)) for second in seconds[first]]
         marks.fill_boxes(self.layers, "clipping", clipped, THEMES["dark"].error, opacity=1)
+
+    def show_surroundings(
+        self, average: LongAverage, frequencies_hz: Float64s, band_hz: Span
+    ) -> None:
+        """Of a deployment it shows the hours around the view, from the stored levels."""
+        first, stop = frequencies_hz.searchsorted(band_hz)
+        seen = slice(min(max(first, 1), len(frequencies_hz) - 1), stop + 1)
+        self.whole = band_hz, (average.edges_s[0], average.edges_s[-1])
+        self.show_image(average.levels_db[:, seen], frequencies_hz[seen], average.centres_s)
+        self.fit()
+        unheard = np.flatnonzero(np.diff(average.recorded, prepend=True, append=True))
+        marks.draw_gaps(self.layers, average.edges_s[unheard].reshape(-1, 2).tolist(), band_hz)
 
     def _window_moved(self) -> None:
         self.span_chosen.emit(*self.window_item.getRegion())

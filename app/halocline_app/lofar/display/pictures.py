@@ -92,6 +92,11 @@ class Pictures:
             return detail
         return drawn.picture if drawn else None
 
+    def shows(self, view: View) -> bool:
+        """Whether all of a view has been drawn."""
+        drawn, picture = self.drawn.value, self.sharpest(view.span_s, view.band_hz)
+        return bool(drawn and picture and _covers(picture, drawn.lofargram.grid, view))
+
     def _arrived(self, drawn: Drawn) -> None:
         self._drop_detail()
         self.drawn.set(drawn)

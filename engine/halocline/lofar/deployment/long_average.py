@@ -2,21 +2,25 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from halocline.array_types import Float32s, Float64s, Floats, Indices
+from halocline.array_types import Float32s, Float64s, Floats, Indices, Mask
+from halocline.io.recordings import SoundRecording
 from halocline.lofar.levels.band_levels import BandLevels
-from halocline.lofar.levels.minutes import ROW_S
+from halocline.lofar.levels.minutes import ROW_S, Welch
 from halocline.lofar.levels.table import STEP_DB, LevelTable
 from halocline.lofar.lofargram.coverage import Coverage
 from halocline.lofar.lofargram.grid import Span
+from halocline.parallel import map_blocks
 from halocline.progress import Progress, silent
 
 _WIDEST_BRIDGE_COLUMNS = 4
+_SHORT_ROWS = 8  # of a few seconds each, which are read together
 
 
 def _mean_db(table: LevelTable) -> Floats:
@@ -76,7 +80,7 @@ class Ruler:
         """
         width_s = (places_s[1] - places_s[0]) / count
         if not self.closed and 0 < self.cycle_s < _WIDEST_BRIDGE_COLUMNS * width_s:
-            width_s = self.cycle_s * math.ceil(width_s / self.cycle_s)
+            width_s = self.cycle_s * max(round(width_s / self.cycle_s), 1)
         elif width_s > ROW_S:
             width_s = ROW_S * round(width_s / ROW_S)
         first = math.floor(max(places_s[0], 0) / width_s)
@@ -90,23 +94,28 @@ class LongAverage:
     levels_db: Float32s  # [column, band]; NaN where a column holds no sound
     firsts: Indices  # each column holds these rows of the levels
     stops: Indices
+    recorded: Mask  # of each column, whether or not its levels are known yet
 
     @property
     def centres_s(self) -> Float64s:
         return (self.edges_s[:-1] + self.edges_s[1:]) / 2
 
-    def gathered_db(self, levels_db: Float64s, weights: Floats, statistic: str) -> Float64s:
+    def gathered_db(self, levels_db: Float64s, sound_s: Floats, statistic: str) -> Float64s:
         """One level a row, such as a band's, gathered into the same columns."""
-        gathered = np.full(len(self.firsts), np.nan)
-        for column, rows in enumerate(map(slice, self.firsts.tolist(), self.stops.tolist())):
-            heard = weights[rows] > 0
-            if len(values_db := levels_db[rows][heard]) == 0:
-                continue
-            if statistic == "mean":
-                power = np.average(10 ** (values_db / 10), weights=weights[rows][heard])
-                gathered[column] = 10 * math.log10(power)
-            else:
-                gathered[column] = np.median(values_db) if statistic == "median" else max(values_db)
+        counts = self.stops - self.firsts
+        columns = np.repeat(np.arange(len(counts)), counts)
+        rows = np.repeat(self.firsts - np.cumsum(counts) + counts, counts) + np.arange(len(columns))
+        heard = sound_s[rows] > 0
+        columns, values_db, weights = columns[heard], levels_db[rows[heard]], sound_s[rows[heard]]
+        known, firsts, sizes = np.unique(columns, return_index=True, return_counts=True)
+        gathered = np.full(len(counts), np.nan)
+        if statistic == "mean":
+            energy = np.bincount(columns, weights * 10 ** (values_db / 10))[known]
+            gathered[known] = 10 * np.log10(energy / np.bincount(columns, weights)[known])
+        else:
+            ordered = values_db[np.lexsort((values_db, columns))]
+            picks = [sizes - 1] if statistic == "peak" else [(sizes - 1) // 2, sizes // 2]
+            gathered[known] = np.mean([ordered[firsts + pick] for pick in picks], axis=0)
         return gathered
 
 
@@ -127,7 +136,8 @@ def long_average(
     middles_s = (cuts_s[:-1] + cuts_s[1:]) / 2
     around = np.minimum(np.searchsorted(highs_s, middles_s), len(table) - 1)
     inside = (lows_s[around] <= middles_s) & (middles_s <= highs_s[around])
-    narrow = (firsts == stops) & (np.diff(cuts_s) > 1e-6) & inside
+    recorded = np.diff(cuts_s) > 1e-6
+    narrow = (firsts == stops) & recorded & inside
     firsts[narrow], stops[narrow] = around[narrow], around[narrow] + 1
 
     levels_db = np.full((len(firsts), len(table.bands)), np.nan, np.float32)
@@ -139,4 +149,21 @@ def long_average(
         progress(column / len(firsts))
         levels_db[column] = STATISTICS[statistic](table.part(slice(firsts[column], stops[column])))
     levels_db += levels.offsets_db.astype(np.float32)
-    return LongAverage(edges_s=edges_s, levels_db=levels_db, firsts=firsts, stops=stops)
+    return LongAverage(
+        edges_s=edges_s, levels_db=levels_db, firsts=firsts, stops=stops, recorded=recorded
+    )
+
+
+def short_levels(
+    recording: SoundRecording, levels: BandLevels, spans_s: Float64s, progress: Progress = silent
+) -> BandLevels:
+    """Levels like those given, from the sound itself, with a row for each short span."""
+    welch = Welch(recording, levels.level_settings.channel)
+    table = LevelTable.blank(welch.bands, spans_s[:, 0])
+    # A window's length more, so that neighbours share no gap between their windows.
+    reaches = np.rint((spans_s + np.array([-0.5, 0.5])) * recording.rate_hz).astype(int).tolist()
+    blocks = (reaches[first : first + _SHORT_ROWS] for first in range(0, len(table), _SHORT_ROWS))
+    for row, mean in enumerate(chain.from_iterable(map_blocks(welch.spectra, blocks))):
+        progress(row / len(table))
+        table.sound_s[row], table.steps[row] = mean.sound_s, mean.steps
+    return replace(levels, table=table)

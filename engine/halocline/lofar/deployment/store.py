@@ -19,10 +19,12 @@ from halocline.errors import InputError
 from halocline.io.identity import file_identity
 from halocline.io.recordings import SoundRecording
 from halocline.io.writing.output import plain
+from halocline.progress import Progress, silent
 
 SUFFIX = ".halocline-store"
 _SAVING_INTERVAL_S = 1.0  # the most work that a kill can lose, beside the blocks under way
 _LOCK_WAIT_S = 60.0
+_SHIFT = "utc_offset_h"  # an option of reading that changes no sample
 
 
 class Fingerprints:
@@ -37,11 +39,13 @@ class Fingerprints:
         self._sources = []
         for segment in segments:
             state = states.get(segment.path) if segment.path else None
-            self._sources.append((state, seen[segment.path], segment.scale))
+            self._sources.append((state, seen[segment.path], segment.file_offset, segment.scale))
             seen[segment.path] += 1
         shared = [state for path, state in states.items() if path not in seen]
         reading = [recording.opened_with.get(name) or {} for name in ("options", "overrides")]
-        stated = [{name: v for name, v in each.items() if v is not None} for each in reading]
+        stated = [
+            {n: v for n, v in each.items() if v is not None and n != _SHIFT} for each in reading
+        ]
         common = json.dumps(plain([method, recording.rate_hz, stated, shared]), sort_keys=True)
         self._common = blake2b(common.encode(), digest_size=16)
 
@@ -87,26 +91,54 @@ def store_path(folder: Path, recording: SoundRecording) -> Path:
 def open_store(folder: Path | None, recording: SoundRecording) -> Iterator[Store]:
     """What was put is saved even if the work stops. With no folder, or no files, none is kept."""
     path = store_path(folder, recording) if folder and recording.paths else None
+    if path:
+        _make_folder(path.parent)
+    with _database(path) as database:
+        store = Store(database)
+        try:
+            yield store
+        finally:
+            store.save()
+
+
+def stores_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"*{SUFFIX}"))
+
+
+def clear_store(path: Path) -> None:
+    """Delete one deployment's file, with the journal that a kill may have left beside it."""
     try:
-        if path:
-            _make_folder(path.parent)
+        for each in (path, path.with_name(f"{path.name}-journal")):
+            each.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path} cannot be deleted: {error.strerror}.") from error
+
+
+def move_stores(source: Path, target: Path, progress: Progress = silent) -> None:
+    """Entries join those that the target holds. Nothing is deleted until all have arrived."""
+    _make_folder(target)
+    paths = [] if source.resolve() == target.resolve() else stores_in(source)
+    for done, path in enumerate(paths):
+        progress(done / len(paths))
+        with _database(target / path.name) as database, database:
+            database.execute("ATTACH ? AS old", (str(path),))
+            database.execute("REPLACE INTO entries SELECT * FROM old.entries")
+    for path in paths:
+        clear_store(path)
+
+
+@contextmanager
+def _database(path: Path | None) -> Iterator[sqlite3.Connection]:
+    try:
         # SQLite takes the empty name for a temporary file.
         with closing(sqlite3.connect(path or "", timeout=_LOCK_WAIT_S)) as database:
             database.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB UNIQUE, value BLOB)")
-            store = Store(database)
-            try:
-                yield store
-            finally:
-                store.save()
+            yield database
     except sqlite3.DatabaseError as error:
         raise InputError(
             f"The store {path or 'in the temporary folder'} cannot be used: {error}. "
             "Clear it, or choose another folder for it."
         ) from error
-
-
-def stores_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob(f"*{SUFFIX}"))
 
 
 def _make_folder(folder: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from halocline import __version__
 from halocline.errors import InputError
 from halocline.io.origin import Origin
 from halocline.io.recordings import SoundRecording
@@ -15,11 +16,10 @@ from halocline.lofar.calibration import Calibration
 from halocline.lofar.deployment.store import Fingerprints, open_store
 from halocline.lofar.levels.band_levels import BandLevels, LevelSettings
 from halocline.lofar.levels.minutes import Welch, plan_minutes
-from halocline.lofar.levels.table import LevelTable, to_steps
+from halocline.lofar.levels.table import LevelTable
 from halocline.parallel import map_blocks
 from halocline.progress import Progress, silent
 
-_METHOD = "levels 1"  # change it with the method or the packing, and no store serves old rows
 _SHOWING_INTERVAL_S = 1.0
 
 
@@ -73,19 +73,15 @@ def band_levels(
     )
 
     def compute(rows: slice) -> bytes:
-        records = np.zeros(rows.stop - rows.start, packed)
-        for row, (start, stop) in enumerate(minutes.samples[rows].tolist()):
-            mean = welch.spectrum(start, stop)
-            with np.errstate(divide="ignore", over="ignore"):
-                records[row] = mean.sound_s, mean.clipped_s, to_steps(10 * np.log10(mean.density))
-        return records.tobytes()
+        means = welch.spectra(minutes.samples[rows].tolist())
+        return np.array([(m.sound_s, m.clipped_s, m.steps) for m in means], packed).tobytes()
 
     def enter(rows: slice, value: bytes) -> None:
         records = np.frombuffer(value, packed)
         for name in ("steps", "clipped_s", "sound_s"):
             getattr(table, name)[rows] = records[name]
 
-    fingerprints = Fingerprints(recording, _METHOD, settings.channel)
+    fingerprints = Fingerprints(recording, "levels", __version__, settings.channel)
     with open_store(Path(store) if store else None, recording) as kept:
         missing, done = [], 0
         for rows in minutes.blocks:

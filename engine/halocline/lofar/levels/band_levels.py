@@ -40,6 +40,7 @@ class LevelSettings(Settings, key="levels"):
     channel: int = setting(0, help="The channel to measure, counted from 0.", low=0)
     broadband_hz: tuple[float, float] | None = setting(
         None,
+        label="Level band",
         help="The band of the broadband level. By default from 10 Hz (1 Hz below 200 samples a "
         "second) to half the sample rate.",
         low=0,

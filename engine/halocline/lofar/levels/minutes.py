@@ -1,16 +1,20 @@
 """The minutes of a recording that hold sound, and the mean spectrum of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from halocline.array_types import Float32s, Float64s, Indices, Int64s
 from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.levels.bands import Rebanding, hybrid_millidecades
+from halocline.lofar.levels.table import to_steps
+from halocline.lofar.lofargram.baseband import Reader
 from halocline.lofar.lofargram.clipping import FULL_SCALE
 from halocline.lofar.lofargram.coverage import cells_touched, unbroken_runs
 
@@ -62,6 +66,11 @@ class MeanSpectrum:
     sound_s: float
     clipped_s: float
 
+    @property
+    def steps(self) -> NDArray[np.int16]:
+        """The density as a `LevelTable` holds it."""
+        return to_steps(10 * np.log10(np.maximum(self.density, np.finfo(float).tiny)))
+
 
 class Welch:
     """Averages one-second Hann windows that overlap by half. Several threads may share it."""
@@ -79,14 +88,23 @@ class Welch:
         energy = np.sum(self._window**2, dtype=float)
         self._scale = 2 / (recording.rate_hz * energy * self._to_bands.widths_hz)
 
-    def spectrum(self, start: int, stop: int) -> MeanSpectrum:
+    def spectra(self, spans: Sequence[Sequence[int]]) -> list[MeanSpectrum]:
+        """Of spans in time order. Slow sound is read in one go: opening a file takes longer."""
+        first, last = spans[0][0], spans[-1][1]
+        read = partial(self._recording.read, channel=self._channel)
+        if len(spans) == 1 or last - first > _READ_SAMPLES:
+            return [self._spectrum(read, *span) for span in spans]
+        held = read(first, last)
+        return [self._spectrum(lambda a, b: held[a - first : b - first], *span) for span in spans]
+
+    def _spectrum(self, read: Reader, start: int, stop: int) -> MeanSpectrum:
         """The sound between two samples, without its gaps, its digital silence and its offset."""
         from scipy import fft
 
         squares = np.zeros(2 * (self._length // 2 + 1))
         lowest, heard, clipped = [], 0, 0
         batch = max(_BATCH_SAMPLES // self._length // _LANES, 1) * _LANES
-        for samples, counted_hops in self._reads(start, stop):
+        for samples, counted_hops in self._reads(read, start, stop):
             usable, heard_hops, clipped_hops = self._inspect(samples, counted_hops)
             heard, clipped = heard + heard_hops, clipped + clipped_hops
             frames = sliding_window_view(samples, self._length)[:: self._hop]
@@ -108,7 +126,7 @@ class Welch:
         density = self._to_bands.power(power) * self._scale / len(bins)
         return MeanSpectrum(density, heard * hop_s, clipped * hop_s)
 
-    def _reads(self, start: int, stop: int) -> Iterator[tuple[Float32s, int]]:
+    def _reads(self, read: Reader, start: int, stop: int) -> Iterator[tuple[Float32s, int]]:
         """Whole frames of sound, each with how many of its hops the read before it held too."""
         step = max(_READ_SAMPLES // self._hop // _LANES, 1) * _LANES * self._hop
         overlap = self._length - self._hop
@@ -118,7 +136,7 @@ class Welch:
             high -= (high - low - self._length) % self._hop
             for first in range(low, high - overlap, step):
                 last = min(first + step + overlap, high)
-                yield self._recording.read(first, last, self._channel), int(first > low)
+                yield read(first, last), int(first > low)
 
     def _inspect(self, samples: Float32s, counted_hops: int) -> tuple[Indices, int, int]:
         """Return the frames that hold sound, and how many hops are heard and clipped."""

@@ -12,6 +12,7 @@ import numpy as np
 from halocline import __version__
 from halocline.io.faults import naming
 from halocline.io.origin import Origin
+from halocline.io.writing.hdf5_output import checked_hdf5
 from halocline.io.writing.output import atomic_path, provenance_columns, write_csv
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.levels.band_levels import BandLevels, LevelSettings
@@ -60,7 +61,7 @@ def write_netcdf(levels: BandLevels, path: Path) -> None:
         "broadband_level": {"band_hz": levels.broadband_hz},
     }
     header = levels.header() | {"start_utc": start and start.isoformat()}
-    with atomic_path(path) as scratch, h5netcdf.File(scratch, "w") as file:
+    with checked_hdf5(path) as (hdf5, check), h5netcdf.File(hdf5, "w") as file:
         file.attrs["Conventions"] = "CF-1.8"
         file.attrs["title"] = "Hybrid millidecade sound levels"
         file.attrs["source"] = f"Halocline {__version__}"
@@ -89,6 +90,7 @@ def write_netcdf(levels: BandLevels, path: Path) -> None:
         psd = create("psd", ("time", "frequency"), np.float32, levels.density_unit)
         for rows in levels.table.chunks():
             psd[rows] = levels.psd_rows_db(rows)
+            check()
 
 
 def read_result(path: Path, stored: Mapping[str, Any], origin: Origin) -> BandLevels:

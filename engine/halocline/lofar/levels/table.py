@@ -77,5 +77,6 @@ class LevelTable:
 
 
 def to_steps(levels_db: Floats) -> NDArray[np.int16]:
-    steps = np.rint(np.nan_to_num(levels_db) / STEP_DB)
-    return np.clip(steps, -_MOST_STEPS, _MOST_STEPS).astype(np.int16)
+    """NaN becomes the lowest step."""
+    steps = np.fmax(np.rint(levels_db / STEP_DB), -_MOST_STEPS)
+    return np.minimum(steps, _MOST_STEPS).astype(np.int16)

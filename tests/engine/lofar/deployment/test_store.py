@@ -28,8 +28,8 @@ def sound(tmp_path):
 @pytest.fixture
 def computed(monkeypatch, tmp_path):
     """Measures a folder through the store, and gives how many minutes that had to compute."""
-    calls, spectrum = [], Welch.spectrum
-    monkeypatch.setattr(Welch, "spectrum", lambda *given: calls.append(1) or spectrum(*given))
+    calls, spectrum = [], Welch._spectrum
+    monkeypatch.setattr(Welch, "_spectrum", lambda *given: calls.append(1) or spectrum(*given))
 
     def count(folder):
         recording = open_recording(folder)
