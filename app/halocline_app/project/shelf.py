@@ -1,7 +1,7 @@
 """The work on every recording of a project, and which of it belongs on the one that is open."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -130,13 +130,11 @@ class Shelf:
             return KnownFile.of(path) if forced else replace(file, path=path)
 
         for work in list(self.works.values()):
-            files = {file: moved(file) for file in {*work.files, *_marked(work)}}
-            gone = work.source.missing or any(file != files[file] for file in work.files)
-            self.works[work.id] = replace(
-                _refiled(work, files),
-                source=work.source.relinked(old, new) if gone else work.source,
-                files=tuple(files[file] for file in work.files),
-            )
+            places = {file: moved(file) for file in {*work.files, *_marked(work)}}
+            moves = {file: place for file, place in places.items() if place != file}
+            gone = work.source.missing or any(file.path in work.source.paths for file in moves)
+            source = work.source.relinked(old, new) if gone else work.source
+            self.works[work.id] = replace(_refiled(work, moves), source=source)
         project = Project(work=tuple(self.works.values()), set_aside=self.set_aside)
         self.replace_all(format_1.upgraded_where_possible(project))
 
@@ -156,7 +154,7 @@ def lost(work: Work) -> dict[KnownFile, int]:
     """The files that are no longer where they were, each with the number of marks that need it."""
     counts = Counter(mark.file for mark in work.marks)
     files = {f: count for f, count in counts.items() if f and not f.is_at(f.path)}
-    if not files and work.source.missing:
+    if not files and work.source.missing and (counts[None] or not work.marks):
         return {KnownFile(path, _identity_of(path, work)): 0 for path in work.source.missing[:1]}
     if counts[None] and work.files and not any(file.is_at(file.path) for file in work.files):
         files[work.files[0]] = counts[None]
@@ -173,7 +171,8 @@ def _is_about(work: Work, source: Origin, finder: Finder) -> bool:
     found = any(finder.find(file, work.files) for file in work.files)
     if work.source.identity == source.identity:
         return found or not work.files
-    moved = not any(file.is_at(file.path) for file in work.files)
+    inside = (f for f in work.files if any(map(f.path.is_relative_to, work.source.paths)))
+    moved = not any(file.is_at(file.path) for file in inside)
     return found and moved and (len(work.files) > 1) == (len(finder.paths) > 1)
 
 
@@ -188,17 +187,20 @@ def _overlaps(work: Work, finder: Finder) -> bool:
 
 
 def _followed(work: Work, finder: Finder) -> Work:
-    marked = _marked(work)
-    known = {*marked, *work.files}
-    found = {file: finder.find(file, known) for file in marked}
-    return _refiled(work, {f: replace(f, path=path) for f, path in found.items() if path})
+    """The same work, with each of its files that is in this recording under its present name."""
+    known = {*_marked(work), *work.files}
+    found = {file: finder.find(file, known) for file in known}
+    moves = {f: replace(f, path=path) for f, path in found.items() if path and path != f.path}
+    named = {file.path: moves[file].path for file in work.files if file in moves}
+    paths = tuple(named.get(path, path) for path in work.source.paths)
+    return replace(_refiled(work, moves), source=replace(work.source, paths=paths))
 
 
-def _refiled(work: Work, files: dict[KnownFile, KnownFile]) -> Work:
-    if not (moves := {old: new for old, new in files.items() if old != new}):
+def _refiled(work: Work, moves: Mapping[KnownFile, KnownFile]) -> Work:
+    if not moves:
         return work
     marks = (replace(m, file=moves[m.file]) if m.file in moves else m for m in work.marks)
-    return replace(work, marks=tuple(marks))
+    return replace(work, marks=tuple(marks), files=tuple(moves.get(f, f) for f in work.files))
 
 
 def _marked(work: Work) -> set[KnownFile]:

@@ -73,8 +73,8 @@ class Workspace(QObject):
         """Recordings that the project names, but that are no longer where they were."""
         paths = [path for state in self._waiting.values() for path in state.source.missing]
         for work in self.stores.shelf.works.values():
-            if work.marks or work.format_1:
-                paths += work.source.missing or [file.path for file in lost(work)]
+            if (work.marks or work.format_1) and (absent := lost(work)):
+                paths += work.source.missing or [file.path for file in absent]
         return [path for path in dict.fromkeys(paths) if not path.exists()]
 
     def input_paths(self) -> list[Path]:

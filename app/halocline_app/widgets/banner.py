@@ -23,7 +23,7 @@ class Banner(QFrame):
         self._errors: dict[object, Failure] = {}
         self._notices: dict[object, str] = {}
         self._remedies: dict[object, Remedy] = {}
-        self._lines: list[str] = []
+        self.lines: list[str] = []
         self.remedy = QToolButton()
         self.remedy.clicked.connect(self._remedy)
         self.label = plain_label(wrap=True)
@@ -72,7 +72,7 @@ class Banner(QFrame):
         self.remedy.setText(self._remedies[offered[0]][0] if offered else "")
         lines = list(dict.fromkeys(line for text in messages for line in text.splitlines()))
         more = [f"… and {len(lines) - _MOST_SHOWN} more."] if len(lines) > _MOST_SHOWN else []
-        self._lines = lines
+        self.lines = lines
         self.label.setText("\n".join(lines[:_MOST_SHOWN] + more))
         self._details.setVisible(bool(more) or any(failure.details for failure in self.errors))
         self.setProperty("role", "error" if self._errors else "warning")
@@ -85,7 +85,7 @@ class Banner(QFrame):
 
     def _show_details(self) -> None:
         details = [failure.details for failure in self.errors if failure.details]
-        show_failure(self, Failure(self._lines[0], "\n".join(self._lines + details)))
+        show_failure(self, Failure(self.lines[0], "\n".join(self.lines + details)))
 
 
 def show_failure(parent: QWidget | None, failure: Failure) -> QMessageBox:

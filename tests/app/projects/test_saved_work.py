@@ -20,18 +20,6 @@ Button = QMessageBox.StandardButton
 
 
 @pytest.fixture
-def answer(monkeypatch):
-    """Sets the button that the user presses, and returns the list of questions asked."""
-
-    def with_button(button):
-        asked = []
-        monkeypatch.setattr(QMessageBox, "exec", lambda box: asked.append(box.text()) or button)
-        return asked
-
-    return with_button
-
-
-@pytest.fixture
 def annotated(window, settle, write_tone, tmp_path):
     """A window in which the user has labelled the line in survey/a.wav."""
     window.documents.open_paths([write_tone(tmp_path / "survey" / "a.wav")])
