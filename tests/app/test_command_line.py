@@ -1,10 +1,14 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
-from halocline.io import ImportOptions
+from halocline import InputError
+from halocline.io import ImportOptions, open_recording, write_recording
 from halocline.io.origin import Origin
 from halocline.learning.task import TrainingSettings
+from halocline.lofar import Report
 from halocline.settings import specs
 from halocline_app.cli import system_libraries
 from halocline_app.cli.main import main
@@ -30,7 +34,7 @@ def test_no_two_settings_of_a_command_share_an_option(domain):
 
 
 @pytest.mark.parametrize(
-    "words", ["image", "lines", "decode", "batch lines", "simulate optics", "train drnet"]
+    "words", ["image", "lines", "decode", "batch lines", "levels", "simulate optics", "train drnet"]
 )
 def test_each_command_explains_its_options(words, capsys):
     with pytest.raises(SystemExit, match="0"):
@@ -62,6 +66,60 @@ def test_an_output_that_is_one_of_a_folders_recordings_is_refused(write_tone, tm
     assert run("lines", path.parent, "-o", path) == 2
     assert "never overwritten" in capsys.readouterr().err
     assert path.read_bytes() == original
+
+
+@pytest.mark.parametrize(
+    ("words", "output", "message"),
+    [
+        ("lines b.wav", "a.wav", "is a recording"),  # what `-o *.wav` comes to
+        ("levels b.wav", "scene.nc", "is a recording"),
+        ("lines b.wav", "p.halocline", "is a project"),
+        ("lines b.wav", "project.json", "is a project"),
+        ("export p.halocline", "project.json", "is a project"),
+        ("simulate lofar", "a.wav", "is a recording"),
+        ("train drnet", "a.wav", "is a recording"),
+        ("lines b.wav", "new.wav", "End it in .json"),
+        ("export p.halocline", "new.xlsx", "End it in .csv or .json"),
+        ("simulate lofar", "new.wav", "End it in .h5"),
+    ],
+)
+def test_no_command_writes_over_a_recording_or_a_project_or_in_a_foreign_format(
+    write_tone, tmp_path, capsys, monkeypatch, words, output, message
+):
+    monkeypatch.chdir(tmp_path)
+    write_tone(tmp_path / "b.wav")
+    write_recording("scene.nc", open_recording(write_tone(tmp_path / "a.wav")))
+    for name in ("p.halocline", "project.json"):
+        save_project(Project(), tmp_path / name)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert run(*words.split(), "-o", output) == 2
+    assert message in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_command_replaces_its_own_earlier_output(tmp_path):
+    for _ in range(2):
+        assert run("simulate", "lofar", "--duration-s", 64, "-o", tmp_path / "a.h5") == 0
+        assert run("levels", tmp_path / "a.h5", "-o", tmp_path / "a.nc") == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the limit on a file's size is POSIX's")
+def test_a_disk_that_fills_during_simulate_gives_one_line_and_leaves_nothing(tmp_path):
+    code = (
+        "import resource, sys; from halocline_app.cli.main import main;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)); sys.exit(main())"
+    )
+    words = [sys.executable, "-B", "-c", code, "simulate", "lofar", "-o", tmp_path / "a.h5"]
+    ended = subprocess.run(words, capture_output=True, text=True)
+    assert (ended.returncode, len(ended.stderr.splitlines())) == (2, 1)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_fault_of_ours_is_not_passed_off_as_bad_input(write_tone, tmp_path, monkeypatch):
+    monkeypatch.setattr(Report, "summary", lambda _: int("x"))
+    with pytest.raises(ValueError, match="invalid literal") as raised:
+        run("lines", write_tone(tmp_path / "a.wav"), "-o", tmp_path / "a.json")
+    assert not isinstance(raised.value, InputError)
 
 
 def test_an_option_overrides_what_the_file_says(write_tone, tmp_path):

@@ -68,6 +68,31 @@ def test_a_screenshot_shows_the_results_and_never_replaces_a_view(tmp_path):
     assert "disparity_px" in QImage(shot).text("halocline")
 
 
+def test_closing_the_window_does_not_wait_for_a_job_that_cannot_be_stopped(tmp_path):
+    code = """if True:
+        import pathlib, sys, threading
+        from PySide6.QtCore import QTimer
+        from PySide6.QtWidgets import QApplication
+        from halocline.io.writing.output import atomic_path
+        from halocline_app.shell.launch import start_window
+        from halocline_app.shell.safety import end_promptly
+
+        def for_ever(_):
+            with atomic_path(pathlib.Path(sys.argv[1])) as scratch:
+                scratch.touch()
+                begun.set()
+                threading.Event().wait()
+
+        window, begun = start_window(None, "lofar"), threading.Event()
+        window.show()
+        window.workspace.tab.new_job("Stuck").submit(for_ever, print)
+        begun.wait()
+        QTimer.singleShot(0, window.close)
+        sys.exit(end_promptly(QApplication.exec()))"""
+    subprocess.run([sys.executable, "-c", code, tmp_path / "a.json"], check=True, timeout=240)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_the_manual_opens_on_the_current_tabs_page(window):
     window.workspace.current = "optics"
     window.menus.show_manual()

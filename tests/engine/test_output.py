@@ -30,6 +30,11 @@ def test_json_is_strict_and_takes_numpy_values(tmp_path):
     assert json.loads(path.read_text()) == {"levels": [1.5, None], "n": 3}
 
 
+def test_a_column_name_from_an_imported_table_cannot_become_a_formula(tmp_path):
+    write_csv(path := tmp_path / "a.csv", ["=cmd()"], [])
+    assert path.read_text(encoding="utf-8-sig").strip() == "'=cmd()"
+
+
 def test_text_cannot_become_a_formula_but_negative_numbers_stay_numbers(tmp_path):
     write_csv(path := tmp_path / "a.csv", ["label", "level"], [["=1+1", -3.5], ["南海", 0]])
     with path.open(encoding="utf-8-sig", newline="") as file:

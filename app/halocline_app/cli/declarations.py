@@ -4,8 +4,8 @@ The command line, batch runs and the window's training dialog are all built from
 names must be unique among a job's groups and the recording's setup, since each is an option.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from halocline.io.recordings import Recording
@@ -29,6 +29,8 @@ class Simulator:
 
     settings: type[Settings]
     run: Callable[..., Recording]  # run(settings, progress=progress)
+    # How the scene that the tab opens on differs from the defaults.
+    opening: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,7 +59,7 @@ class Slot:
         self.verdict = ""
         self.shows_stored = False
         self.carried: Groups = {}  # the calibration and corrections of an earlier recording
-        self.scene = Value(domain.simulator.settings())
+        self.scene = Value(domain.simulator.settings(**domain.simulator.opening))
         self.loader = self.tab.new_job("Loading")
         self._settings = TabSettings(self.tab.settings, domain)
         self._stores, self._shown = stores, shown

@@ -42,6 +42,13 @@ def load(path: str | PathLike[str]) -> "BaseResult":
     Returns
     -------
     The result. `result.origin.open()` opens the recording that it was made from.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(0, 0.01, 60_000)
+    >>> lofar.band_levels(io.SoundRecording.from_samples(noise, 1000)).save("levels.nc")
+    >>> halocline.load("levels.nc").job
+    'levels'
     """
     path = Path(path)
     with naming(path, json.JSONDecodeError, msgspec.ValidationError):

@@ -1,4 +1,4 @@
-"""A result opens in its tab, and a project or a batch brings its results back, without computing."""
+"""Results come back from files, projects and batches without being computed again."""
 
 import shutil
 
@@ -6,10 +6,11 @@ import pytest
 
 import halocline
 from halocline_app.cli.main import main
+from halocline_app.oawrs.pictures import making
 from halocline_app.project import load_project
 from halocline_app.shell.jobs import Job
 
-SEARCHES = {"Finding lines", "Deconvolving", "Decoding"}
+SEARCHES = {"Finding lines", "Decoding"}
 SMALL = {
     "lines": ("lofar", "--duration-s 32", ".json"),
     "image": ("oawrs", "--scene points --elements 16 --duration-s 3", ".h5"),
@@ -34,6 +35,8 @@ def searches(monkeypatch):
         submit(job, work, note, *others, **named)
 
     monkeypatch.setattr(Job, "submit", counted)
+    # This tab's jobs also draw a stored result, so the test listens beneath them.
+    monkeypatch.setattr(making, "deconvolve_beams", lambda *_, **__: finished.append("Image"))
     return finished
 
 
@@ -67,7 +70,8 @@ def test_a_search_is_kept_until_its_recording_changes(analyst, searches, tmp_pat
 
 
 def test_a_result_is_not_shown_on_another_recording(analyst, tmp_path, write_tone, pick):
-    assert run("lines", path := write_tone(tmp_path / "a.wav"), "-o", tmp_path / "a.json") == 0
+    path = write_tone(tmp_path / "a.wav")
+    assert run("lines", path, "-o", tmp_path / "a.json") == 0
     pick(shutil.copy(path, tmp_path / "original.wav"))
     write_tone(path, 70)
     user = analyst()

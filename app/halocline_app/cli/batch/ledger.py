@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -54,16 +55,15 @@ class Ledger:
         if (self._folder / SUMMARY).exists() and not (self._folder / RECORDS_FOLDER).is_dir():
             raise InputError(f"{folder} has a {SUMMARY} that no batch wrote. Choose another.")
         self._lock = FileLock(self._folder / RECORDS_FOLDER / "lock")
-        self._records, damaged = read_records(self._folder)
-        self._written = {SUMMARY, *self._records, *(path.stem for path in damaged)}
+        self._records: dict[str, Record] = {}
+        self._outputs_in = cache(_outputs_in)
         self._neighbours: dict[Path, dict[str, list[Path]]] = {}
 
     def wrote(self, path: Path) -> bool:
         """Whether it is a result or a record of a batch, or a folder that holds nothing else."""
-        if path == self._folder:
-            return bool(self._records) and all(map(self.wrote, path.iterdir()))
-        in_folder = path.parent == self._folder and path.name in self._written
-        return in_folder or path.is_relative_to(self._folder / RECORDS_FOLDER)
+        if RECORDS_FOLDER in path.parts or path.name in self._outputs_in(path.parent):
+            return True
+        return bool(self._outputs_in(path)) and all(map(self.wrote, path.iterdir()))
 
     def book(self, inputs: Sequence[Path]) -> list[Task]:
         """Give each input the name of its result, and return the tasks that are still to do."""
@@ -170,6 +170,12 @@ class Ledger:
                     for stem in _stems(other):
                         by_stem[stem].append(other)
         return self._neighbours[path.parent].get(path.stem.casefold(), [path])
+
+
+def _outputs_in(folder: Path) -> set[str]:
+    if not (records := folder / RECORDS_FOLDER).is_dir():
+        return set()
+    return {SUMMARY, *(path.stem for path in records.glob("*.json"))}
 
 
 def _stems(path: Path) -> list[str]:
