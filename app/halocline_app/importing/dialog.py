@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from halocline.errors import InputError
 from halocline.io import ImportOptions
 from halocline.io.mapping.axes import ROLES
 from halocline.io.opening import container_of
@@ -34,14 +35,23 @@ from halocline_app.shell.jobs import Job
 from halocline_app.widgets.editors import ComboBox
 from halocline_app.widgets.form import FieldsForm
 from halocline_app.widgets.number_box import NumberBox
+from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.text import plain_label, tooltip
 
 _KINDS = {
-    "array": "Line-array elements (OAWRS)",
+    "array": "Array elements (OAWRS)",
     "sound": "Hydrophone sound (Lofargram)",
     "cameras": "Camera frames (Optics)",
 }
-_EXTRA_OPTIONS = ("colour_order", "utc_offset_h")
+_OF_TIMES = ("time_pattern", "utc_offset_h", "skip_s")
+_OPTIONS_OF_KIND = {
+    "array": ("positions", *_OF_TIMES),
+    "sound": _OF_TIMES,
+    "cameras": ("grid", "bayer", "colour_order"),
+}
+_EXTRA_OPTIONS = {name for names in _OPTIONS_OF_KIND.values() for name in names}
+_SHOWN_NOTICES = 4
+_GUESSED = "The file does not say which axis is which: check them against the preview."
 _CONTROLS_WIDTH_PX = 340
 
 
@@ -71,7 +81,7 @@ class ImportDialog(QDialog):
         self.job.state.listen(self._show_status)
 
         def begin(_: object) -> tuple[Container | None, str, bool, Inspection]:
-            container = container_of(paths)
+            container = container_of(paths, kind)
             key = shape_key(paths, container)
             recalled = recall(key, paths, container, given)
             return container, key, bool(recalled), inspect(paths, container, recalled or given)
@@ -109,8 +119,15 @@ class ImportDialog(QDialog):
         pictures = QSplitter(Qt.Orientation.Vertical)
         pictures.setChildrenCollapsible(False)
         pictures.addWidget(self.tree)
+        self.times = Table(
+            [Column("File", lambda row: row.name), Column("Start", lambda row: row.start)]
+        )
+        self.times.setAccessibleName("Start times")
+        self.times.hide()
+        pictures.addWidget(self.times)
         pictures.addWidget(self.preview)
-        pictures.setSizes([280, 320])
+        pictures.setSizes([280, 200, 320])
+        self.notices = plain_label(role="muted", wrap=True)
         self.status = plain_label(wrap=True)
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         button = QDialogButtonBox.StandardButton
@@ -123,6 +140,7 @@ class ImportDialog(QDialog):
         footer.addWidget(self.status, 1)
         footer.addWidget(buttons)
         layout.addLayout(body, 1)
+        layout.addWidget(self.notices)
         layout.addLayout(footer)
 
     def _build_controls(self) -> QWidget:
@@ -192,7 +210,7 @@ class ImportDialog(QDialog):
         try:
             self._set_options(**{name: self.extras.editors[name].value()})
             self.extras.show_error("")
-        except ValueError as error:
+        except InputError as error:
             self.extras.show_error(str(error))
 
     def _value_typed(self, form: FieldsForm, name: str) -> None:
@@ -214,9 +232,15 @@ class ImportDialog(QDialog):
             self.tree.reveal(dataset.path)
             axes = (options.axes or "").split(",")
             self.axes.show_axes(dataset.shape or (), ROLES[self._kind], axes)
-        has_colours = "colour" in (options.axes or "")
-        applies = {"colour_order": has_colours, "utc_offset_h": self._kind == "sound"}
-        self.extras.set_hidden([name for name in _EXTRA_OPTIONS if not applies[name]])
+        hidden = _EXTRA_OPTIONS - set(_OPTIONS_OF_KIND[self._kind])
+        self.extras.set_hidden(
+            hidden if "colour" in (options.axes or "") else {*hidden, "colour_order"}
+        )
+        self.times.show_rows(inspection.times)
+        self.times.resizeColumnToContents(0)
+        self.times.setVisible(len(inspection.times) > (self._container is not None))
+        self.notices.setText(" ".join(inspection.notices[:_SHOWN_NOTICES]))
+        self.notices.setVisible(bool(inspection.notices))
         self.extras.show_values(options.values())
         self.extras.show()
         self._show_values(inspection, keep_typing=before is not None)
@@ -244,6 +268,9 @@ class ImportDialog(QDialog):
             labels = ", ".join(editors[name].spec.label.lower() for name in found.missing)
             hints = "".join(f" The file has {doubts[n]}." for n in found.missing if n in doubts)
             text, role = f"{found.summary}. Type the {labels}.{hints}", "warning"
+            text += f" {_GUESSED}" * found.is_guess
+        elif found.is_guess and not found.problem:
+            text, role = f"{found.summary}. {_GUESSED}", "warning"
         else:
             text, role = (found.problem, "error") if found.problem else (f"{found.summary}.", "")
         self.status.setText(text)

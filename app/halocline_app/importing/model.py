@@ -1,6 +1,7 @@
 """What the import dialog shows for a choice. Free of Qt; it reads files, so it runs on a worker."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,9 @@ from halocline.io import ImportOptions, NeedsMapping, open_recording
 from halocline.io.mapping.axes import likely_axes
 from halocline.io.mapping.drafts import Draft, candidates, draft_import, kind_of_values
 from halocline.io.readers.containers.tree import Container, walk
+from halocline.io.readers.folders import FORMATS_OF_KIND, gather
 from halocline.io.recordings import ArrayRecording, CameraRecording, Recording, SoundRecording
+from halocline_app.importing.file_times import FileTime, file_times
 
 _PREVIEW_VALUES = 2**19
 _PREVIEW_SAMPLES = 2**15
@@ -36,6 +39,9 @@ class Inspection:
     summary: str = ""
     missing: tuple[str, ...] = ()
     problem: str = ""
+    is_guess: bool = False  # the axes, which the file leaves open
+    times: tuple[FileTime, ...] = ()
+    notices: tuple[str, ...] = ()
 
     @property
     def opens(self) -> bool:
@@ -44,19 +50,21 @@ class Inspection:
 
 def inspect(paths: Sequence[Path], container: Container | None, choice: Choice) -> Inspection:
     """Try to open the files as chosen. Missing values do not stand in the way of a preview."""
-    draft = Draft()
+    draft, is_guess = Draft(), False
     try:
         if container is not None:
             choice = _with_dataset(container, choice)
-            choice = _with_kind_and_axes(container, choice)
+            choice, is_guess = _with_kind_and_axes(container, choice)
             draft = draft_import(container, *choice)
         recording, missing = _open_with_stand_ins(paths, choice)
         preview = _preview(recording)
-    except ValueError as error:
+    except InputError as error:
         problem = str(error).removeprefix(f"{paths[0].name}: ")
         if container is not None and draft.dataset is None and choice.options.dataset:
             draft.dataset = container.node(choice.options.dataset)
-        return Inspection(choice=choice, draft=draft, problem=problem)
+        choice = choice._replace(kind=choice.kind or _kind_of_files(paths))
+        times = file_times(paths, choice.kind, choice.options, None)
+        return Inspection(choice=choice, draft=draft, problem=problem, times=times)
     kind, values = _kind_and_values(recording)
     if container is None:
         draft.values = {k: v for k, v in values.items() if k not in (*missing, *choice.overrides)}
@@ -66,7 +74,16 @@ def inspect(paths: Sequence[Path], container: Container | None, choice: Choice) 
         preview=preview,
         summary=_summary(recording, has_rate="sample_rate_hz" not in missing),
         missing=missing,
+        is_guess=is_guess,
+        times=file_times(paths, kind, choice.options, recording),
+        notices=recording.notices,
     )
+
+
+def _kind_of_files(paths: Sequence[Path]) -> str | None:
+    with suppress(InputError):
+        return None if gather(paths, None).format in FORMATS_OF_KIND["sound"] else "cameras"
+    return None
 
 
 def _with_dataset(container: Container, choice: Choice) -> Choice:
@@ -74,7 +91,8 @@ def _with_dataset(container: Container, choice: Choice) -> Choice:
     return choice._replace(options=replace(choice.options, dataset=dataset.path))
 
 
-def _with_kind_and_axes(container: Container, choice: Choice) -> Choice:
+def _with_kind_and_axes(container: Container, choice: Choice) -> tuple[Choice, bool]:
+    """Return the choice, and whether its axes are only a guess."""
     draft = draft_import(container, *choice)
     assert draft.dataset is not None and draft.dataset.shape is not None
     if draft.kind is None:
@@ -82,11 +100,15 @@ def _with_kind_and_axes(container: Container, choice: Choice) -> Choice:
         if kind == "sound" and len(draft.dataset.long_axes) > 1:
             as_array = draft_import(container, "array", choice.options, choice.overrides)
             is_complex = draft.dataset.content.startswith("complex")
-            kind = "array" if is_complex else kind_of_values(as_array.values) or kind
+            kind = (
+                "array"
+                if is_complex or as_array.placement
+                else kind_of_values(as_array.values) or kind
+            )
         return _with_kind_and_axes(container, choice._replace(kind=kind))
     axes = draft.axes or likely_axes(draft.dataset.shape, draft.kind)
     options = replace(choice.options, axes=",".join(axes), time_axis=None)
-    return choice._replace(kind=draft.kind, options=options)
+    return choice._replace(kind=draft.kind, options=options), draft.axes is None
 
 
 def _open_with_stand_ins(
@@ -139,7 +161,7 @@ def _preview(recording: Recording) -> NDArray[Any]:
 
 
 def _preview_length(n_channels: int) -> int:
-    return min(_PREVIEW_VALUES // n_channels, _PREVIEW_SAMPLES)
+    return min(max(_PREVIEW_VALUES // n_channels, 16), _PREVIEW_SAMPLES)
 
 
 def _summary(recording: Recording, *, has_rate: bool) -> str:
@@ -154,8 +176,15 @@ def _summary(recording: Recording, *, has_rate: bool) -> str:
         pings, length, elements = recording.samples.shape
         parts = [_count(elements, "element"), _count(pings, "ping")]
         rate_hz = recording.setup.sample_rate_hz
-    duration = f" ({length / rate_hz:.4g} s)" if has_rate else ""
+    duration = f" ({_duration(length / rate_hz)})" if has_rate else ""
     return ", ".join([*parts, _count(length, "sample") + duration])
+
+
+def _duration(seconds: float) -> str:
+    for unit, size_s in (("days", 86_400), ("h", 3600)):
+        if seconds >= 2 * size_s:
+            return f"{seconds / size_s:.4g} {unit}"
+    return f"{seconds:.4g} s"
 
 
 def _count(number: int, noun: str) -> str:

@@ -2,33 +2,29 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from halocline.errors import InputError
-from halocline.io.readers.tables import Column, read_table
+from halocline.io.readers.curves import Curve, read_curve
 from halocline.settings import Settings, setting
 
-_FREQUENCY = Column("Frequency (Hz)", aliases=("freq", "f"))
-_SENSITIVITY = Column(
-    "Sensitivity (dB)",
-    aliases=(
-        "sens",
-        "response",
-        "RVS",
-        "OCV",
-        *(f"Sensitivity dB re {one}V/{micro}Pa" for one in ("1", "") for micro in "µu"),
-    ),
-)
 # No hydrophone comes within this of 1 V/µPa, so smaller figures are a relative response.
 _RELATIVE_BELOW_DB = 60.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration(Settings, key="calibration"):
-    """µPa = sample x (Vpp / 2) / 10^((sensitivity + gain) / 20)."""
+    """µPa = sample x (Vpp / 2) / 10^((sensitivity + gain) / 20).
+
+    Examples
+    --------
+    >>> lofar.Calibration(sensitivity_db=-170, gain_db=12).offset_db([100]).tolist()
+    [158.0]
+    """
 
     sensitivity_db: float | None = setting(
         None,
@@ -45,10 +41,16 @@ class Calibration(Settings, key="calibration"):
     calibration_curve: str | None = setting(
         None,
         label="Curve",
-        help="A table of Frequency (Hz) and Sensitivity (dB). It replaces the sensitivity; "
-        "a relative response, near 0 dB, is added to it.",
-        file="Tables (*.csv *.txt *.tsv)",
+        help="Frequency and sensitivity, in a table, a workbook or netCDF. It replaces the "
+        "sensitivity; a relative response, near 0 dB, is added to it.",
+        file="Curves (*.csv *.txt *.tsv *.tf *.xlsx *.xls *.ods *.nc *.mat)",
         unset="flat",
+    )
+    curve_column: str | None = setting(
+        None,
+        help="In a sheet of several hydrophones, this one's column: its number, or a word of its "
+        "heading.",
+        advanced=True,
     )
 
     @property
@@ -76,7 +78,7 @@ class Calibration(Settings, key="calibration"):
         if not self.calibration_curve:
             return np.full_like(frequency_hz, nominal_db)
         path = Path(self.calibration_curve)
-        points_hz, points_db = read_curve(path)
+        points_hz, points_db = _curve(path, self.curve_column, _version(path))
         # Beyond its ends the curve keeps its last value.
         curve_db = np.asarray(np.interp(frequency_hz, points_hz, points_db))
         if np.median(np.abs(points_db)) >= _RELATIVE_BELOW_DB:
@@ -86,18 +88,11 @@ class Calibration(Settings, key="calibration"):
         return nominal_db + curve_db
 
 
-def read_curve(path: Path) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return a calibration table's frequencies in Hz, ascending, and its values in dB."""
-    table = read_table(path, [_FREQUENCY, _SENSITIVITY])
-    if len(table) < 2:
-        raise InputError(f"{path.name} needs two or more rows of frequency and sensitivity.")
-    points_hz, points_db = table.numbers(_FREQUENCY.name), table.numbers(_SENSITIVITY.name)
-    for row in np.flatnonzero(points_hz < 0).tolist():
-        raise table.fault(row, "a frequency is negative. Put frequency first, then sensitivity.")
-    for row in np.flatnonzero(np.abs(points_db - np.median(points_db)) > 100).tolist():
-        raise table.fault(row, f"{points_db[row]:g} dB is far from the other rows. Check its sign.")
-    order = np.argsort(points_hz, kind="stable")
-    conflicting = (np.diff(points_hz[order]) == 0) & (np.diff(points_db[order]) != 0)
-    for row in order[1:][conflicting]:
-        raise table.fault(row, f"{points_hz[row]:g} Hz has two values. Keep one.")
-    return points_hz[order], points_db[order]
+def _version(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+
+
+@lru_cache(4)
+def _curve(path: Path, column: str | None, version: object) -> Curve:
+    """Every picture and track asks for it, so it is read again only once its file has changed."""
+    return read_curve(path, column)

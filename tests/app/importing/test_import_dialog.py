@@ -1,5 +1,6 @@
 import threading
 
+import cv2
 import h5py
 import numpy as np
 import pytest
@@ -170,3 +171,38 @@ def test_a_damaged_file_gives_a_message_and_cannot_be_accepted(show, tmp_path):
     dialog.accept()
     assert "cut short" in dialog.status.text()
     assert dialog.result() != QDialog.DialogCode.Accepted
+
+
+def edit_option(qtbot, dialog, name, value):
+    editor = dialog.extras.editors[name]
+    editor.show_value(value)
+    editor.edited.emit()
+    settle(qtbot, dialog)
+
+
+def test_a_pattern_for_the_names_shows_the_times_that_it_gives(qtbot, show, tmp_path):
+    (folder := tmp_path / "sound").mkdir()
+    for day in (5, 6):
+        soundfile.write(folder / f"0{day}Mar2024 0630.wav", PING.real[:, 0] / 9, 100)
+    dialog = show(folder)
+    assert {row.start for row in dialog.inspection.times} == {"no time found"}
+    edit_option(qtbot, dialog, "time_pattern", "%d%b%Y %H%M")
+    edit_option(qtbot, dialog, "utc_offset_h", 2.0)
+    model = dialog.times.model()
+    assert dialog.times.isVisible() and model.index(1, 1).data() == "2024-03-06 04:30:00 UTC"
+    assert press_open(qtbot, dialog, folder).duration_s == 86_404
+
+
+def test_views_that_make_no_square_ask_for_their_grid(qtbot, show, tmp_path):
+    (folder := tmp_path / "views").mkdir()
+    for camera in range(6):
+        cv2.imwrite(str(folder / f"cam{camera}.png"), np.full((8, 8), camera, np.uint8))
+    dialog = show(folder)
+    assert dialog.choice().kind == "cameras" and "6 views" in dialog.status.text()
+    edit_option(qtbot, dialog, "grid", (2, 3))
+    assert press_open(qtbot, dialog, folder).frames[0, 1, :, 0, 0].tolist() == [3, 4, 5]
+
+
+def test_axes_that_are_only_a_guess_are_said_to_be(show, tmp_path):
+    dialog = show(foreign(tmp_path / "a.h5", data=np.zeros((100, 800))), "sound")
+    assert "does not say which axis" in dialog.status.text()

@@ -30,6 +30,9 @@ def curve(tmp_path, text):
         "\tFreq\tSensitivity\n\t10\t-170.5\n\tFreq\tSensitivity\n\t1500.0\t-171\n",
         "  freq   sensitivity\n    10   -170.5\n  1500   -171\n",
         "10,-170.5\n1500,-171\n",
+        "Frequency (kHz),Sensitivity\n0.01,-170.5\n1.5,-171\n",
+        "freq;sensitivity\n[kHz];dB re 1 V/µPa\n0,01;-170,5\n1,5;-171\n".encode("cp1252"),
+        "freq\tsensitivity\r\n10 Hz\t-170.5 dB\r\n1.5 kHz\t-171dB\r\n".encode("utf-16"),
         "# Hz dB\n10 -170,5\n1500 -171\n",
     ],
 )
@@ -54,7 +57,7 @@ def test_three_decimals_are_read_when_other_numbers_show_the_mark(tmp_path):
         ("freq,sensitivity\n10,1e999\n", "not a plain number"),
         ("freq,sensitivity\n10\n", "line 2: .*empty"),
         ('freq,sensitivity,note\n10,-170,"open\n20,-171,x\n', "quotation mark"),
-        ("Frequency (kHz),sensitivity\n1,-170\n", "no column is named “Frequency \\(Hz\\)”"),
+        ("Frequency (rpm),sensitivity\n1,-170\n", "no column is named “Frequency \\(Hz\\)”"),
         ("freq,Frequency,sensitivity\n1,2,3\n", "two columns"),
         ("a,b\n1,2\n", "no header"),
         ("\n\n", "empty"),

@@ -220,7 +220,6 @@ def test_a_calibration_curve_is_interpolated(tmp_path, table, sensitivity_db):
         ("10,-1\n20,1\n", "relative response"),
         ("10,-170\n10,-171\n", "line 2: 10 Hz has two values"),
         ("10,-170\n20,170\n30,-170\n", "line 2.*sign"),
-        ("Frequency (kHz),Sensitivity (dB)\n1,-170\n2,-171\n", "Frequency \\(Hz\\)"),
     ],
 )
 def test_a_doubtful_curve_is_refused(tmp_path, table, cause):

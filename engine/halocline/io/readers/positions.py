@@ -81,10 +81,10 @@ def read_positions(
 
 def _from_table(table: Table) -> tuple[list[str], NDArray[np.float64], bool]:
     frame = next((row for row in _FRAMES if row[0] in table and row[1] in table), _FRAMES[0])
-    if frame[0] not in table:
+    if frame[0] not in table or len(table) < 2:
         raise FileFault(
-            f"{table.path.name} must have the columns x and y, east and north, or latitude and "
-            "longitude."
+            f"{table.path.name} must have a row for each element, under x and y, east and "
+            "north, or latitude and longitude."
         )
     rows = np.zeros((len(table), 3))
     for axis, name in enumerate(frame[:2]):

@@ -1,51 +1,60 @@
-"""Text tables as people type them or save them from a spreadsheet."""
+"""Tables as people type them or keep them in a spreadsheet, read by their columns' names."""
 
-import csv
-import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from halocline.errors import InputError
-from halocline.io.limits import MAX_TABLE_BYTES
+from halocline.io.readers.cells import Reading, Row, read_text, readings, split
+from halocline.io.units import split_unit, unit_scale
 
-_DELIMITERS = "\t;,| "
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_WITH_UNIT = re.compile(r"([-+−–]?[\d.,]+(?:[eE][+-]?\d+)?)\s*([A-Za-zµμ°].*)")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_UNQUOTED_CELL = re.compile(r'(?m)(^|\t)"(?!(?:[^"\t]|"")*+" *(\t|$))')
-_SPREADSHEET_ERROR = re.compile(r"#[A-ZÀ-Ý/0¡¿]+[!?]?")  # such as #DIV/0! or #N/A
 _MINUS_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"})
-_HEADER_SEARCH_LINES = 200
+_DIMENSIONS = {"Hz": "hz", "s": "s", "m": "m", "m/s": "mps", "deg": "deg"}
 
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """A column to look for, such as "Frequency (Hz)". The header may leave the unit out."""
+    """A column to look for, such as "Frequency (Hz)".
+
+    The table may leave the unit out, or give another of the same kind, which is converted.
+    """
 
     name: str
     aliases: tuple[str, ...] = ()
     required: bool = True
 
-    def matches(self, heading: str) -> bool:
-        unit = "".join(re.findall(r"\(([^)]*)\)", self.name))
+    @property
+    def unit(self) -> str:
+        return "".join(re.findall(r"\(([^)]*)\)", self.name))
+
+    def scale(self, unit: str) -> float | None:
+        """What turns a number in `unit` into one in the column's own; None if nothing does."""
+        unit = unit.strip("()[] ")
+        if self.unit in _DIMENSIONS:
+            return unit_scale(_DIMENSIONS[self.unit], unit)
+        is_own = self.unit and re.match(rf"{re.escape(self.unit)}(?![A-Za-z])", unit)
+        return 1.0 if is_own or not unit else None
+
+    def unit_in(self, heading: str) -> str | None:
+        """The other unit that a heading of this column gives, or "". None if it is another's."""
         stems = [name.partition("(")[0] for name in (self.name, *self.aliases)]
-        spellings = (self.name, *self.aliases, *stems, *(stem + unit for stem in stems))
-        return _key(heading) in map(_key, spellings)
+        spellings = (self.name, *self.aliases, *stems, *(stem + self.unit for stem in stems))
+        plain, unit = split_unit(heading)
+        if unit and self.unit in _DIMENSIONS and self.scale(unit) and plain in map(_key, stems):
+            return unit
+        return "" if _key(heading) in map(_key, spellings) else None
 
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    """The cells of one line of the file; lines count from 1."""
-
-    line: int
-    cells: tuple[str, ...]
+    def matches(self, heading: str) -> bool:
+        return self.unit_in(heading) is not None
 
 
 class Table:
@@ -58,10 +67,12 @@ class Table:
         rows: list[Row],
         other_columns: list[str],
         delimiter: str,
+        units: Mapping[str, str] | None = None,
     ) -> None:
         self.path = path
         self.other_columns = other_columns
         self._places, self._rows, self._delimiter = places, rows, delimiter
+        self._units = units or {}  # of the columns that are not in their own
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -74,19 +85,22 @@ class Table:
         return InputError(f"{self.path.name}, line {self._rows[row_index].line}: {cause}")
 
     def texts(self, name: str) -> list[str]:
-        place = self._places[name]
-        return [row.cells[place] if place < len(row.cells) else "" for row in self._rows]
+        return [row.cell(self._places[name]) for row in self._rows]
 
     def numbers(self, name: str, *, blank: float | None = None) -> NDArray[np.float64]:
         """Return a column of finite numbers; an empty cell is an error unless `blank` is given."""
-        texts = self.texts(name)
-        decimal_marks = self._decimal_marks(texts)
-        values = np.empty(len(texts))
-        for index, text in enumerate(texts):
+        column = Column(name)
+        scale = column.scale(self._units.get(name, "")) or 1.0
+        cells = [without_unit(text, column) for text in self.texts(name)]
+        decimal_marks = self._decimal_marks([text for text, _ in cells])
+        values = np.empty(len(cells))
+        for index, (text, own_scale) in enumerate(cells):
             try:
                 empty = not text and blank is not None
-                values[index] = blank if empty else parse_number(text, decimal_marks)
-            except ValueError as error:
+                values[index] = (
+                    blank if empty else parse_number(text, decimal_marks) * (own_scale or scale)
+                )
+            except InputError as error:
                 raise self.fault(index, f"in the column “{name}”, {error}") from None
         return values
 
@@ -103,7 +117,7 @@ class Table:
         proofs = "".join(
             cell
             for row in self._rows
-            for cell in row.cells
+            for cell in (_WITH_UNIT.sub(r"\1", text).translate(_MINUS_SIGNS) for text in row.cells)
             if _NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
         )
         if not {".", ","} & set(proofs):  # semicolons come from places with a decimal comma
@@ -111,6 +125,17 @@ class Table:
         if "," not in proofs:
             return "."
         return "" if "." in proofs else ","
+
+
+def without_unit(text: str, column: Column) -> tuple[str, float | None]:
+    """The number in a cell such as `1.5 kHz`, and what turns it into the column's unit."""
+    if column.unit and (match := _WITH_UNIT.fullmatch(text)) and (scale := column.scale(match[2])):
+        return match[1], scale
+    return text, None
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.translate(_MINUS_SIGNS)))
 
 
 def parse_number(text: str, decimal_marks: str = ".") -> float:
@@ -133,7 +158,7 @@ def parse_number(text: str, decimal_marks: str = ".") -> float:
 
 def read_rows(path: str | PathLike[str], delimiter: str = "\t") -> list[Row]:
     """Return the lines that are not blank, for a format with no header."""
-    return _split(Path(path), read_text(Path(path)), delimiter)
+    return split(Path(path), read_text(Path(path)), delimiter)
 
 
 def read_table(path: str | PathLike[str], columns: Sequence[Column]) -> Table:
@@ -142,19 +167,13 @@ def read_table(path: str | PathLike[str], columns: Sequence[Column]) -> Table:
     A table of numbers with no header takes `columns` in their order.
     """
     path = Path(path)
-    text = read_text(path)
-    opening = "\n".join(text.split("\n", _HEADER_SEARCH_LINES)[:_HEADER_SEARCH_LINES])
-    openings = {delimiter: _split(path, opening, delimiter) for delimiter in _DELIMITERS}
+    found = readings(path)
     candidates = [
-        (_places(row, columns), delimiter, row)
-        for delimiter, rows in openings.items()
-        for row in rows
+        (_places(row, columns), reading, row) for reading in found for row in reading.opening[:200]
     ]
-    if not candidates:
-        raise InputError(f"{path.name} is empty.")
-    places, delimiter, header = max(candidates, key=lambda candidate: len(candidate[0]))
+    places, reading, header = max(candidates, key=lambda candidate: len(candidate[0]))
     if not places:
-        return _without_header(path, text, columns)
+        return _without_header(found, columns)
     for column in columns:
         if column.required and column.name not in places:
             raise InputError(
@@ -173,29 +192,37 @@ def read_table(path: str | PathLike[str], columns: Sequence[Column]) -> Table:
     }
     rows = [
         row
-        for row in _split(path, text, delimiter)
-        if row.line > header.line and row.cells != header.cells and not _is_comment(row)
+        for row in reading.rows()
+        if row.line > header.line and row.cells != header.cells and not row.is_comment
     ]
-    _check_rows(path, rows, len(header.cells), delimiter)
-    return Table(path, places | others, rows, list(others), delimiter)
+    present = [(column, places[column.name]) for column in columns if column.name in places]
+    units = {column.name: column.unit_in(header.cells[place]) or "" for column, place in present}
+    below = {column: rows[0].cell(place) for column, place in present if column.unit and rows}
+    if any(below.values()) and all(column.scale(cell) for column, cell in below.items()):
+        units |= {column.name: cell for column, cell in below.items() if cell}
+        del rows[0]
+    check_rows(path, rows, len(header.cells), reading.delimiter)
+    return Table(path, places | others, rows, list(others), reading.delimiter, units)
 
 
-def _without_header(path: Path, text: str, columns: Sequence[Column]) -> Table:
-    required = sum(column.required for column in columns)
-    for delimiter in _DELIMITERS:
-        rows = [row for row in _split(path, text, delimiter) if not _is_comment(row)]
+def _without_header(found: Sequence[Reading], columns: Sequence[Column]) -> Table:
+    path, required = found[0].path, sum(column.required for column in columns)
+    for reading in found:
+        rows = [row for row in reading.rows() if not row.is_comment]
         first = rows[0].cells if rows else ()
-        numeric = all(_NUMBER.fullmatch(cell.translate(_MINUS_SIGNS)) for cell in first)
-        if numeric and max(required, 1) <= len(first) <= len(columns):
-            _check_rows(path, rows, len(first), delimiter)
+        if all(map(is_number, first)) and max(required, 1) <= len(first) <= len(columns):
+            check_rows(path, rows, len(first), reading.delimiter)
             places = {column.name: place for place, column in enumerate(columns[: len(first)])}
-            return Table(path, places, rows, [], delimiter)
-    names = ", ".join(f"“{column.name}”" for column in columns if column.required)
+            return Table(path, places, rows, [], reading.delimiter)
+    wanted = [column for column in columns if column.required] or columns[:2]
+    names = ", ".join(f"“{column.name}”" for column in wanted)
     raise InputError(f"{path.name} has no header that names its columns. Add one with {names}.")
 
 
-def _check_rows(path: Path, rows: list[Row], width: int, delimiter: str) -> None:
+def check_rows(path: Path, rows: list[Row], width: int, delimiter: str) -> None:
     """A stray separator would shift later cells silently, and a stray quote swallow rows."""
+    if not delimiter:  # a workbook has neither
+        return
     swallowed = re.compile(rf"\n *[-+]?[\d.,]+ *{re.escape(delimiter)}")
     for row in rows:
         if any("\n" in cell and swallowed.search(cell) for cell in row.cells):
@@ -207,42 +234,6 @@ def _check_rows(path: Path, rows: list[Row], width: int, delimiter: str) -> None
             )
 
 
-def read_text(path: Path, limit_bytes: int = MAX_TABLE_BYTES) -> str:
-    """A text file in whichever encoding its program saved it, with plain line ends."""
-    from ftfy import guess_bytes
-
-    try:
-        if path.stat().st_size > limit_bytes:
-            raise InputError(f"{path.name} is over the limit of {limit_bytes >> 20} MiB.")
-        text = guess_bytes(path.read_bytes())[0]
-    except OSError as error:
-        raise InputError(f"{path.name} cannot be read: {error.strerror}.") from error
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name} is cut short, or is not text.") from None
-    return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
-
-
-def _split(path: Path, text: str, delimiter: str) -> list[Row]:
-    if delimiter == " ":
-        text = re.sub(r"(?m)^ +", "", text)
-    # Raven and Audacity write quotation marks as they are; spreadsheets quote whole cells.
-    is_literal = delimiter == "\t" and _UNQUOTED_CELL.search(text)
-    quoting: Literal[0, 3] = csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
-    lines = io.StringIO(text)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
-    rows = []
-    try:
-        for cells in reader:
-            stripped = [cell.strip() for cell in cells]
-            while stripped and not stripped[-1]:
-                stripped.pop()
-            if stripped:
-                rows.append(Row(reader.line_num, tuple(stripped)))
-    except csv.Error as error:
-        raise InputError(f"{path.name}, line {reader.line_num}: {error}.") from None
-    return rows
-
-
 def _places(row: Row, columns: Sequence[Column]) -> dict[str, int]:
     return {
         column.name: place
@@ -250,10 +241,6 @@ def _places(row: Row, columns: Sequence[Column]) -> dict[str, int]:
         for place, heading in enumerate(row.cells)
         if column.matches(heading)
     }
-
-
-def _is_comment(row: Row) -> bool:
-    return row.cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(row.cells[0])
 
 
 def _key(heading: str) -> str:

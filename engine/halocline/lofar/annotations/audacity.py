@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from halocline.errors import InputError
-from halocline.io.readers.tables import parse_number, read_rows
+from halocline.io.readers.tables import is_number, parse_number, read_rows
 from halocline.io.recordings import SoundRecording
 from halocline.io.writing.output import atomic_path
 from halocline.lofar.annotations.annotation import Annotation
@@ -35,7 +35,10 @@ def read_audacity(path: Path, recording: SoundRecording, *, channel: int = 0) ->
     for row in read_rows(path):
         frequencies = row.cells[0] == "\\" and len(found) > 0
         try:
-            first, second = _pair(row.cells[1:] if frequencies else row.cells)
+            cells = row.cells[1:] if frequencies else row.cells
+            if not frequencies and not is_number(row.cell(1)):  # one-sided: it marks an instant
+                cells = (cells[0], *cells)
+            first, second = _pair(cells)
             if frequencies:  # Audacity writes -1 for a limit that is not set
                 high_hz = second if second >= 0 else nyquist_hz
                 found[-1] = replace(found[-1], low_hz=max(first, 0), high_hz=high_hz)
@@ -44,7 +47,7 @@ def read_audacity(path: Path, recording: SoundRecording, *, channel: int = 0) ->
                 raise InputError("a label must begin within the recording, and before its end.")
             if any("\n" in cell for cell in row.cells):
                 raise InputError("a quotation mark is never closed. Remove it.")
-        except ValueError as error:
+        except InputError as error:
             raise InputError(f"{path.name}, line {row.line}: {error}") from None
         start_s, end_s = clock.timeline_span(first, second)
         found.append(
@@ -55,7 +58,7 @@ def read_audacity(path: Path, recording: SoundRecording, *, channel: int = 0) ->
                 high_hz=nyquist_hz,
                 channel=channel,
                 source="imported",
-                label=" ".join(row.cells[2:]),
+                label=" ".join(cells[2:]),
             )
         )
     return Imported(tuple(found))
@@ -63,5 +66,5 @@ def read_audacity(path: Path, recording: SoundRecording, *, channel: int = 0) ->
 
 def _pair(cells: Sequence[str]) -> tuple[float, float]:
     if len(cells) < 2:
-        raise InputError("a label needs a start, a tab and an end.")
+        raise InputError("a range needs a low frequency, a tab and a high one.")
     return parse_number(cells[0]), parse_number(cells[1])

@@ -35,6 +35,9 @@ _COLUMNS = [
     # They describe the table, so they are no notes for the next export to repeat.
     *(Column(title, required=False) for title in _PROVENANCE.values()),
 ]
+# Readers that are built on pandas, such as crowsetta, refuse a label that it takes for missing.
+_NO_LABEL = "unlabelled"
+_LOOKS_MISSING = ("na", "n/a", "nan", "none", "null", "#n/a", "<na>")
 _OTHER_LABELS = ("label", "species", "common name", "class", "type", "tags", "comment", "notes")
 
 
@@ -55,7 +58,12 @@ def write_raven(
     made_by = {title: provenance[name] for name, title in _PROVENANCE.items()}
     clock = FileClock(recording)
     free = [
-        {**each.notes, **measured, _DECISION: each.decision, _LABEL: each.label}
+        {
+            **each.notes,
+            **measured,
+            _DECISION: each.decision,
+            _LABEL: each.label.strip() or _NO_LABEL,
+        }
         for each, measured in zip(annotations, measures, strict=True)
     ]
     names = list(dict.fromkeys(name for columns in free for name in columns))
@@ -64,7 +72,8 @@ def write_raven(
         file, offset_s = clock.locate(each.start_s)
         times_s = (file.joined_s + offset_s, clock.joined_s(each.end_s))
         source = str(file.path.absolute()) if file.path else ""
-        selection = [number, "Spectrogram 1", each.channel + 1, *times_s, each.low_hz, each.high_hz]
+        box = map(float, (*times_s, each.low_hz, each.high_hz))
+        selection = [number, "Spectrogram 1", each.channel + 1, *box]
         rows.append([*selection, source, offset_s, *map(columns.get, names), *made_by.values()])
     with atomic_path(path) as scratch:
         text = "".join("\t".join(map(_cell, row)) + "\n" for row in rows)
@@ -84,7 +93,8 @@ def _cell(value: Any) -> str:
     text = one_line(value)
     if _is_number(text):
         return text
-    return f"'{text}" if text.startswith('"') else str(as_text(text))
+    is_misread = text.startswith('"') or text.casefold() in _LOOKS_MISSING
+    return f"'{text}" if is_misread else str(as_text(text))
 
 
 def _is_number(text: str) -> bool:
@@ -104,7 +114,9 @@ def read_raven(path: Path, recording: SoundRecording) -> Imported:
     channels = table.integers(_CHANNEL) if _CHANNEL in table else [1] * len(table)
     label_column = _label_column(table)
     labels, decisions = _texts(table, label_column), _texts(table, _DECISION)
-    notes = {name: _texts(table, name) for name in table.other_columns if name != label_column}
+    notes = {
+        _text(name): _texts(table, name) for name in table.other_columns if name != label_column
+    }
     joined_s, notices = _joined_starts(table, clock)
 
     annotations = []
@@ -141,7 +153,7 @@ def read_raven(path: Path, recording: SoundRecording) -> Imported:
                 channel=int(channels[row]) - 1,
                 source="imported",
                 decision=decision,
-                label=labels[row],
+                label="" if labels[row] == _NO_LABEL else labels[row],
                 notes=own,
             )
         )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.errors import InputError
-from halocline.io.readers.tables import read_text
+from halocline.io.readers.cells import read_text
 
 MAX_FILE_BYTES = 8 << 20
 MAX_ENTRIES = 5000  # OpenCV's parser recurses, so unbounded nesting would crash the program.
