@@ -5,6 +5,7 @@ from halocline.lofar.annotations.audacity import read_audacity
 from halocline.lofar.annotations.raven import read_raven
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.contacts.contact import Contact
+from halocline.lofar.contacts.gathering import ContactSettings
 from halocline.lofar.contacts.modulation import Demon, DemonSettings, Propeller, demon
 from halocline.lofar.deployment.stored_search import StoredSearch
 from halocline.lofar.detection import (
@@ -29,6 +30,7 @@ __all__ = [
     "BandLevels",
     "Calibration",
     "Contact",
+    "ContactSettings",
     "Demon",
     "DemonSettings",
     "Detection",

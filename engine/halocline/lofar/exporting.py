@@ -32,7 +32,7 @@ _OWN_COLUMNS = (
 # What a line's row repeats of its contact, so that one table holds both.
 _REPEATED = ("label", *(name for name in FIGURE_COLUMNS if not name.startswith("fundamental")))
 LINE_COLUMNS = (*_OWN_COLUMNS, *(f"contact_{name}" for name in _REPEATED))
-_PATH = ("level_dbfs", "notes", "times_s", "frequencies_hz", "levels_dbfs")
+_PATH = ("level_dbfs", "resolution_hz", "notes", "times_s", "frequencies_hz", "levels_dbfs")
 
 
 def line_records(report: "Report") -> list[dict[str, Any]]:
@@ -146,6 +146,7 @@ def audacity_labels(report: "Report", path: Path) -> None:
         if each.contact in names
         else each
         for each in report.annotations
+        if each.decision != "ignored"
     ]
     write_audacity(path, named, report.recording)
 

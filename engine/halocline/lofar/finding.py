@@ -1,6 +1,7 @@
 """From sound to a report: the search for lines, and then their gathering into contacts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from halocline.io.recordings import SoundRecording
 from halocline.lofar import detection
 from halocline.lofar.annotations.annotation import Annotation, id_of
 from halocline.lofar.calibration import Calibration
+from halocline.lofar.contacts.gathering import ContactSettings, gather
 from halocline.lofar.detection import Detection, DetectionSettings
 from halocline.lofar.report import Report
-from halocline.progress import Progress, silent
+from halocline.progress import Progress, portion, silent
 from halocline.settings import lists_settings
 
 
-@lists_settings(DetectionSettings)
+@lists_settings(DetectionSettings, ContactSettings)
 def detect(samples: ArrayLike, rate_hz: float, **settings: Any) -> Report:
     """Find the tonal lines in sound, and gather them into contacts.
 
@@ -52,13 +54,18 @@ def detect(samples: ArrayLike, rate_hz: float, **settings: Any) -> Report:
         raise InputError(f"The sample rate must be positive, not {rate_hz}.")
     units = sound if sound.dtype.kind == "f" else sound.astype(float)
     recording = SoundRecording.from_samples(units, float(rate_hz))
-    return detect_recording(recording, DetectionSettings(**settings))
+    detector, contacts = (
+        DetectionSettings.from_values(settings),
+        ContactSettings.from_values(settings),
+    )
+    return detect_recording(recording, detector, contacts=contacts)
 
 
 def detect_recording(
     recording: SoundRecording,
     settings: DetectionSettings | None = None,
     calibration: Calibration | None = None,
+    contacts: ContactSettings | None = None,
     *,
     progress: Progress = silent,
     partial: Callable[[Detection], None] | None = None,
@@ -69,6 +76,8 @@ def detect_recording(
     ----------
     calibration
         Turns the levels of the report's tables from dBFS into dB re 1 µPa.
+    contacts
+        The known lines to ignore, and the speed of sound.
     progress
         Is called with the share that is done.
     partial
@@ -82,13 +91,31 @@ def detect_recording(
     """
     settings, calibration = settings or DetectionSettings(), calibration or Calibration()
     calibration.offset_db(0)  # a bad curve is refused before the long work
-    found = detection.detect_recording(recording, settings, progress=progress, partial=partial)
-    return Report(
+    found = detection.detect_recording(
+        recording, settings, progress=portion(progress, 0, 0.95), partial=partial
+    )
+    lines = Report(
         recording=recording,
         settings=(settings,),
         calibration=calibration,
         detection=found,
         annotations=detected_lines(found, settings),
+    )
+    return with_contacts(
+        lines, recording, contacts or ContactSettings(), portion(progress, 0.95, 1)
+    )
+
+
+def with_contacts(
+    report: Report,
+    recording: SoundRecording,
+    settings: ContactSettings,
+    progress: Progress = silent,
+) -> Report:
+    """The report with its lines gathered afresh. The search is not repeated."""
+    lines, contacts = gather(report.annotations, recording, settings, progress)
+    return replace(
+        report, annotations=lines, contacts=contacts, settings=(report.detector, settings)
     )
 
 
@@ -102,15 +129,17 @@ def detected_lines(detection: Detection | Report, settings: DetectionSettings) -
     >>> [line.source for line in lofar.detected_lines(found, lofar.DetectionSettings())]
     ['tracker']
     """
-    details = {"channel": settings.channel, "source": settings.method}
     return [
         Annotation.of_track(
             track,
             resolution_hz=detection.resolution_hz,
             score=float(track.score),
             # A track keeps its id from one partial result to the next.
-            id=id_of(*details.values(), track.start_s, track.end_s, track.frequency_hz),
-            **details,
+            id=id_of(
+                track.channel, settings.method, track.start_s, track.end_s, track.frequency_hz
+            ),
+            channel=track.channel or settings.channel * (len(detection.channels) == 1),
+            source=settings.method,
         )
         for track in detection.tracks
     ]

@@ -19,6 +19,7 @@ from halocline.lofar.annotations.annotation import Annotation, id_of
 from halocline.lofar.annotations.packing import unpacked
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.contacts.contact import Contact
+from halocline.lofar.contacts.gathering import ContactSettings
 from halocline.lofar.detection import METHODS, Detection, DetectionSettings
 from halocline.lofar.report import Report
 
@@ -97,7 +98,7 @@ def _report(stored: Mapping[str, Any], origin: Origin) -> Report:
         origin = Origin(paths=tuple(map(Path, outline.files)), kind="sound")
     report = Report(
         origin=origin,
-        settings=(detector,),
+        settings=(detector, ContactSettings.from_values(stored["settings"])),
         calibration=calibration,
         recording=_recording(outline, records, origin),
         annotations=marks,

@@ -14,7 +14,7 @@ from halocline.array_types import Float64s
 from halocline.errors import InputError
 from halocline.lofar.detection import Track
 
-Decision = Literal["", "accepted", "rejected", "noise"]
+Decision = Literal["", "accepted", "rejected", "noise", "ignored"]
 _ID_BYTES = 6
 
 
@@ -59,6 +59,7 @@ class Annotation:
     snr_db: float | None = None
     score: float | None = None  # a detected line's, on the scale of `Detection.score`
     level_dbfs: float | None = None  # uncalibrated, so that a later calibration applies to it
+    resolution_hz: float | None = None  # at which it was found
     fundamental_hz: float | None = None
     family: int | None = None
     harmonic: int | None = None
@@ -77,6 +78,7 @@ class Annotation:
     @classmethod
     def of_track(cls, track: Track, *, resolution_hz: float, **details: Any) -> Self:
         frequencies_hz = np.asarray(track.frequencies_hz, float)
+        resolution_hz = track.resolution_hz or resolution_hz
         return cls(
             start_s=float(track.start_s),
             end_s=float(track.end_s),
@@ -84,10 +86,12 @@ class Annotation:
             high_hz=float(frequencies_hz.max()) + resolution_hz / 2,
             times_s=np.asarray(track.times_s, float),
             frequencies_hz=frequencies_hz,
+            levels_dbfs=np.asarray(track.levels_db, float),
             drift_hz_per_s=track.drift_hz_per_s,
             snr_db=track.snr_db,
             level_dbfs=track.level_db,
             fundamental_hz=track.fundamental_hz,
+            resolution_hz=track.resolution_hz,
             family=track.family,
             harmonic=track.harmonic,
             **details,
@@ -103,6 +107,9 @@ class Annotation:
             snr_db=np.nan if self.snr_db is None else self.snr_db,
             level_db=np.nan if self.level_dbfs is None else self.level_dbfs,
             score=self.score or 0.0,
+            channel=self.channel,
+            resolution_hz=self.resolution_hz,
+            levels_db=self.levels_dbfs,
             family=self.family,
             harmonic=self.harmonic,
             fundamental_hz=self.fundamental_hz,
@@ -110,8 +117,8 @@ class Annotation:
 
     @property
     def stands(self) -> bool:
-        """Whether it is a line that has not been rejected."""
-        return self.is_line and self.decision != "rejected"
+        """Whether it is a line that is neither rejected nor ignored."""
+        return self.is_line and self.decision not in ("rejected", "ignored")
 
     @property
     def is_line(self) -> bool:

@@ -22,10 +22,20 @@ _BLADES = range(3, 8)
 _MOST_HARMONICS = 21
 _PEAK_SIGMAS = 4.5  # noise alone rarely passes this in any of a few hundred bins
 _BLADE_MARGIN_DB = 2.0
+_PEAK_SD_BINS = 0.2
+_PULSE_SAMPLES, _PULSE_CONTRAST = 2**15, 4.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class DemonSettings(Settings, key="demon"):
+    """Which noise `demon` listens to, and which rates it looks for.
+
+    Examples
+    --------
+    >>> lofar.DemonSettings(cavitation_band_hz=(2000, 8000)).highest_rate_hz
+    50.0
+    """
+
     cavitation_band_hz: tuple[float, float] | None = setting(
         None,
         help="The noise whose envelope is analysed. Automatic is the top three octaves recorded.",
@@ -40,10 +50,17 @@ class DemonSettings(Settings, key="demon"):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Propeller:
-    """`blades` is None when no harmonic stands out; `shaft_hz` may then be the blade rate."""
+    """`blades` is None when no harmonic stands out; `shaft_hz` may then be the blade rate.
+
+    Examples
+    --------
+    >>> lofar.Propeller(shaft_hz=2.5, blades=4).blade_hz
+    10.0
+    """
 
     shaft_hz: float
     blades: int | None
+    shaft_sd_hz: float = 0.0  # the standard deviation of the rate as it is heard
 
     @property
     def blade_hz(self) -> float | None:
@@ -52,12 +69,23 @@ class Propeller:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Demon:
+    """What `demon` heard: a `propeller`, or a train of pulses at `pulses_hz`, or neither.
+
+    Examples
+    --------
+    >>> sea = io.SoundRecording.from_samples(np.random.default_rng(0).normal(size=30_000), 1000)
+    >>> heard = lofar.demon(sea)
+    >>> heard.propeller, heard.pulses_hz
+    (None, None)
+    """
+
     picture: Picture  # modulation rate against time since `start_s`
     start_s: float
     cavitation_band_hz: Span
     rates_hz: NDArray[np.float64]
     spectrum_db: NDArray[np.float64]  # the average, over its background
     propeller: Propeller | None
+    pulses_hz: float | None = None  # pings or clicks a second, as of an echo sounder
 
 
 def demon(
@@ -68,7 +96,22 @@ def demon(
     channel: int = 0,
     progress: Progress = silent,
 ) -> Demon:
-    """Band-pass, rectify and analyse the envelope of a span (by default, the whole recording)."""
+    """Find a propeller's rates, by band-passing and rectifying its noise.
+
+    Parameters
+    ----------
+    span_s
+        The start and end to listen to. By default, the whole recording.
+
+    Examples
+    --------
+    >>> turns = 2 * np.pi * 2.5 * np.arange(60_000) / 2000
+    >>> beat = 1 + 0.2 * np.cos(turns) + 0.4 * np.cos(4 * turns)
+    >>> noise = beat * np.random.default_rng(0).normal(size=len(turns))
+    >>> propeller = lofar.demon(io.SoundRecording.from_samples(noise, 2000)).propeller
+    >>> round(propeller.shaft_hz, 1), propeller.blades
+    (2.5, 4)
+    """
     from scipy.ndimage import median_filter
 
     settings = settings or DemonSettings()
@@ -93,14 +136,35 @@ def demon(
     if not np.isfinite(spectrum_db).all():
         raise InputError("There is no sound in this span. Choose another for DEMON.")
     spectrum_db -= median_filter(spectrum_db, 41, mode="mirror")
+    comb = find_propeller(picture.frequencies_hz, spectrum_db)
+    pulsed = comb is not None and _is_pulse_train(envelope, smoother.rate_hz, comb.shaft_hz)
     return Demon(
         picture=picture,
         start_s=start_s,
         cavitation_band_hz=band_hz,
         rates_hz=picture.frequencies_hz,
         spectrum_db=spectrum_db,
-        propeller=find_propeller(picture.frequencies_hz, spectrum_db),
+        propeller=None if pulsed else comb,
+        pulses_hz=comb.shaft_hz if comb and pulsed else None,
     )
+
+
+def _is_pulse_train(envelope: NDArray[np.inexact], rate_hz: float, comb_hz: float) -> bool:
+    """Blades swell and ebb through much of a turn, while a ping is over in a moment.
+
+    The envelope's likeness to itself one period later is a narrow spike for pulses alone, so it is
+    gone a few samples to either side.
+    """
+    from scipy.ndimage import uniform_filter1d
+    from scipy.signal import correlate
+
+    period = rate_hz / comb_hz
+    beats = without_offset(envelope[:_PULSE_SAMPLES]).astype(float)
+    beats -= uniform_filter1d(beats, 2 * round(period) + 1)
+    later = correlate(beats, beats)[len(beats) - 1 :]
+    one_period = later[round(period / 2) : round(1.5 * period) + 1]
+    # A swell is as often below its mean as above, but between pulses there is only the sea.
+    return bool(one_period.max() > _PULSE_CONTRAST * -np.percentile(one_period, 10))
 
 
 def _cavitation_band(settings: DemonSettings, rate_hz: float) -> Span:
@@ -165,7 +229,9 @@ def find_propeller(
         if score > best_score:
             shaft_hz = float(peaks_hz[fits] @ numbers[fits] / (numbers[fits] @ numbers[fits]))
             teeth_db = np.bincount(numbers[fits], peaks_db[fits], _BLADES.stop + 1)
-            best_score, best = score, Propeller(shaft_hz=shaft_hz, blades=_blades(teeth_db))
+            sd_hz = _PEAK_SD_BINS * bin_hz / float(np.linalg.norm(numbers[fits]))
+            best_score = score
+            best = Propeller(shaft_hz=shaft_hz, blades=_blades(teeth_db), shaft_sd_hz=sd_hz)
     return best
 
 

@@ -1,0 +1,122 @@
+"""From lines to contacts."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from halocline.errors import InputError
+from halocline.io.recordings import SoundRecording
+from halocline.lofar.annotations.annotation import Annotation, id_of
+from halocline.lofar.contacts.contact import Contact
+from halocline.lofar.contacts.figures import measured, with_modulation
+from halocline.lofar.contacts.grouping import grouped, passage_of
+from halocline.lofar.contacts.modulation import demon
+from halocline.lofar.contacts.voices import voices_of
+from halocline.progress import Progress, portion, silent
+from halocline.settings import Settings, setting
+
+_DEMON_S, _SHORTEST_DEMON_S = 64.0, 8.0
+_KNOWN_HZ, _KNOWN_SHARE = 0.1, 0.001  # how near a line stays to a known one: the greater of these
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContactSettings(Settings, key="contacts"):
+    """How lines are gathered into contacts.
+
+    Examples
+    --------
+    >>> lofar.ContactSettings(ignore_hz=(50, 150)).ignore_hz
+    (50.0, 150.0)
+    """
+
+    ignore_hz: tuple[float, ...] = setting(
+        (),
+        label="Known lines",
+        help="The frequencies of self-noise, such as the mains or a pump. Steady lines there are "
+        "ignored, in every recording.",
+        low=0,
+    )
+    sound_speed_mps: float = setting(
+        1500.0,
+        help="Turns a Doppler shift into a contact's speed and range.",
+        low=100,
+        high=10_000,
+        advanced=True,
+    )
+
+
+def gather(
+    lines: Sequence[Annotation],
+    recording: SoundRecording,
+    settings: ContactSettings,
+    progress: Progress = silent,
+) -> tuple[list[Annotation], list[Contact]]:
+    """The same lines, each with its contact if it has one; and the contacts, in order of time."""
+    lines = [_sorted_out(line, settings.ignore_hz) for line in lines]
+    contacts, homes = [], {}
+    for channel in sorted({line.channel for line in lines}):
+        voices = voices_of(line for line in lines if line.stands and line.channel == channel)
+        for group in grouped(voices, portion(progress, 0, 0.7)):
+            lone = len(group.voices) == 1 and not group.voices[0].harmonics
+            if lone and group.approach is None:
+                continue
+            members = sorted(line.id for voice in group.voices for line in voice.lines)
+            contact = measured(group.voices, group.approach, settings.sound_speed_mps)
+            contacts.append(replace(contact, id=id_of(*members)))
+            homes |= dict.fromkeys(members, contacts[-1].id)
+    contacts.sort(key=lambda contact: (_loudest_s(contact), contact.channel))
+    for number, contact in enumerate(contacts):
+        progress(0.7 + 0.3 * number / len(contacts))
+        contacts[number] = _listened_to(contact, recording, contacts)
+    return [replace(line, contact=homes.get(line.id)) for line in lines], contacts
+
+
+def measure_contact(
+    lines: Sequence[Annotation],
+    recording: SoundRecording,
+    settings: ContactSettings,
+    others: Sequence[Contact] = (),
+) -> Contact:
+    """The figures of lines that an analyst holds to be one source."""
+    voices = voices_of(lines)
+    contact = measured(voices, passage_of(voices), settings.sound_speed_mps)
+    return _listened_to(contact, recording, [contact, *others])
+
+
+def is_known(line: Annotation, known_hz: Sequence[float]) -> bool:
+    """A vessel's line that only crosses a known one is not taken for it."""
+    if not (known_hz and line.is_line):
+        return False
+    nearest_hz = min(known_hz, key=lambda each_hz: abs(each_hz - line.frequency_hz))
+    reach_hz = max(_KNOWN_HZ, _KNOWN_SHARE * nearest_hz)
+    if abs(line.frequency_hz - nearest_hz) > reach_hz:
+        return False
+    return bool(np.mean(np.abs(line.frequencies_hz - nearest_hz) <= 2 * reach_hz) >= 0.8)
+
+
+def _sorted_out(line: Annotation, known_hz: Sequence[float]) -> Annotation:
+    if line.decision not in ("", "ignored"):
+        return line
+    return replace(line, decision="ignored" if is_known(line, known_hz) else "")
+
+
+def _loudest_s(contact: Contact) -> float:
+    if contact.closest_s is not None:
+        return contact.closest_s
+    return (contact.start_s + contact.end_s) / 2
+
+
+def _listened_to(contact: Contact, recording: SoundRecording, every: Sequence[Contact]) -> Contact:
+    middle_s = _loudest_s(contact)
+    start_s = max(contact.start_s, middle_s - _DEMON_S / 2)
+    end_s = min(contact.end_s, start_s + _DEMON_S)
+    if end_s - start_s < _SHORTEST_DEMON_S or (contact.fundamental_hz or contact.closest_s) is None:
+        return contact
+    sounding = [c for c in every if c.start_s < end_s and c.end_s > start_s]
+    alone = sum(each.channel == contact.channel for each in sounding) == 1
+    with suppress(InputError):  # a slow recording holds no cavitation
+        heard = demon(recording, span_s=(start_s, end_s), channel=contact.channel)
+        return with_modulation(contact, heard, alone=alone)
+    return contact

@@ -1,0 +1,93 @@
+"""A voice is one machine as it is heard: a harmonic family, or a line by itself."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from halocline.lofar.annotations.annotation import Annotation
+from halocline.lofar.contacts.series import Series
+
+_LEAST_SD_HZ, _LEAST_SD_DB = 0.005, 0.5  # no track is truer than this over a few seconds
+_LONGEST_FADE_S = 90.0
+_SAME_PITCH = 0.003  # how far, as a share, a machine may drift during a fade
+_END_POINTS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    lines: tuple[Annotation, ...]
+
+    @cached_property
+    def start_s(self) -> float:
+        return min(line.start_s for line in self.lines)
+
+    @cached_property
+    def end_s(self) -> float:
+        return max(line.end_s for line in self.lines)
+
+    @cached_property
+    def harmonics(self) -> set[int]:
+        return {line.harmonic for line in self.lines if line.harmonic}
+
+    @cached_property
+    def pitch(self) -> Series | None:
+        """The logarithm of its frequency, which Doppler shifts alike for every line."""
+        parts = [(line.times_s, np.log(_pitch_hz(line))) for line in self.lines]
+        return Series.pooled(parts, [_LEAST_SD_HZ / line.frequency_hz for line in self.lines])
+
+    @cached_property
+    def level(self) -> Series | None:
+        parts = [(line.times_s, line.levels_dbfs) for line in self.lines if len(line.levels_dbfs)]
+        return Series.pooled(parts, [_LEAST_SD_DB] * len(parts))
+
+    def pitch_hz_at(self, *, end: bool) -> float:
+        """Its fundamental, or its one frequency, as it begins or ends."""
+        if end:
+            return float(np.median(_pitch_hz(max(self.lines, key=_end_s))[-_END_POINTS:]))
+        return float(np.median(_pitch_hz(min(self.lines, key=_start_s))[:_END_POINTS]))
+
+
+def voices_of(lines: Iterable[Annotation]) -> list[Voice]:
+    """In order of their start. One that comes back after a fade is still the same voice."""
+    families: dict[object, list[Annotation]] = {}
+    for line in lines:
+        numbered = line.family is not None and line.harmonic
+        families.setdefault((line.family, line.fundamental_hz) if numbered else line.id, []).append(
+            line
+        )
+    ended: list[Voice] = []
+    sounding: list[Voice] = []
+    for voice in sorted((Voice(tuple(each)) for each in families.values()), key=_start_s):
+        ended += [each for each in sounding if each.end_s + _LONGEST_FADE_S < voice.start_s]
+        sounding = [each for each in sounding if each.end_s + _LONGEST_FADE_S >= voice.start_s]
+        if (earlier := _continued(voice, sounding)) is not None:
+            sounding.remove(earlier)
+            voice = Voice(earlier.lines + voice.lines)
+        sounding.append(voice)
+    return sorted(ended + sounding, key=_start_s)
+
+
+def _continued(voice: Voice, earlier: Sequence[Voice]) -> Voice | None:
+    first_hz = voice.pitch_hz_at(end=False)
+    misses = {
+        each: abs(each.pitch_hz_at(end=True) / first_hz - 1)
+        for each in earlier
+        if each.end_s < voice.start_s + 0.2 * (voice.end_s - voice.start_s)
+        and bool(each.harmonics) == bool(voice.harmonics)
+    }
+    nearest = min(misses, key=misses.__getitem__, default=None)
+    return nearest if nearest is not None and misses[nearest] < _SAME_PITCH else None
+
+
+def _pitch_hz(line: Annotation) -> np.ndarray:
+    return np.maximum(line.frequencies_hz, 1e-9) / (line.harmonic or 1)
+
+
+def _start_s(item: Annotation | Voice) -> float:
+    return item.start_s
+
+
+def _end_s(item: Annotation | Voice) -> float:
+    return item.end_s
