@@ -16,9 +16,10 @@ def find_lines(
     progress: Progress,
     settings: lofar.DetectionSettings,
     calibration: lofar.Calibration,
+    contacts: lofar.ContactSettings,
 ) -> lofar.Report:
     report = lofar.detect_recording(
-        recording, settings, calibration, progress=portion(progress, 0, 0.95)
+        recording, settings, calibration, contacts, progress=portion(progress, 0, 0.95)
     )
     clipped = clipped_seconds(recording, settings.channel, portion(progress, 0.95, 1))
     return replace(report, clipped_seconds=clipped)
@@ -31,7 +32,9 @@ def drnet_task(settings: DRNetSettings) -> Task:
 
 
 JOB = Job(
-    settings=(lofar.DetectionSettings, lofar.Calibration), result=lofar.Report, run=find_lines
+    settings=(lofar.DetectionSettings, lofar.Calibration, lofar.ContactSettings),
+    result=lofar.Report,
+    run=find_lines,
 )
 SIMULATOR = Simulator(
     settings=lofar.SceneSettings, run=lambda settings, progress: lofar.simulate(settings)

@@ -37,7 +37,7 @@ def training(tab: Tab, model: LofarModel) -> TrainingDialog:
         noise_s = model.notebook.noise_spans_s(model.channel)
         tracks = [
             (each.times_s, each.frequencies_hz)
-            for each in model.notebook.annotations.value
+            for each in model.notebook.annotations
             if each.is_line and (each.decision, each.channel) == ("accepted", model.channel)
         ]
         if settings.use_annotations and not (tracks or noise_s):

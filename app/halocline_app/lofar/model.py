@@ -1,7 +1,7 @@
 """What the Lofargram tab knows and decides, free of Qt."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -9,34 +9,29 @@ import numpy as np
 
 from halocline import lofar
 from halocline.errors import InputError
+from halocline.io.origin import Origin
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Annotation, Calibration, DetectionSettings, LofargramSettings
-from halocline.lofar.annotations.annotation import undecided
 from halocline.lofar.annotations.raven import Imported
 from halocline.lofar.detection import measure_track
+from halocline.lofar.finding import reviewed
 from halocline.lofar.lofargram.coverage import is_deployment
 from halocline.lofar.lofargram.grid import Span
 from halocline.lofar.lofargram.listening import Excerpt
 from halocline.progress import Progress
 from halocline_app.lofar.display.opening import opening_span_s, suited
 from halocline_app.lofar.display.pictures import Pictures, Request, View
+from halocline_app.lofar.review.editor import Editor, Remeasurer
+from halocline_app.lofar.review.listing import Listing, Row
 from halocline_app.lofar.review.notebook import Commit, Notebook
-from halocline_app.lofar.search.findings import Findings, find, prepared
+from halocline_app.lofar.search.searcher import Searcher
 from halocline_app.lofar.sound.demodulator import Demodulator
 from halocline_app.lofar.sound.player import Player
 from halocline_app.lofar.view_settings import LineSearch, LofarView
-from halocline_app.shell.jobs import JobPool, NewJob, Reporter
+from halocline_app.shell.jobs import JobPool, NewJob
 from halocline_app.shell.value import Value
 
-_HEAD_START_S = 2.0
-
-
-@dataclass(frozen=True, eq=False)
-class Row:
-    """A line of the table."""
-
-    annotation: Annotation
-    level_db: float | None
+_UNSTAMPED = Origin(kind="sound")  # spares the list from reading every file's identity
 
 
 class LofarModel:
@@ -49,57 +44,58 @@ class LofarModel:
         self.look = Value(LofarView())
 
         self.recorded, self.suppressed = Pictures(new_job), Pictures(new_job)
-        self.notebook, self.player = Notebook(commit), Player(new_job)
-        self.demon = Demodulator(new_job)
+        self.searcher, self.demon, self.player = (
+            Searcher(new_job),
+            Demodulator(new_job),
+            Player(new_job),
+        )
+        self.notebook, self.listing = Notebook(commit), Listing()
+        reviewing = self.notebook, self.listing, self.searcher.contact_settings
+        self.editor = Editor(*reviewing, commit)
+        self._remeasurer = Remeasurer(new_job, *reviewing, lambda: self.recording)
         self.view = View((0, 1), (0, 1))
         self.selection: Value[View | None] = Value(None)
+        self.chosen: Value[tuple[Row, ...]] = Value(())
+        self.clicked_s: float | None = None  # the time of the last click on a picture
         self.comb_hz: Value[float | None] = Value(None)
-        self.findings: Value[Findings | None] = Value(None)
-        self.rows: Value[tuple[Row, ...]] = Value(())
-        self.import_notice, self.search_notice = Value(""), Value("")
+        self.import_notice = Value("")
 
-        self.detection_job = new_job("Finding lines")
-        self._editing = JobPool("Annotating", new_job)
-        self._detecting: DetectionSettings | None = None
+        self._annotating = JobPool("Annotating", new_job)
         self._before_ainp: str | None = None
-        self._demonstrating = False  # AINP is on for the opening scene, not by the user's choice
         self.lofargram.listen(self._share_band)
         for settings in (self.lofargram, self.calibration, self.detector, self.look):
             settings.listen(self._draw)
-        for source in (self.lofargram, self.detector, self.search, self.notebook.annotations):
+        for source in (self.lofargram, self.detector, self.search, self.notebook.change):
             source.listen(self._detect)
-        for listed in (self.findings, self.notebook.annotations, self.calibration, self.lofargram):
-            listed.listen(self._list_rows)
+        for listed in (self.searcher.findings, self.searcher.contact_settings, self.calibration):
+            listed.listen(self._list)
+        self.lofargram.listen(self._list)
+        self.notebook.change.listen(self._follow_notebook)
         for given in (self.selection, self.lofargram):
             given.listen(self._demodulate)
 
     def open(self, recording: SoundRecording) -> None:
-        first = self.recording is None
-        self.recording = self._detecting = None
-        for job in (self.detection_job, self.player.job, *self._editing.jobs):
+        self.recording = self.clicked_s = None
+        for job in (self.player.job, *self._annotating.jobs):
             job.reset()
-        for part in (self.recorded, self.suppressed, self.demon):
+        for part in (self.recorded, self.suppressed, self.demon, self.searcher, self._remeasurer):
             part.clear()
-        for result in (self.findings, self.selection, self.comb_hz):
+        for result in (self.selection, self.comb_hz):
             result.set(None)
-        self.notebook.annotations.set(())
         self.import_notice.set("")
         self.lofargram.set(suited(self.lofargram.value, recording))
         self.detector.set(replace(self.detector.value, noise_stretch_s=None))
-        simulated = recording.simulation is not None and not recording.paths
-        if (first and simulated) or (self._demonstrating and not simulated):
-            self.set_ainp(simulated)
-            self._demonstrating = simulated
         self.recording = recording
-        self._share_band()
+        self.searcher.automatic = not is_deployment(recording)  # which has a stored search
         self.view = self.opening_view()
+        self.notebook.replace_all(())
+        self._share_band()
         self.refresh()
 
     def refresh(self) -> None:
         """Start whatever is missing or was cancelled."""
         self._draw()
-        if self.detection_job.state.value.stale and not self.detection_job.busy:
-            self._detecting = None
+        self.searcher.resume()
         self._detect()
         self._demodulate()
         self.demon.resume()
@@ -121,14 +117,10 @@ class LofarModel:
         return self.recording.start_time if self.recording and self.look.value.utc else None
 
     @property
-    def current_findings(self) -> Findings | None:
-        """The findings, unless they were made with other settings than the present ones."""
-        findings = self.findings.value
-        return (
-            findings
-            if findings and _plain(findings.report.detector, self.band_hz) == self._detecting
-            else None
-        )
+    def listed_channel(self) -> int | None:
+        """None when the search and the list cover every channel."""
+        findings = self.searcher.findings.value
+        return None if findings and len(findings.detection.channels) > 1 else self.channel
 
     @property
     def picture_suppression(self) -> str:
@@ -146,7 +138,7 @@ class LofarModel:
 
     def set_ainp(self, on: bool) -> None:
         """Turning AINP off brings back the automatic choice, or none if that was chosen."""
-        now, self._demonstrating = self.detector.value.suppression, False
+        now = self.detector.value.suppression
         if on != (now == "ainp"):
             after = "ainp" if on else self._before_ainp
             self._before_ainp = now if now == "off" else None
@@ -224,42 +216,29 @@ class LofarModel:
         elif recording is not None:
             self._annotate("Import", lambda: lofar.read_raven(path, recording))
 
-    def row_at(self, time_s: float, frequency_hz: float, reach_hz: float) -> Row | None:
-        """The row under a click; a line wins over a box around it."""
-        near = [
-            (not each.is_line, distance_hz, each.high_hz - each.low_hz, index)
-            for index, each in enumerate(row.annotation for row in self.rows.value)
-            if each.start_s <= time_s <= each.end_s
-            and (distance_hz := each.distance_hz(time_s, frequency_hz)) <= reach_hz
+    def chosen_contacts(self) -> list[Row]:
+        """Those that are chosen, or that a chosen line belongs to."""
+        return [
+            row for row in dict.fromkeys(map(self.listing.contact_of, self.chosen.value)) if row
         ]
-        return self.rows.value[min(near)[-1]] if near else None
 
     def report(self) -> lofar.Report:
         """Everything listed, and the annotations of other channels, for an export."""
-        state, findings = self.detection_job.state.value, self.findings.value
         if self.recording is None:
             raise InputError("Open a recording first.")
-        if (findings is not None and (state.stale or not findings.complete)) or state.busy:
+        if self.searcher.unfinished or self._remeasurer.job.busy:
             raise InputError(
                 "The search for lines has not finished. Wait for it, or turn off “Find lines” to "
                 "export your annotations alone."
             )
-        drawn = self.shown[0].drawn.value
-        return lofar.Report(
-            recording=self.recording,
-            annotations=self._annotations(),
-            settings=(self.detection_settings(),),
-            calibration=self.calibration.value,
-            detection=findings.detection if findings else None,
-            clipped_seconds=drawn.lofargram.clipped_seconds if drawn else (),
-        )
+        return reviewed(self._found(self.recording, Origin()), self.notebook.items.values())
 
     def result(self) -> lofar.Report | None:
         """What the search found, without the analyst's work on it."""
-        findings = self.current_findings
-        if findings is None or not findings.complete:
-            return None
-        return replace(findings.report, calibration=self.calibration.value)
+        searcher = self.searcher
+        if self.recording and searcher.automatic and searcher.current and not searcher.unfinished:
+            return self._found(self.recording, searcher.current.report.origin)
+        return None
 
     def show_result(self, report: lofar.Report) -> None:
         """Take a stored result as the search's own, and show the band and channel that it has."""
@@ -272,9 +251,7 @@ class LofarModel:
                 replace(self.lofargram.value, band_hz=band_hz, channel=stored.channel)
             )
         if _plain(stored, self.band_hz) == self.detection_settings():
-            self._detecting = self.detection_settings()
-            self.detection_job.reset()
-            self.findings.set(prepared(report, self.recording))
+            self.searcher.take(report)
 
     def sound(self) -> Callable[[Progress], Excerpt]:
         """The work that makes the selection, or else the view, audible."""
@@ -317,34 +294,14 @@ class LofarModel:
                 pictures.rest()
 
     def _detect(self) -> None:
-        recording = self.recording
-        settings = self.detection_settings() if self.search.value.find_lines else None
-        if recording is None or settings == self._detecting:
-            return
-        if is_deployment(recording):  # its stored search hands over what is near the view
-            self.findings.set(None)
-            return
-        self._detecting = settings
-        self.search_notice.set("")
-        if settings is None:
-            self.detection_job.reset()
-            self.findings.set(None)
-            return
-        first_drawn = self.shown[0].first_drawn
-        untouched = self.detector.value == DetectionSettings() and not settings.noise_stretch_s
-
-        def work(reporter: Reporter) -> Findings:
-            first_drawn.wait(_HEAD_START_S)
-            return find(recording, settings, reporter)
-
-        def failed(error: Exception) -> bool:
-            """A recording that cannot be searched is no error, if the user only opened it."""
-            self.findings.set(None)
-            if unasked := isinstance(error, InputError) and untouched:
-                self.search_notice.set(f"No lines were searched for. {error}")
-            return unasked
-
-        self.detection_job.submit(work, self.findings.set, self.findings.set, failed)
+        if self.recording is not None:
+            settings = self.detection_settings()
+            self.searcher.want(
+                self.recording,
+                settings if self.search.value.find_lines else None,
+                after=self.shown[0].first_drawn,
+                unasked=self.detector.value == DetectionSettings() and not settings.noise_stretch_s,
+            )
 
     def _demodulate(self) -> None:
         if self.recording is not None:
@@ -356,28 +313,35 @@ class LofarModel:
             self.import_notice.set("\n".join(made.notices))
             self.notebook.add(step, made.annotations)
 
-        self._editing.idle_job().submit(lambda _: make(), add)
+        self._annotating.idle_job().submit(lambda _: make(), add)
 
-    def _annotations(self) -> list[Annotation]:
-        kept, findings = self.notebook.annotations.value, self.findings.value
-        unjudged = []
-        if findings is not None:
-            unjudged = undecided(
-                findings.report.annotations, kept, tolerance_hz=findings.detection.resolution_hz
-            )
-        return sorted([*kept, *unjudged], key=lambda each: (each.start_s, each.frequency_hz))
+    def _found(self, recording: SoundRecording, origin: Origin) -> lofar.Report:
+        findings, drawn = self.searcher.findings.value, self.shown[0].drawn.value
+        report = findings.report if findings else None
+        clipped = {
+            *(report.clipped_seconds if report else ()),
+            *(drawn.lofargram.clipped_seconds if drawn else ()),
+        }
+        return lofar.Report(
+            origin=origin,
+            recording=recording,
+            settings=(self.detection_settings(), self.searcher.contact_settings.value),
+            calibration=self.calibration.value,
+            detection=report.detection if report else None,
+            annotations=report.annotations if report else (),
+            contacts=report.contacts if report else (),
+            clipped_seconds=sorted(clipped),
+        )
 
-    def _list_rows(self) -> None:
-        listed = [each for each in self._annotations() if each.channel == self.channel]
-        try:
-            offsets_db = self.calibration.value.offset_db([each.frequency_hz for each in listed])
-            levels = [
-                None if each.level_dbfs is None else each.level_dbfs + offset_db
-                for each, offset_db in zip(listed, offsets_db.tolist(), strict=True)
-            ]
-        except InputError:  # an unreadable curve, which the drawing job reports
-            levels = [None] * len(listed)
-        self.rows.set(tuple(map(Row, listed, levels)))
+    def _follow_notebook(self) -> None:
+        changed = self.notebook.change.value.items
+        if changed is None or not self.listing.patch(changed):
+            self._list()
+
+    def _list(self) -> None:
+        if self.recording is not None:
+            found, kept = self._found(self.recording, _UNSTAMPED), [*self.notebook.items.values()]
+            self.listing.show(found, kept, self.calibration.value, self.listed_channel)
 
 
 def _plain(settings: DetectionSettings, band_hz: Span) -> DetectionSettings:

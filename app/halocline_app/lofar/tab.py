@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QActionGroup
+from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QFileDialog, QSplitter
 
+from halocline.errors import InputError
 from halocline.io.recordings import Recording, SoundRecording
-from halocline.lofar import Annotation, Report
-from halocline.lofar.annotations.packing import packed, unpacked
+from halocline.lofar import Report
 from halocline.lofar.lofargram.listening import write_wav
 from halocline.results.result import BaseResult
 from halocline_app.lofar import dialogs
 from halocline_app.lofar.deployment.deployment_tools import Deployment
 from halocline_app.lofar.display.panes import Display
 from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.review.listing import Row
 from halocline_app.lofar.review.results_panel import ResultsPanel
 from halocline_app.lofar.work import Marker
 from halocline_app.project.marks import Mark
@@ -26,6 +27,8 @@ from halocline_app.shell.jobs import Write
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
+
+_PAGE = "Contact's page as PDF"
 
 
 class LofarTab(Tab):
@@ -50,7 +53,7 @@ class LofarTab(Tab):
         self.add_dialog("Sweep alpha and MSNR…", partial(dialogs.sweep, self, model))
         self.add_dialog("Train DRNet…", partial(dialogs.training, self, model))
 
-        self.table.chosen.connect(lambda row: self.display.reveal(row.annotation))
+        self.table.chosen.connect(self.display.reveal)
         self.table.choice_changed.connect(self._show_choice)
         self.display.row_clicked.connect(self.table.choose)
         self.results.pages.currentChanged.connect(self._share_height)
@@ -65,9 +68,9 @@ class LofarTab(Tab):
             source.listen(self._show_state)
         for pictures in (model.recorded, model.suppressed):
             pictures.drawn.listen(self._show_clipping)
-        for notice in (model.player.notice, model.import_notice, model.search_notice):
+        for notice in (model.player.notice, model.import_notice, model.searcher.notice):
             notice.listen(partial(self._show_notice, notice))
-        model.calibration.listen(partial(self.banner.set_notice, "calibration", ""))
+        model.searcher.findings.listen(self._show_outside)
         self._share_height()
         self._show_state()
 
@@ -78,9 +81,6 @@ class LofarTab(Tab):
         self.display.open()
         self.deployment.open(recording)
         self._view_form.set_hidden(["utc"] * (recording.start_time is None))
-        if self.model.calibration.value.calibrated:
-            kept = "The last recording's calibration still applies. Change it under Calibration."
-            self.banner.set_notice("calibration", kept)
         self._lofargram_form.set_hidden(["channel"] * (recording.channels == 1))
 
     def refresh(self) -> None:
@@ -88,19 +88,10 @@ class LofarTab(Tab):
         self.deployment.refresh()
 
     def marks(self) -> Sequence[Mark]:
-        return self._marker.marks(self.model.notebook.annotations.value) if self._marker else ()
+        return self._marker.marks(self.model.notebook.items.values()) if self._marker else ()
 
     def restore_marks(self, marks: Sequence[Mark]) -> None:
-        items = self._marker.items(marks) if self._marker else ()
-        self.model.notebook.annotations.set(tuple(i for i in items if isinstance(i, Annotation)))
-
-    def work(self) -> dict[str, Any]:
-        kept = self.model.notebook.annotations.value
-        return {"annotations": list(map(packed, kept))} if kept else {}
-
-    def restore_work(self, work: Mapping[str, Any]) -> None:
-        saved = work.get("annotations", ())
-        self.model.notebook.annotations.set(tuple(unpacked(Annotation, each) for each in saved))
+        self.model.notebook.replace_all(self._marker.items(marks) if self._marker else ())
 
     def result(self) -> Report | None:
         return None if self.deployment.pages.deployed else self.model.result()  # it is stored
@@ -123,6 +114,7 @@ class LofarTab(Tab):
         self.add_settings("Lines", model.search, only=["find_lines"])
         self.add_settings("Lines", model.detector, without=["band_hz", "channel"])
         self.add_settings("Lines", model.search, without=["find_lines"])
+        self.add_settings("Lines", model.searcher.contact_settings)
         self._view_form = self.add_settings("View", model.look, without=["compare", "show_truth"])
         self.add_settings(SIMULATOR_SECTION, model.look, only=["show_truth"])
         self.add_settings("Calibration", model.calibration, expanded=False)
@@ -152,24 +144,65 @@ class LofarTab(Tab):
         self.add_tool("Later", partial(self.display.page, 0.8), "]")
 
     def _add_annotation_actions(self) -> None:
-        table, notebook, keep = self.table, self.model.notebook, self.model.keep_selection
-        tool = self.add_tool
+        model, table, editor, tool = self.model, self.table, self.model.editor, self.add_tool
+
+        def on_choice(text: str, edit: Callable[[list[Row]], None], keys: str, tip: str) -> QAction:
+            def run() -> None:
+                try:
+                    self.banner.set_notice(editor, "")
+                    edit(table.choice)
+                except InputError as refusal:
+                    self.banner.set_notice(editor, str(refusal))
+
+            return tool(text, run, keys, tip)
+
+        def split(rows: list[Row]) -> None:
+            clicked_s = () if model.clicked_s is None else (model.clicked_s,)
+            editor.split(rows, model.selection.value.span_s if model.selection.value else clicked_s)
+
+        def trim(rows: list[Row]) -> None:
+            editor.trim(rows, model.selection.value.span_s if model.selection.value else None)
+
         self._row_actions = [
-            tool("Accept", lambda: table.decide("accepted"), "A", "Accept the chosen tracks"),
-            tool("Reject", lambda: table.decide("rejected"), "R", "Reject the chosen tracks"),
-            tool("Label…", table.ask_label, "L", "Name the chosen rows"),
-            tool("Delete", lambda: notebook.remove(table.choice), "Del", "Delete the annotations"),
+            tool("Accept", lambda: table.decide("accepted"), "A", "Accept the chosen rows"),
+            tool("Reject", lambda: table.decide("rejected"), "R", "Reject the chosen rows"),
+            tool("Name…", table.ask_label, "L", "Name the chosen rows"),
+            on_choice("Merge", editor.merge, "M", "Join the chosen pieces into one line"),
+            on_choice("Split", split, "X", "Cut the line where you clicked, or at the selection"),
+            on_choice("Trim", trim, "K", "Keep the line only within the selection"),
+            on_choice("Group", editor.group, "G", "Make the chosen rows one contact"),
+            on_choice("Ungroup", editor.ungroup, "U", "Take the chosen lines out of their contact"),
+            on_choice("Ignore", editor.ignore, "O", "List as self-noise, for every recording"),
+            on_choice("Delete", editor.remove, "Del", "Delete your work on the chosen rows"),
         ]
+        table.addActions(self._row_actions)
+        table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        keep = model.keep_selection
         self._box_actions = [
             tool("Add box", keep, "B", "Keep the selection as an annotation"),
             tool("Mark noise", lambda: keep(as_noise=True), "N", "Mark this time as free of lines"),
         ]
+        tool("Page…", partial(self.export, _PAGE), "P", "Write the contact's page as PDF")
+        tool("Enlarge", self._share_height, "E", "Give the list most of the tab").setCheckable(True)
 
     def _add_files(self) -> None:
         self.add_formats("Tracks", Report.formats(), self.model.report)
+        self.add_export(_PAGE, "PDF (*.pdf)", self._prepare_pages)
         self.add_export("Selection as sound", "WAV (*.wav)", self._prepare_sound)
         self.add_tool("Import Raven selections…", partial(self._import, audacity=False))
         self.add_tool("Import Audacity labels…", partial(self._import, audacity=True))
+
+    def _prepare_pages(self) -> Write:
+        """Of the chosen contacts, or else of all that are not rejected."""
+        from halocline_app.lofar.review.contact_page import write_pages
+
+        report, picture = self.model.report(), self.model.lofargram.value
+        chosen = {row.item.id for row in self.model.chosen_contacts()}
+        standing = [each for each in report.contacts if each.decision != "rejected"]
+        contacts = [each for each in report.contacts if each.id in chosen] or standing
+        if not contacts:
+            raise InputError("There is no contact. Choose the lines of one, and Group them.")
+        return lambda path, progress: write_pages(path, report, contacts, picture, progress)
 
     def _prepare_sound(self) -> Write:
         make = self.model.sound()
@@ -196,11 +229,11 @@ class LofarTab(Tab):
     def _show_comb(self, on: bool) -> None:
         """The comb starts on the chosen track's family, or else where it shows several teeth."""
         low_hz, high_hz = self.display.main.in_view.band_hz
-        suggested = [each.fundamental_hz or each.frequency_hz for each in self.table.choice]
+        suggested = [r.item.fundamental_hz or r.marks[0].frequency_hz for r in self.table.choice]
         self.model.comb_hz.set([*suggested, (high_hz - low_hz) / 8][0] if on else None)
 
     def _show_choice(self) -> None:
-        self.display.show_chosen(self.table.choice)
+        self.model.chosen.set(tuple(self.table.choice))
         self._show_state()
 
     def _show_state(self) -> None:
@@ -209,11 +242,26 @@ class LofarTab(Tab):
         self.commands["Compare"].setChecked(model.look.value.compare)
         self.commands["Harmonics"].setChecked(model.comb_hz.value is not None)
         self.commands["Listen"].setChecked(model.player.job.busy)
+        chosen, selected = model.chosen.value, model.selection.value is not None
         for action in self._row_actions:
-            action.setEnabled(self.table.selectionModel().hasSelection())
+            action.setEnabled(bool(chosen))
         for action in self._box_actions:
-            action.setEnabled(model.selection.value is not None)
-        self.results.show_buttons(self._box_actions if model.selection.value else self._row_actions)
+            action.setEnabled(selected)
+        self.commands["Page…"].setEnabled(bool(model.listing.contacts))
+        offered = ["Add box", "Mark noise"] if selected else ["Accept", "Reject", "Name…"]
+        offered += ["Split", "Trim"] * (selected and bool(chosen))
+        offered += ["Merge", "Group"] * (len(chosen) > 1)
+        self.results.show_buttons([self.commands[name] for name in (*offered, "Page…", "Enlarge")])
+
+    def _show_outside(self) -> None:
+        findings = self.model.searcher.findings.value
+        text = ""
+        if findings and (strong := findings.report.strong_lines_outside):
+            text = (
+                f"Only {findings.report.searched} was searched, and there are strong lines at "
+                f"{strong}. Change the band or the channel to take them in."
+            )
+        self.banner.set_notice("outside", text)
 
     def _show_clipping(self) -> None:
         drawn = self.model.shown[0].drawn.value
@@ -230,5 +278,6 @@ class LofarTab(Tab):
     def _share_height(self) -> None:
         """Plots need more height than the table."""
         height = max(self._body.height(), 650)
-        lower = round(height * (0.25 if self.results.pages.currentIndex() == 0 else 0.42))
+        share = 0.29 if self.results.pages.currentIndex() == 0 else 0.42
+        lower = round(height * (0.7 if self.commands["Enlarge"].isChecked() else share))
         self._body.setSizes([height - lower, lower])

@@ -1,9 +1,8 @@
 """How the Lofargram tab's annotations and contacts are kept in a project."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
 from typing import Any
 
 from halocline.errors import InputError
@@ -30,7 +29,7 @@ class Marker:
         self._anchors = Anchors(recording)
         self._marks: dict[Item, Mark] = {}
 
-    def marks(self, items: Sequence[Item]) -> list[Mark]:
+    def marks(self, items: Iterable[Item]) -> list[Mark]:
         self._marks = {item: self._marks.get(item) or self._mark(item) for item in items}
         return list(self._marks.values())
 
@@ -72,10 +71,9 @@ def _rows(marks: Sequence[Mark], settings: Mapping[str, Values]) -> Iterator[Val
     with suppress(InputError):  # without its curve, a level is left blank
         offsets_db = calibration.offset_db(middles_hz).tolist()
     for (item, anchor), offset_db in zip(read, offsets_db, strict=True):
-        began = anchor.file_start_utc
         shared = {
             **{name: getattr(item, name) for name in ("label", "decision", "start_s", "end_s")},
-            "start_utc": began and utc_text(began + timedelta(seconds=item.start_s)),
+            "start_utc": anchor.start_utc and utc_text(anchor.start_utc),
             "channel": item.channel,
         }
         if isinstance(item, Contact):

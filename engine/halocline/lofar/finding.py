@@ -1,6 +1,6 @@
 """From sound to a report: the search for lines, and then their gathering into contacts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import detection
+from halocline.lofar.annotations.anchors import Item
 from halocline.lofar.annotations.annotation import Annotation, id_of
+from halocline.lofar.annotations.editing import overlaid
 from halocline.lofar.calibration import Calibration
-from halocline.lofar.contacts.gathering import ContactSettings, gather
+from halocline.lofar.contacts.gathering import ContactSettings, gather, sorted_out
 from halocline.lofar.detection import Detection, DetectionSettings
 from halocline.lofar.report import Report
 from halocline.progress import Progress, portion, silent
@@ -117,6 +119,17 @@ def with_contacts(
     return replace(
         report, annotations=lines, contacts=contacts, settings=(report.detector, settings)
     )
+
+
+def reviewed(found: Report, kept: Iterable[Item]) -> Report:
+    """The report under an analyst's annotations and contacts, which replace what they stand for."""
+    known_hz = found.contact_settings.ignore_hz
+    marks, contacts = overlaid(
+        (*found.annotations, *found.contacts),
+        (sorted_out(each, known_hz) if isinstance(each, Annotation) else each for each in kept),
+        tolerance_hz=found.detection.resolution_hz if found.detection else 0,
+    )
+    return replace(found, annotations=marks, contacts=contacts)
 
 
 def detected_lines(detection: Detection | Report, settings: DetectionSettings) -> list[Annotation]:

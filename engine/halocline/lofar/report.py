@@ -17,6 +17,7 @@ from halocline.lofar import exporting
 from halocline.lofar.annotations.annotation import Annotation
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.contacts.contact import Contact
+from halocline.lofar.contacts.gathering import ContactSettings
 from halocline.lofar.detection import Detection, DetectionSettings
 from halocline.results.formats import Format, Formats
 from halocline.results.result import BaseResult, Variable
@@ -25,6 +26,7 @@ from halocline.settings import Settings, files_named
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_NAMED_OUTSIDE = 3
 _FORMATS = Formats(
     Format(label="JSON", suffixes=(".json",), write=exporting.json_file, whole=True),
     Format(label="CSV", suffixes=(".csv",), write=exporting.lines_csv),
@@ -92,11 +94,37 @@ class Report(BaseResult):
         """The settings of the search."""
         return next(each for each in self.settings if isinstance(each, DetectionSettings))
 
+    @property
+    def contact_settings(self) -> ContactSettings:
+        """The settings by which its lines were gathered."""
+        return next((s for s in self.settings if isinstance(s, ContactSettings)), ContactSettings())
+
     @cached_property
     def offsets_db(self) -> Mapping[str, float]:
         """What turns each line's dBFS into the calibration's `level_unit`, by the line's id."""
         offsets_db = self.calibration.offset_db([each.frequency_hz for each in self.annotations])
         return dict(zip((each.id for each in self.annotations), offsets_db.tolist(), strict=True))
+
+    @property
+    def searched(self) -> str:
+        """The band that was searched, and the channels if there was a choice, in words."""
+        if self.detection is None:
+            return ""
+        band, channels = "{:g} to {:g} Hz".format(*self.detection.band_hz), self.recording.channels
+        if channels == 1:
+            return band
+        if len(self.detection.channels) == channels:
+            return f"{band} of all {channels} channels"
+        return f"{band} of channel {self.detector.channel}"
+
+    @property
+    def strong_lines_outside(self) -> str:
+        """The strongest lines that lie beyond the band and the channels searched, in words."""
+        named = self.recording.channels > 1
+        return " and ".join(
+            f"{each.frequency_hz:.1f} Hz ({each.snr_db:.0f} dB{f' on channel {each.channel}' * named})"
+            for each in (self.detection.outside[:_NAMED_OUTSIDE] if self.detection else ())
+        )
 
     def lines_of(self, contact: Contact) -> list[Annotation]:
         """A contact's lines, from low to high."""
@@ -123,7 +151,8 @@ class Report(BaseResult):
             "present": found and found.present,
             "contacts": sum(each.decision != "rejected" for each in self.contacts),
             "tracks": sum(each.stands for each in self.annotations),
-            "searched": found and searched(found, self.detector, self.recording.channels),
+            "searched": self.searched,
+            "outside": self.strong_lines_outside,
             "alpha": found and round(found.alpha, 2),
             "clipped_s": len(self.clipped_seconds),
         }
@@ -181,9 +210,3 @@ def origin_of(recording: SoundRecording) -> Origin:
         return Origin.stamped(recording)
     except FileNotFoundError:
         return Origin(paths=recording.paths)
-
-
-def searched(detection: Detection, settings: DetectionSettings, channels: int) -> str:
-    """The band, and the channel if there is a choice, in words."""
-    band = "{:g} to {:g} Hz".format(*detection.band_hz)
-    return band if channels == 1 else f"{band} of channel {settings.channel}"

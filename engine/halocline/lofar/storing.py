@@ -24,6 +24,7 @@ from halocline.lofar.detection import METHODS, Detection, DetectionSettings
 from halocline.lofar.report import Report
 
 _STEPS = 255  # in which a probability is stored
+_Run = tuple[int | None, int, int, int]  # a segment's file, start, stop, and offset in the file
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class _Outline:
     notices: tuple[str, ...]
     clipped_seconds: list[int]
     channels: int | None = None
-    segments: tuple[tuple[int | None, int, int], ...] = ()  # each one's file, start and stop
+    segments: tuple[_Run, ...] = ()
 
 
 def recording_values(recording: SoundRecording, clipped_seconds: Sequence[int]) -> dict[str, Any]:
@@ -61,7 +62,9 @@ def recording_values(recording: SoundRecording, clipped_seconds: Sequence[int]) 
         "notices": recording.notices,
         "clipped_seconds": list(clipped_seconds),
         "channels": recording.channels,
-        "segments": [(numbers.get(s.path), s.start, s.stop) for s in recording.segments],
+        "segments": [
+            (numbers.get(s.path), s.start, s.stop, s.file_offset) for s in recording.segments
+        ],
     }
 
 
@@ -144,17 +147,17 @@ def _recording(
         segments=tuple(
             Segment(
                 start=start,
+                file_offset=offset,
                 samples=_Unread((stop - start, channels)),
                 path=None if number is None else paths[number],
             )
-            for number, start, stop in outline.segments or _segments_shown_by(records, outline)
+            for number, start, stop, offset in outline.segments
+            or _segments_shown_by(records, outline)
         ),
     )
 
 
-def _segments_shown_by(
-    records: Sequence[Mapping[str, Any]], outline: _Outline
-) -> list[tuple[int | None, int, int]]:
+def _segments_shown_by(records: Sequence[Mapping[str, Any]], outline: _Outline) -> list[_Run]:
     """Release 0.1 stored no layout, but each record says where its own file begins."""
     numbers = {PureWindowsPath(file).name: n for n, file in enumerate(outline.files)}
     starts = {0 if outline.files else None: 0} | {
@@ -164,7 +167,7 @@ def _segments_shown_by(
     }
     ordered = sorted(starts, key=starts.__getitem__)
     stops = [*(starts[n] for n in ordered[1:]), round(outline.duration_s * outline.sample_rate_hz)]
-    return [(n, starts[n], stop) for n, stop in zip(ordered, stops, strict=True)]
+    return [(n, starts[n], stop, 0) for n, stop in zip(ordered, stops, strict=True)]
 
 
 def _detection(

@@ -119,7 +119,7 @@ def test_zooming_hands_over_to_the_lofargram_and_back(folder, opened, window, se
     assert tab.display.main.in_view.span_s == pytest.approx((start_s + late_s, end_s + late_s))
     settle(window)
     assert tab.model.recorded.shows(tab.display.main.in_view)
-    found = tab.model.findings.value.detection.tracks
+    found = tab.model.searcher.findings.value.detection.tracks
     assert sorted(round(track.frequency_hz) for track in found) == [20, 40, 60]
     assert len(searches) == 1
 
@@ -145,7 +145,7 @@ def test_reopening_computes_only_what_is_new(folder, opened, window, settle, sea
 def test_two_minutes_weeks_apart_are_searched(tmp_path, opened):
     for day in (1, 21):
         write_hour(tmp_path / "two", LOUD_HOUR, day)
-    tracks = opened(tmp_path / "two").model.findings.value.detection.tracks
+    tracks = opened(tmp_path / "two").model.searcher.findings.value.detection.tracks
     assert sorted(track.start_s // 86_400 for track in tracks) == [0, 0, 0, 20, 20, 20]
 
 

@@ -85,7 +85,7 @@ class Deployment:
         tab.commands["Select"].toggled.connect(self._show_state)
         self.pages.settled.connect(self._show_state)
         self.pages.view_built.connect(self._show_contacts)
-        for source in (self.searching.outline, self._model.notebook.annotations, self.long.ruler):
+        for source in (self.searching.outline, self._model.notebook.change, self.long.ruler):
             source.listen(self._show_contacts)
         self._show_state()
 
@@ -154,7 +154,7 @@ class Deployment:
 
     def _show_contacts(self) -> None:
         outline, ruler = self.searching.outline.value, self.long.ruler.value
-        kept = self._model.notebook.annotations.value
+        kept = self._model.notebook.annotations
         if self.pages.long_view:
             rejected = {each.id for each in kept if each.decision == "rejected"}
             self.pages.long_view.show_contacts(outline, rejected)

@@ -35,7 +35,7 @@ class SearchModel:
         self._view_s: Span | None = None
         self._listed: object = None
         self._small = False
-        for source in (model.lofargram, model.detector, model.search, model.notebook.annotations):
+        for source in (model.lofargram, model.detector, model.search, model.notebook.change):
             source.listen(self._follow_settings)
         store.listen(self.restart)
 
@@ -79,7 +79,7 @@ class SearchModel:
         self._list()
 
     def show_result(self, report: Report) -> None:
-        if self._search and self._model.current_findings:
+        if self._search and self._model.searcher.current:
             self._loaded = report
             self._listing_job.reset()
             pieces_s = self._search.pieces_s
@@ -134,16 +134,16 @@ class SearchModel:
             self.outline.set(found[0])
             self._listed = self._state(search, span_s, near_s)
             if found[1].detection is None:
-                self._model.findings.set(None)
+                self._model.searcher.findings.set(None)
             self._model.show_result(found[1])
 
         def failed(error: Exception) -> bool:
             """Sound that cannot be searched is no error, if the user only looked at it."""
             if isinstance(error, InputError):
-                self._model.search_notice.set(f"No lines were searched for here. {error}")
+                self._model.searcher.notice.set(f"No lines were searched for here. {error}")
             return isinstance(error, InputError)
 
-        self._model.search_notice.set("")
+        self._model.searcher.notice.set("")
         self._listing_job.submit(work, show, show, failed)
 
     @property

@@ -1,10 +1,11 @@
 """One lofargram on screen, with everything that is drawn over it."""
 
-from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
+from PySide6.QtCore import QTimer
 
-from halocline.lofar import Annotation, Picture
+from halocline.lofar import Annotation, Contact, Picture
 from halocline_app.lofar.display import marks
 from halocline_app.lofar.display.harmonic_cursor import HarmonicCursor
 from halocline_app.lofar.display.pictures import Pictures, View
@@ -27,16 +28,20 @@ class LofargramPane(ImagePane):
         self.pictures = pictures
         self.comb = HarmonicCursor(self, model.comb_hz)
         self._marks = marks.AnnotationLayers(self.layers)
-        self._chosen: Sequence[Annotation] = ()
         self._model = model
         self.follow(pictures.job)
         pictures.drawn.listen(self._show_picture)
         pictures.detail.listen(self._show_detail)
         model.selection.listen(lambda: marks.draw_selection(self.layers, model.selection.value))
         model.player.playhead_s.listen(self._show_playhead)
-        model.rows.listen(self.show_marks)
+        model.listing.rows.listen(self.show_marks)
+        model.chosen.listen(self._show_chosen)
+        self._redrawing = QTimer(self, singleShot=True, interval=0)  # once for a run of edits
+        self._redrawing.timeout.connect(self.show_marks)
+        model.listing.edited.listen(self._redrawing.start)
+        self.view.sigResized.connect(lambda: self._redrawing.start())
         model.look.listen(self._show_overlays)
-        for source in (model.findings, model.detection_job.state):
+        for source in (model.searcher.findings, model.searcher.job.state):
             source.listen(self._show_findings_if_current)
         self._overlaid: Findings | None = None
 
@@ -61,19 +66,26 @@ class LofargramPane(ImagePane):
         model = self._model
         if self.pictures not in model.shown or self.picture is None:
             return
-        listed = (
-            [row.annotation for row in model.rows.value] if model.look.value.show_tracks else []
-        )
-        if model.current_findings is None:  # lines found with other settings would mislead
-            kept = {each.id for each in model.notebook.annotations.value}
-            listed = [each for each in listed if each.id in kept]
-        self._marks.draw(listed, self.in_view)
-        self.show_chosen(self._chosen)
+        size_px = self.layers.oriented(self.view.width(), self.view.height())
+        near = self._marks.look_at(self.in_view, size_px)
+        rows, boxes = model.listing.within(near.span_s, near.band_hz, model.channel)
+        contacts = [row for row in model.listing.contacts if row.item.channel == model.channel]
+        # Lines that were found with other settings would mislead.
+        if not (model.look.value.show_tracks and model.searcher.current):
+            kept = model.notebook.items if model.look.value.show_tracks else {}
+            boxes = boxes[np.array([row.item.id in kept for row in rows], bool)]
+            rows, contacts = ([r for r in some if r.item.id in kept] for some in (rows, contacts))
+        listed = cast(list[Annotation], [row.item for row in rows])
+        self._marks.draw(listed, boxes)
+        standing = [row for row in contacts if row.item.decision != "rejected"]
+        self._marks.name(listed, [(row.name, cast(Contact, row.item)) for row in standing])
+        self._show_chosen()
 
-    def show_chosen(self, chosen: Sequence[Annotation]) -> None:
-        self._chosen = chosen
-        seen = self.pictures in self._model.shown and self._model.look.value.show_tracks
-        self._marks.highlight(chosen if seen else ())
+    def _show_chosen(self) -> None:
+        model = self._model
+        seen = self.pictures in model.shown and model.look.value.show_tracks
+        marks = (mark for row in model.chosen.value for mark in row.marks)
+        self._marks.highlight([mark for mark in marks if seen and mark.channel == model.channel])
 
     def _show_picture(self) -> None:
         drawn = self.pictures.drawn.value
@@ -97,13 +109,13 @@ class LofargramPane(ImagePane):
         self._propose_levels()
 
     def _show_findings_if_current(self) -> None:
-        if self._model.current_findings is not self._overlaid:
+        if self._model.searcher.current is not self._overlaid:
             self._show_overlays()
 
     def _show_overlays(self) -> None:
-        look, findings = self._model.look.value, self._model.current_findings
+        look, findings = self._model.look.value, self._model.searcher.current
         self._overlaid = findings
-        if findings and findings.tint.size and look.show_probability:
+        if findings and look.show_probability and findings.tint.size:
             detection, (steps, bins) = findings.detection, findings.tint.shape
             frequencies_hz = detection.band_hz[0] + np.arange(bins) * detection.resolution_hz
             times_s = (np.arange(steps) + 0.5) * detection.time_step_s

@@ -9,56 +9,86 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 
 from halocline.io.recordings import SoundRecording
-from halocline.lofar import Annotation
+from halocline.lofar import Annotation, Contact
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.display.pictures import View
 from halocline_app.widgets.layers import Layers, pen, qcolour
 from halocline_app.widgets.theme import DETECTION, SELECTION, TRUTH
 
-COLOURS = {"": DETECTION, "accepted": "#5cf2ff", "rejected": "#b09aa4b0", "noise": "#c8d4e0"}
+COLOURS = {"": DETECTION, "accepted": "#5cf2ff", "rejected": "#9aa4b0", "noise": "#c8d4e0"}
 GAP = "#3d454f"
-_MOST_POINTS = 1200  # of a line, over three widths of the view; more would only slow panning
-_MOST_THICK_POINTS = 3000  # Qt draws lines of one pixel far faster
+_RAIL_PX = 4.5  # how far from a line its two rails run
+_POINT_PX = 3  # the spacing of a rail's points
+_MOST_RAILED = 300  # beyond this, each line is one stroke: there would be no room for rails
 _MOST_LABELS = 60
+# An undecided line's opacity, by the score that it passes. Noise alone scores 10 once in days.
+_OPACITIES = ((30.0, 0.9), (10.0, 0.6), (-np.inf, 0.35))
+_STYLES = [("", o) for _, o in _OPACITIES] + [("accepted", 0.9), ("rejected", 0.45), ("noise", 0.9)]
 
 
 class AnnotationLayers:
-    """Draws the annotations in or near a view. Outlines are kept until the view changes."""
+    """Draws each line between two rails, so that the line itself stays in sight."""
 
     def __init__(self, layers: Layers) -> None:
         self._layers = layers
-        self._view = View((0, 1), (0, 1))
-        self._outlines: dict[object, NDArray[np.float64]] = {}
+        self._view, self._size_px = View((0, 1), (0, 1)), (1.0, 1.0)
+        self._outlines: dict[Annotation, NDArray[np.float64]] = {}
 
-    def draw(self, annotations: Sequence[Annotation], view: View) -> None:
-        """Each is drawn in the colour of its decision."""
-        if view != self._view or len(self._outlines) > 2 * len(annotations):
-            self._view, self._outlines = view, {}
-        for decision, colour in COLOURS.items():
-            path = self._path([each for each in annotations if each.decision == decision])
-            width = 1.5 if len(path) < _MOST_THICK_POINTS else 1
-            dashed = decision == "rejected"
-            lines = [(path[:, 0], path[:, 1])]
-            self._layers.lines(f"marks {decision}", lines, colour, width=width, dashed=dashed)
-        start_s, end_s = view.span_s
-        named = (each for each in annotations if each.label or each.decision == "noise")
+    def look_at(self, view: View, size_px: tuple[float, float]) -> View:
+        """`size_px` is along frequency, then time. Returns the area to draw, with room to pan."""
+        if (view, size_px) != (self._view, self._size_px) or len(self._outlines) > 5000:
+            self._view, self._size_px, self._outlines = view, size_px, {}
+        return View(_tripled(view.span_s), _tripled(view.band_hz))
+
+    def draw(self, marks: Sequence[Annotation], boxes: NDArray[np.float64]) -> None:
+        """`boxes` holds each mark's start, end, low and high. The colour shows the decision."""
+        decisions = np.array([each.decision for each in marks], object)
+        scores = np.array([each.score for each in marks], float)
+        opacities = np.select([~(scores < s) for s, _ in _OPACITIES], [o for _, o in _OPACITIES])
+        for decision, opacity in _STYLES:
+            own = (decisions == decision) & ((opacities == opacity) | bool(decision))
+            if len(marks) > _MOST_RAILED:
+                path = _strokes(boxes[own])
+            else:
+                path = self._path([marks[place] for place in np.flatnonzero(own)])
+            colour = f"#{round(255 * opacity):02x}{COLOURS[decision][1:]}"
+            name, lines = f"marks {decision} {opacity}", [(path[:, 0], path[:, 1])]
+            if len(path):
+                dashed = decision == "rejected" and len(marks) <= _MOST_RAILED
+                self._layers.lines(name, lines, colour, width=1, dashed=dashed)
+            else:
+                self._layers.remove(name)
+
+    def name(self, marks: Sequence[Annotation], contacts: Sequence[tuple[str, Contact]]) -> None:
+        """Labels; and each contact's name along the top, at its closest point if it has one."""
+        (start_s, end_s), (low_hz, high_hz) = self._view.span_s, self._view.band_hz
+        named = (each for each in marks if each.label or each.decision == "noise")
         seen = (each for each in named if each.end_s > start_s and each.start_s < end_s)
         labels = [_label(each, max(each.start_s, start_s)) for each in islice(seen, _MOST_LABELS)]
         self._layers.labels("labels", labels)
+        passing = [(n, c.closest_s) for n, c in contacts if c.closest_s is not None]
+        shown = [(n, t) for n, t in passing if start_s <= t <= end_s][:_MOST_LABELS]
+        ticks = [((low_hz, high_hz), (time_s, time_s)) for _, time_s in shown]
+        self._layers.lines("closest", ticks, "#60ffffff", width=1, dashed=True)
+        names = [(high_hz, time_s, f"{name[:40]}, closest") for name, time_s in shown]
+        self._layers.labels("contacts", names, anchor=(0, 0) if self._layers.transposed else (1, 1))
 
     def highlight(self, chosen: Sequence[Annotation]) -> None:
-        path = self._path(chosen)
-        width = 2.5 if len(path) < _MOST_THICK_POINTS else 1
+        boxes = np.array([(a.start_s, a.end_s, a.low_hz, a.high_hz) for a in chosen])
+        path = _strokes(boxes) if len(chosen) > _MOST_RAILED else self._path(chosen)
+        width = 1.5 if len(path) < 3000 else 1  # Qt draws lines of one pixel far faster
         self._layers.lines("chosen", [(path[:, 0], path[:, 1])], SELECTION, width=width)
 
-    def _path(self, annotations: Sequence[Annotation]) -> NDArray[np.float64]:
-        start_s, end_s = self._view.span_s
-        first_s, last_s = 2 * start_s - end_s, 2 * end_s - start_s  # room to pan
-        near = [each for each in annotations if each.end_s > first_s and each.start_s < last_s]
+    def _path(self, marks: Sequence[Annotation]) -> NDArray[np.float64]:
+        view, (across_px, along_px) = self._view, self._size_px
+        first_s, last_s = _tripled(view.span_s)
+        rail_hz = _RAIL_PX * (view.band_hz[1] - view.band_hz[0]) / max(across_px, 100)
+        step_s = _POINT_PX * (view.span_s[1] - view.span_s[0]) / max(along_px, 100)
+        near = [each for each in marks if each.end_s > first_s and each.start_s < last_s]
         for each in near:
-            if each.id not in self._outlines:
-                self._outlines[each.id] = _outline(each, first_s, last_s)
-        return np.concatenate([np.empty((0, 2)), *(self._outlines[each.id] for each in near)])
+            if each not in self._outlines:
+                self._outlines[each] = _outline(each, (first_s, last_s), step_s, rail_hz)
+        return np.concatenate([np.empty((0, 2)), *(self._outlines[each] for each in near)])
 
 
 def draw_selection(layers: Layers, selection: View | None) -> None:
@@ -100,20 +130,31 @@ def fill_boxes(
     layers.custom(name, make)
 
 
-def _outline(mark: Annotation, first_s: float, last_s: float) -> NDArray[np.float64]:
-    """[point, (frequency, time)] of a box's edge or of part of a line, ending in a NaN."""
-    if not mark.is_line:
-        corners = [(mark.low_hz, mark.start_s), (mark.high_hz, mark.start_s)]
-        corners += [(mark.high_hz, mark.end_s), (mark.low_hz, mark.end_s)]
-        return np.array([*corners, corners[0], (np.nan, np.nan)])
-    start_s, end_s = max(mark.start_s, first_s), min(mark.end_s, last_s)
-    times_s = mark.times_s[slice(*mark.times_s.searchsorted((start_s, end_s)))]
-    allowed = 1 + _MOST_POINTS * (end_s - start_s) / (last_s - first_s)
-    times_s = times_s[:: 1 + int(len(times_s) / allowed)]
-    points = np.empty((len(times_s) + 3, 2))
-    points[0, 1], points[1:-2, 1], points[-2, 1], points[-1, 1] = start_s, times_s, end_s, np.nan
-    points[:, 0] = np.interp(points[:, 1], mark.times_s, mark.frequencies_hz)
-    return points
+def _outline(mark: Annotation, span_s: Span, step_s: float, rail_hz: float) -> NDArray[np.float64]:
+    """[point, (frequency, time)] round a box or round part of a line, ending in a NaN."""
+    if mark.is_line:
+        start_s, end_s = max(mark.start_s, span_s[0]), min(mark.end_s, span_s[1])
+        times_s = np.linspace(start_s, end_s, 2 + int((end_s - start_s) / step_s))
+        path_hz = np.interp(times_s, mark.times_s, mark.frequencies_hz)
+        below_hz, above_hz = path_hz - rail_hz, path_hz + rail_hz
+    else:
+        times_s = np.array([mark.start_s, mark.end_s])
+        below_hz, above_hz = np.full(2, mark.low_hz), np.full(2, mark.high_hz)
+    across_hz = np.concatenate([below_hz, above_hz[::-1], below_hz[:1], [np.nan]])
+    return np.column_stack(
+        [across_hz, np.concatenate([times_s, times_s[::-1], times_s[:1], [np.nan]])]
+    )
+
+
+def _strokes(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """One stroke along the top of each box, as [point, (frequency, time)]."""
+    points = np.full((len(boxes), 3, 2), np.nan)
+    points[:, :2, 0], points[:, :2, 1] = boxes[:, 3:], boxes[:, :2]
+    return points.reshape(-1, 2)
+
+
+def _tripled(span: Span) -> Span:
+    return 2 * span[0] - span[1], 2 * span[1] - span[0]
 
 
 def _label(mark: Annotation, time_s: float) -> tuple[float, float, str]:

@@ -1,12 +1,11 @@
 """The pictures of the tab: overview strip, lofargram before and after suppression, spectrum."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
-from halocline.lofar import Annotation
 from halocline.lofar.detection import SUPPRESSORS
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.display import marks
@@ -16,6 +15,7 @@ from halocline_app.lofar.display.pictures import View
 from halocline_app.lofar.display.spectrum_pane import SpectrumPane
 from halocline_app.lofar.display.time_axis import time_axis
 from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.review.listing import Row
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.theme import SELECTION
 
@@ -84,16 +84,15 @@ class Display(QWidget):
     def show_view(self, view: View) -> None:
         self.main.set_view(view.band_hz, view.span_s)
 
-    def show_chosen(self, chosen: Sequence[Annotation]) -> None:
-        for pane in self.panes:
-            pane.show_chosen(chosen)
-
-    def reveal(self, mark: Annotation) -> None:
-        """Move the view to an annotation, and zoom only as much as that needs."""
+    def reveal(self, row: Row) -> None:
+        """Move the view to a row's lines or box, and zoom only as much as that needs."""
+        lofargram, shown = self._model.lofargram, row.marks
+        lofargram.set(replace(lofargram.value, channel=row.item.channel))
         if (whole := self.main.whole) is not None:
             view = self.main.in_view
-            band_hz = _containing(view.band_hz, (mark.low_hz, mark.high_hz), whole[0])
-            span_s = _containing(view.span_s, (mark.start_s, mark.end_s), whole[1])
+            wanted_hz = min(mark.low_hz for mark in shown), max(mark.high_hz for mark in shown)
+            band_hz = _containing(view.band_hz, wanted_hz, whole[0])
+            span_s = _containing(view.span_s, (row.item.start_s, row.item.end_s), whole[1])
             if View(span_s, band_hz) != view:
                 self.show_view(View(span_s, band_hz))
 
@@ -191,7 +190,8 @@ class Display(QWidget):
         low_hz, high_hz = self.main.in_view.band_hz
         self._model.selection.set(None)
         reach_hz = _CLICK_REACH * (high_hz - low_hz)
-        self.row_clicked.emit(self._model.row_at(time_s, frequency_hz, reach_hz))
+        self._model.clicked_s, channel = time_s, self._model.channel
+        self.row_clicked.emit(self._model.listing.row_at(time_s, frequency_hz, reach_hz, channel))
 
     def _dragged(
         self, pane: LofargramPane, from_hz: float, from_s: float, hz: float, s: float, done: bool

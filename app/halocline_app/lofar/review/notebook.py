@@ -1,57 +1,66 @@
-"""The analyst's annotations, and the undoable edits to them."""
+"""The analyst's annotations and contacts, changed in steps that can be undone."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from halocline.lofar import Annotation
-from halocline.lofar.annotations.annotation import Decision
+from halocline.lofar.annotations.anchors import Item
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.shell.value import Value
 
-Annotations = tuple[Annotation, ...]
-Commit = Callable[[str, Value[Annotations], Annotations], object]
+Commit = Callable[[str, Value[Any], Any], object]
 """Sets a value as one named step that can be undone."""
 
-_VERBS: dict[Decision, str] = {"accepted": "Accept", "rejected": "Reject"}
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    items: Mapping[str, Item | None] | None  # by id, with None for one that went; None for all
 
 
 class Notebook:
-    """A detected line enters the notebook, as a copy, when it is first judged or labelled."""
+    """What a search found enters the notebook, as a copy, when it is first judged or edited."""
 
     def __init__(self, commit: Commit) -> None:
-        self.annotations: Value[Annotations] = Value(())
+        self.items: dict[str, Item] = {}
+        self.change = Value(Change(None))
         self._commit = commit
+
+    @property
+    def annotations(self) -> list[Annotation]:
+        return [each for each in self.items.values() if isinstance(each, Annotation)]
+
+    def replace_all(self, items: Iterable[Item]) -> None:
+        self.items = {each.id: each for each in items}
+        self.change.set(Change(None))
+
+    def edit(self, step: str, kept: Iterable[Item], gone: Iterable[Item] = ()) -> None:
+        """A step remembers only what it touched, so its cost does not grow with the notebook."""
+        wanted: dict[str, Item | None] = {each.id: each for each in kept}
+        wanted |= dict.fromkeys(each.id for each in gone)
+        after = {id_: item for id_, item in wanted.items() if item is not self.items.get(id_)}
+        if after:
+            before, done = {id_: self.items.get(id_) for id_ in after}, Value(False)
+            done.listen(lambda: self.amend(after if done.value else before))
+            self._commit(step, done, True)
+
+    def amend(self, items: Mapping[str, Item | None]) -> None:
+        """A change that is no step of its own, such as a measurement that follows from one."""
+        for id_, item in items.items():
+            if item is None:
+                self.items.pop(id_, None)
+            else:
+                self.items[id_] = item
+        self.change.set(Change(items))
 
     def add(self, step: str, added: Iterable[Annotation]) -> None:
         """Add what is not there yet, so that importing a table twice doubles nothing."""
-        held = set(map(_likeness, self.annotations.value))
-        if fresh := tuple(each for each in added if _likeness(each) not in held):
-            self._commit(step, self.annotations, self.annotations.value + fresh)
-
-    def decide(self, chosen: Sequence[Annotation], decision: Decision) -> None:
-        changing = [each for each in chosen if each.decision not in (decision, "noise")]
-        self._change(_VERBS[decision], changing, decision=decision)
-
-    def label(self, chosen: Sequence[Annotation], label: str) -> None:
-        self._change("Label", [each for each in chosen if each.label != label], label=label)
-
-    def remove(self, chosen: Sequence[Annotation]) -> None:
-        """Delete annotations. A detected line that is still found returns, undecided."""
-        gone = {each.id for each in chosen}
-        kept = tuple(each for each in self.annotations.value if each.id not in gone)
-        if len(kept) < len(self.annotations.value):
-            self._commit("Delete", self.annotations, kept)
+        held = set(map(_likeness, self.annotations))
+        self.edit(step, [each for each in added if _likeness(each) not in held])
 
     def noise_spans_s(self, channel: int) -> list[Span]:
-        marks = [a for a in self.annotations.value if (a.decision, a.channel) == ("noise", channel)]
-        return [(mark.start_s, mark.end_s) for mark in marks]
-
-    def _change(self, step: str, chosen: Sequence[Annotation], **changes: Any) -> None:
-        if chosen:
-            held = {each.id: each for each in self.annotations.value}
-            held |= {each.id: replace(each, **changes) for each in chosen}
-            self._commit(step, self.annotations, tuple(held.values()))
+        marks = (each for each in self.items.values() if each.decision == "noise")
+        return [(mark.start_s, mark.end_s) for mark in marks if mark.channel == channel]
 
 
 def _likeness(mark: Annotation) -> tuple[object, ...]:

@@ -1,4 +1,4 @@
-"""What lies under the lofargram: the tracks, DEMON, and for a simulated scene its ROC curve."""
+"""What lies under the lofargram: the contacts, an approach, DEMON, and for a simulated scene its ROC curve."""
 
 import math
 
@@ -15,13 +15,16 @@ from PySide6.QtWidgets import (
 
 from halocline_app.lofar.display.pictures import View
 from halocline_app.lofar.model import LofarModel
+from halocline_app.lofar.review.contact_panel import ContactPanel
 from halocline_app.lofar.review.track_list import TrackList
 from halocline_app.lofar.search.roc_pane import CellRoc
 from halocline_app.lofar.sound.demon_panel import DemonPanel
+from halocline_app.widgets.table import TablePanel
 from halocline_app.widgets.text import ElidedLabel
 
-_PAGES: dict[str, type[TrackList | DemonPanel | CellRoc]] = {
-    "Tracks": TrackList,
+_PAGES: dict[str, type[TrackList | ContactPanel | DemonPanel | CellRoc]] = {
+    "Contacts": TrackList,
+    "Approach": ContactPanel,
     "DEMON": DemonPanel,
     "ROC": CellRoc,
 }
@@ -33,32 +36,33 @@ class ResultsPanel(QWidget):
         self._model = model
         self.table = TrackList(model)
         self.pages, self._stack = QTabBar(), QStackedWidget()
-        self._stack.addWidget(self.table)
+        self.buttons = QToolBar()
+        self._list = TablePanel(self.table, self.buttons)
+        self._stack.addWidget(self._list)
         self.pages.setDrawBase(False)
         self.pages.setUsesScrollButtons(False)
         self.pages.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         for title in _PAGES:
             self.pages.addTab(title)
         self.pages.currentChanged.connect(self._turn_to)
-        self.summary, self.buttons = ElidedLabel(role="muted"), QToolBar()
+        self.summary = ElidedLabel(role="muted")
         row = QHBoxLayout()
         row.setSpacing(12)
         row.addWidget(self.pages)
         row.addWidget(self.summary, 1)
-        row.addWidget(self.buttons)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         layout.addLayout(row)
         layout.addWidget(self._stack, 1)
-        for source in (model.findings, model.detection_job.state, model.selection):
+        for source in (model.searcher.findings, model.searcher.job.state, model.selection):
             source.listen(self._show_summary)
         for pictures in (model.recorded, model.suppressed):
             pictures.drawn.listen(self._show_summary)
             pictures.detail.listen(self._show_summary)
         for settings in (model.detector, model.look):  # they choose the picture that is measured
             settings.listen(self._show_summary)
-        model.findings.listen(self._offer_roc)
+        model.searcher.findings.listen(self._offer_roc)
         self._offer_roc()
 
     @property
@@ -73,12 +77,13 @@ class ResultsPanel(QWidget):
     def _turn_to(self, index: int) -> None:
         """A page is built when it is first shown, so that the tab opens sooner."""
         kind = _PAGES[self.pages.tabText(index)]
-        if (page := self._stack.findChild(kind)) is None:
+        page = self._list if kind is TrackList else self._stack.findChild(kind)
+        if page is None:
             self._stack.addWidget(page := kind(self._model))
         self._stack.setCurrentWidget(page)
 
     def _show_summary(self) -> None:
-        findings, state = self._model.findings.value, self._model.detection_job.state.value
+        findings, state = self._model.searcher.findings.value, self._model.searcher.job.state.value
         if (selection := self._model.selection.value) is not None:
             text = self._describe(selection)
         elif state.busy and state.stale:
@@ -106,7 +111,7 @@ class ResultsPanel(QWidget):
         return "  ·  ".join(parts)
 
     def _offer_roc(self) -> None:
-        findings = self._model.findings.value
+        findings = self._model.searcher.findings.value
         if findings is None or findings.score is None:
             self.pages.removeTab(list(_PAGES).index("ROC"))
         elif self.pages.count() < len(_PAGES):

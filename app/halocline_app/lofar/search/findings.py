@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.io.recordings import SoundRecording
-from halocline.lofar import Detection, DetectionSettings, Report, detect_recording, detected_lines
+from halocline.lofar import (
+    ContactSettings,
+    Detection,
+    DetectionSettings,
+    Report,
+    detect_recording,
+    detected_lines,
+)
 from halocline.lofar.detection import METHODS, SUPPRESSORS
 from halocline.roc import roc_curve
 from halocline_app.shell.jobs import Reporter
@@ -40,24 +47,32 @@ class Findings:
         return np.where(self.detection.detected, self.detection.probability, np.float32(0))
 
     def summary(self) -> str:
-        settings, count = self.report.detector, len(self.detection.tracks)
-        suppression = SUPPRESSORS[settings.suppressor].label
-        found = f"{count} track{'s' * (count != 1)}" if count else "no line"
-        parts = [
-            f"{METHODS[settings.method].label}: {found}{'' if self.complete else ' so far'}",
-            f"suppression: {suppression}",
-        ]
-        if np.isfinite(self.detection.alpha):
-            parts.append(f"noise α {self.detection.alpha:.2f}")
+        report, settings = self.report, self.report.detector
+        counts = {
+            "contact": len(report.contacts),
+            "line": sum(a.stands for a in report.annotations),
+        }
+        found = ", ".join(f"{n:,} {what}{'s' * (n != 1)}" for what, n in counts.items() if n)
+        parts = [f"{found or 'No line'}{'' if self.complete else ' so far'} in {report.searched}"]
+        if ignored := sum(each.decision == "ignored" for each in report.annotations):
+            parts.append(f"{ignored} known and ignored")
         if settings.noise_stretch_s:
             parts.append("threshold set on marked noise")
         if self.score:
             parts.append(f"mIoU {self.score.mean_iou:.2f}")
             parts.append(f"LLA {self.score.line_location_accuracy:.2f}")
+        if np.isfinite(self.detection.alpha):
+            parts.append(f"noise α {self.detection.alpha:.2f}")
+        parts.append(f"{METHODS[settings.method].label}, {SUPPRESSORS[settings.suppressor].label}")
         return "  ·  ".join(parts)
 
 
-def find(recording: SoundRecording, settings: DetectionSettings, reporter: Reporter) -> Findings:
+def find(
+    recording: SoundRecording,
+    settings: DetectionSettings,
+    contacts: ContactSettings,
+    reporter: Reporter,
+) -> Findings:
     def publish(so_far: Detection) -> None:
         lines = detected_lines(so_far, settings)
         report = Report(
@@ -65,14 +80,16 @@ def find(recording: SoundRecording, settings: DetectionSettings, reporter: Repor
         )
         reporter.publish(prepared(report, recording, complete=False))
 
-    report = detect_recording(recording, settings, progress=reporter, partial=publish)
+    report = detect_recording(
+        recording, settings, None, contacts, progress=reporter, partial=publish
+    )
     return prepared(report, recording)
 
 
 def prepared(report: Report, recording: SoundRecording, *, complete: bool = True) -> Findings:
     detection = report.detection
     assert detection is not None
-    scored = complete and "line_times_s" in recording.truth and detection.probability.size
+    scored = complete and "msnr_db" in recording.truth and detection.probability.size
     score = _score(detection, recording) if scored else None
     return Findings(report=report, detection=detection, complete=complete, score=score)
 

@@ -9,11 +9,11 @@ class CellRoc(RocPane):
         labels = "Share of noise cells marked", "Line cells found"
         super().__init__("ROC of this scene's cells", *labels, widest=0.05)
         self._model = model
-        self.follow(model.detection_job)
-        model.findings.listen(self._render)
+        self.follow(model.searcher.job)
+        model.searcher.findings.listen(self._render)
         self._render()
 
     def _render(self) -> None:
-        findings = self._model.findings.value
+        findings = self._model.searcher.findings.value
         score = findings.score if findings else None
         self.show_curve((score.false_cells, score.found_cells) if score else None)

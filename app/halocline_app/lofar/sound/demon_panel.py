@@ -62,6 +62,8 @@ class DemonPanel(QSplitter):
 
 def _verdict(demon: Demon) -> str:
     propeller = demon.propeller
+    if demon.pulses_hz is not None:
+        return f"Pulses, {demon.pulses_hz:.2f} a second: an echo sounder or clicks, not a propeller"
     if propeller is None:
         return "No steady modulation"
     if propeller.blades is None:

@@ -4,10 +4,11 @@ A timeline changes when a file is added or removed, and stretches when the rate 
 what is stored counts its times from the start of its own file, and says at which rate.
 """
 
-from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -34,7 +35,7 @@ class Anchor:
 
     kind: Literal["annotation", "contact"]
     rate_hz: float
-    file_start_utc: datetime | None = None
+    start_utc: datetime | None = None
     later_files: tuple[tuple[str, float], ...] = ()  # that it runs into: identity, and start
 
     def __post_init__(self) -> None:
@@ -50,9 +51,15 @@ def read_anchored(values: Mapping[str, Any]) -> tuple[Item, Anchor]:
     return unpacked(Annotation, values), anchor
 
 
-def retimed(item: Moved, when: Callable[[Any], Any], stretch: float = 1.0) -> Moved:
+def retimed(
+    item: Moved,
+    when: Callable[[Any], Any],
+    stretch: float = 1.0,
+    *,
+    when_ending: Callable[[Any], Any] | None = None,
+) -> Moved:
     """The item with each time `t` at `when(t)`. Its sound now lasts `stretch` times as long."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for name in item.__dataclass_fields__:
         if (value := getattr(item, name)) is None:
             continue
@@ -60,6 +67,8 @@ def retimed(item: Moved, when: Callable[[Any], Any], stretch: float = 1.0) -> Mo
             changes[name] = when(value) if name == "times_s" else float(when(value))
         elif stretch != 1 and (ending := next(filter(name.endswith, _POWERS), None)):
             changes[name] = value * stretch ** _POWERS[ending]
+    if when_ending is not None:
+        changes["end_s"] = max(float(when_ending(item.end_s)), changes["start_s"])
     return replace(item, **changes)
 
 
@@ -68,49 +77,46 @@ class Anchors:
 
     def __init__(self, recording: SoundRecording) -> None:
         self._recording, self._clock = recording, FileClock(recording)
-        self._starts_s = {file.path: file.timeline_s for file in reversed(self._clock.files)}
-        self._paths = sorted(self._starts_s, key=self._starts_s.__getitem__)
-        self._ordered_s = sorted(self._starts_s.values())
+        self._places = {file.path: place for place, file in enumerate(self._clock.files)}
 
     def tied(self, item: Item) -> tuple[Path | None, dict[str, Any]]:
         """The file in which it begins, and its values in that file's time."""
-        path = self._clock.locate(item.start_s)[0].path
-        zero_s, began = self._starts_s[path], self._recording.start_time
-        first, last = bisect_left(self._ordered_s, zero_s), bisect_left(self._ordered_s, item.end_s)
+        clock, began = self._clock, self._recording.start_time
+        joined = retimed(
+            item, clock.joined_times_s, when_ending=partial(clock.joined_times_s, ending=True)
+        )
+        first, *later = clock.files_in(joined.start_s, joined.end_s)
         anchor = Anchor(
             kind="contact" if isinstance(item, Contact) else "annotation",
             rate_hz=self._recording.rate_hz,
-            file_start_utc=began and began + timedelta(seconds=zero_s),
-            later_files=tuple(
-                (_identity(later), self._starts_s[later] - zero_s)
-                for later in self._paths[first + 1 : last]
-            ),
+            start_utc=began and began + timedelta(seconds=item.start_s),
+            later_files=tuple((_identity(f.path), f.joined_s - first.joined_s) for f in later),
         )
-        return path, packed(anchor) | packed(retimed(item, lambda time_s: time_s - zero_s))
+        return first.path, packed(anchor) | packed(retimed(joined, lambda t: t - first.joined_s))
 
     def placed(self, path: Path | None, values: Mapping[str, Any]) -> Item:
         """It stops short where one of its later files no longer follows."""
         item, anchor = read_anchored(values)
-        stretch = anchor.rate_hz / self._recording.rate_hz
-        old_s, new_s = [0.0], [self._starts_s.get(path, 0.0)]
-        following = map(self._paths.__getitem__, self._places_after(new_s[0]))
-        for identity, start_s in anchor.later_files:
-            found = next((each for each in following if _identity(each) == identity), None)
+        stretch, first = anchor.rate_hz / self._recording.rate_hz, self._places.get(path, 0)
+        files, zeros_s = [self._clock.files[first]], [0.0]
+        following = islice(self._clock.files, first + 1, None)
+        for identity, zero_s in anchor.later_files:
+            found = next((each for each in following if _identity(each.path) == identity), None)
             if found is None:
-                item = _cut_at(item, start_s)
+                item = _cut_at(item, zero_s)
                 break
-            old_s.append(start_s)
-            new_s.append(self._starts_s[found])
-        olds, news = np.array(old_s), np.array(new_s)
+            files.append(found)
+            zeros_s.append(zero_s)
 
-        def when(time_s: Any) -> Any:
-            part = np.maximum(olds.searchsorted(time_s) - 1, 0)
-            return news[part] + (time_s - olds[part]) * stretch
+        def when(time_s: Any, ending: bool = False) -> Any:
+            placed_s = files[0].timeline_s(time_s * stretch, ending=ending)
+            for file, zero_s in zip(files[1:], zeros_s[1:], strict=True):
+                inside = time_s > zero_s if ending else time_s >= zero_s
+                later_s = file.timeline_s((time_s - zero_s) * stretch, ending=ending)
+                placed_s = np.where(inside, later_s, placed_s)
+            return placed_s
 
-        return retimed(item, when, stretch)
-
-    def _places_after(self, start_s: float) -> range:
-        return range(bisect_left(self._ordered_s, start_s) + 1, len(self._paths))
+        return retimed(item, when, stretch, when_ending=partial(when, ending=True))
 
 
 def _identity(path: Path | None) -> str:
@@ -119,5 +125,6 @@ def _identity(path: Path | None) -> str:
 
 def _cut_at(item: Item, end_s: float) -> Item:
     points = max(int(item.times_s.searchsorted(end_s)), 1)
-    arrays = {n: v[:points] for n, v in vars(item).items() if isinstance(v, np.ndarray)}
+    values = {name: getattr(item, name) for name in item.__dataclass_fields__}
+    arrays: dict[str, Any] = {n: v[:points] for n, v in values.items() if isinstance(v, np.ndarray)}
     return replace(item, end_s=max(end_s, item.start_s), **arrays)

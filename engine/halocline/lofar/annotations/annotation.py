@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
@@ -136,29 +136,3 @@ class Annotation:
         if self.is_line:
             return abs(float(np.interp(time_s, self.times_s, self.frequencies_hz)) - frequency_hz)
         return max(self.low_hz - frequency_hz, frequency_hz - self.high_hz, 0)
-
-
-def undecided(
-    detected: Iterable[Annotation], annotations: Sequence[Annotation], *, tolerance_hz: float
-) -> list[Annotation]:
-    """Return the detected lines that no annotation stands for.
-
-    So a decision outlives the run on which it was made: a later run that finds the same line does
-    not bring it back. A line counts as known when annotations follow nine tenths of it.
-    """
-    lines = [each for each in annotations if each.is_line]
-    judged = {each.id for each in lines}
-    boxes = np.array([(a.low_hz, a.high_hz, a.start_s, a.end_s, a.channel) for a in lines])
-    low_hz, high_hz, start_s, end_s, channel = boxes.reshape(-1, 5).T
-
-    def known(line: Annotation) -> bool:
-        near = (low_hz <= line.high_hz) & (high_hz >= line.low_hz) & (channel == line.channel)
-        followed = np.zeros(len(line.times_s), bool)
-        for index in np.flatnonzero(near & (start_s < line.end_s) & (end_s > line.start_s)):
-            other = lines[index]
-            other_hz = np.interp(line.times_s, other.times_s, other.frequencies_hz)
-            during = (line.times_s >= other.start_s) & (line.times_s <= other.end_s)
-            followed |= during & (np.abs(other_hz - line.frequencies_hz) <= tolerance_hz)
-        return bool(np.count_nonzero(followed) >= 0.9 * len(followed))
-
-    return [each for each in detected if not (lines and (each.id in judged or known(each)))]

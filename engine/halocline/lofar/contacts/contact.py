@@ -71,6 +71,11 @@ class Contact:
         if not self.start_s <= self.end_s or len(self.times_s) != len(self.levels_dbfs):
             raise InputError("A contact needs a start before its end, and a level for each time.")
 
+    @property
+    def middle_s(self) -> float:
+        """Its closest point, or else the middle of the time that it is heard."""
+        return (self.start_s + self.end_s) / 2 if self.closest_s is None else self.closest_s
+
     def figure(self, name: str) -> str:
         """One of `FIGURES` with its uncertainty, to as many digits as are known; "" if untold."""
         value, deviation = getattr(self, name), getattr(self, FIGURES[name])

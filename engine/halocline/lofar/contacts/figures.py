@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from halocline.array_types import Float64s
+from halocline.lofar.annotations.annotation import Annotation, no_points
 from halocline.lofar.contacts.approach import Approach
 from halocline.lofar.contacts.contact import Contact
 from halocline.lofar.contacts.loudness import summed_levels_db
 from halocline.lofar.contacts.modulation import Demon
-from halocline.lofar.contacts.voices import Voice
+from halocline.lofar.contacts.series import Points, Series
+from halocline.lofar.contacts.voices import Voice, voices_of
 
 _LEVEL_POINTS = 300
 # Echoes from the surface and the seabed bend every line's curve alike, which no fit can see. These
@@ -59,6 +62,38 @@ def with_modulation(contact: Contact, demon: Demon, *, alone: bool) -> Contact:
         sd_hz = float(np.hypot(propeller.shaft_sd_hz, _UNKNOWN_DOPPLER * propeller.shaft_hz))
         return _with_propeller(contact, propeller.shaft_hz, sd_hz, propeller.blades)
     return contact
+
+
+def range_rates(
+    contact: Contact, lines: Sequence[Annotation], sound_speed_mps: float
+) -> tuple[Points, Points | None]:
+    """The range rate in m/s that the lines' pitch shows, and that of the fitted passage if any.
+
+    Pitch tells only its changes, so it is centred on the fit, or else on zero.
+    """
+    voices = voices_of(line for line in lines if line.stands)
+    pitches = [voice.pitch for voice in voices if voice.pitch is not None]
+    if not pitches:
+        return (no_points(), no_points()), None
+
+    def fitted_mps(times_s: Float64s) -> Float64s:
+        if contact.closest_s is None or not (contact.speed_mps and contact.closest_m):
+            return np.zeros(len(times_s))
+        along_m = contact.speed_mps * (times_s - contact.closest_s)
+        return contact.speed_mps * along_m / np.hypot(along_m, contact.closest_m)
+
+    def heard_mps(pitch: Series) -> Float64s:
+        rates_mps = -sound_speed_mps * pitch.values
+        return rates_mps - np.median(rates_mps - fitted_mps(pitch.times_s))
+
+    def doubt(pitch: Series) -> float:
+        return float(
+            np.std(heard_mps(pitch) - fitted_mps(pitch.times_s)) / np.ptp(pitch.times_s) ** 2
+        )
+
+    steadiest = min(pitches, key=doubt)
+    fit = (contact.times_s, fitted_mps(contact.times_s))
+    return (steadiest.times_s, heard_mps(steadiest)), fit if fit[1].any() else None
 
 
 def _closest_point(

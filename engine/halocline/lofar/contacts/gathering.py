@@ -8,7 +8,7 @@ import numpy as np
 
 from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
-from halocline.lofar.annotations.annotation import Annotation, id_of
+from halocline.lofar.annotations.annotation import Annotation, Decision, id_of
 from halocline.lofar.contacts.contact import Contact
 from halocline.lofar.contacts.figures import measured, with_modulation
 from halocline.lofar.contacts.grouping import grouped, passage_of
@@ -54,7 +54,7 @@ def gather(
     progress: Progress = silent,
 ) -> tuple[list[Annotation], list[Contact]]:
     """The same lines, each with its contact if it has one; and the contacts, in order of time."""
-    lines = [_sorted_out(line, settings.ignore_hz) for line in lines]
+    lines = [sorted_out(line, settings.ignore_hz) for line in lines]
     contacts, homes = [], {}
     for channel in sorted({line.channel for line in lines}):
         voices = voices_of(line for line in lines if line.stands and line.channel == channel)
@@ -66,7 +66,7 @@ def gather(
             contact = measured(group.voices, group.approach, settings.sound_speed_mps)
             contacts.append(replace(contact, id=id_of(*members)))
             homes |= dict.fromkeys(members, contacts[-1].id)
-    contacts.sort(key=lambda contact: (_loudest_s(contact), contact.channel))
+    contacts.sort(key=lambda contact: (contact.middle_s, contact.channel))
     for number, contact in enumerate(contacts):
         progress(0.7 + 0.3 * number / len(contacts))
         contacts[number] = _listened_to(contact, recording, contacts)
@@ -96,20 +96,16 @@ def is_known(line: Annotation, known_hz: Sequence[float]) -> bool:
     return bool(np.mean(np.abs(line.frequencies_hz - nearest_hz) <= 2 * reach_hz) >= 0.8)
 
 
-def _sorted_out(line: Annotation, known_hz: Sequence[float]) -> Annotation:
+def sorted_out(line: Annotation, known_hz: Sequence[float]) -> Annotation:
+    """The line, marked as ignored if it is a known one that nobody has judged."""
     if line.decision not in ("", "ignored"):
         return line
-    return replace(line, decision="ignored" if is_known(line, known_hz) else "")
-
-
-def _loudest_s(contact: Contact) -> float:
-    if contact.closest_s is not None:
-        return contact.closest_s
-    return (contact.start_s + contact.end_s) / 2
+    decision: Decision = "ignored" if is_known(line, known_hz) else ""
+    return line if decision == line.decision else replace(line, decision=decision)
 
 
 def _listened_to(contact: Contact, recording: SoundRecording, every: Sequence[Contact]) -> Contact:
-    middle_s = _loudest_s(contact)
+    middle_s = contact.middle_s
     start_s = max(contact.start_s, middle_s - _DEMON_S / 2)
     end_s = min(contact.end_s, start_s + _DEMON_S)
     if end_s - start_s < _SHORTEST_DEMON_S or (contact.fundamental_hz or contact.closest_s) is None:

@@ -44,7 +44,7 @@ class DemonSettings(Settings, key="demon"):
     )
     highest_rate_hz: float = setting(50.0, help="Fastest modulation to show.", low=2, high=1000)
     rate_resolution_hz: float | None = setting(
-        None, label="Resolution", help="Width of a modulation bin.", low=0.01, high=10
+        None, label="Rate bin", help="Width of a modulation bin.", low=0.01, high=10
     )
 
 
