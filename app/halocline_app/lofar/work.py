@@ -3,12 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
+
+import numpy as np
 
 from halocline.errors import InputError
 from halocline.io.identity import KnownFile
 from halocline.io.recordings import Recording, SoundRecording
-from halocline.lofar.annotations.anchors import Anchors, Item, read_anchored
+from halocline.io.upgrading import timeline_s
+from halocline.lofar.annotations.anchors import Anchors, Item, read_anchored, retimed
 from halocline.lofar.annotations.annotation import Annotation, id_of
 from halocline.lofar.annotations.packing import packed, unpacked
 from halocline.lofar.calibration import Calibration
@@ -46,6 +50,9 @@ class Marker:
         return self._anchors.placed(path, {**mark.values, "id": mark.id})
 
 
+_marker_of = lru_cache(maxsize=1)(Marker)  # annotations are upgraded one at a time
+
+
 def _checked(values: Values) -> Values:
     item, anchor = read_anchored({**values, "id": ""})
     return {name: value for name, value in (packed(anchor) | packed(item)).items() if name != "id"}
@@ -55,12 +62,13 @@ def _upgraded(content: Values, recording: Recording, level_change_db: float) -> 
     """Format 1 held times on the timeline, and no ids."""
     assert isinstance(recording, SoundRecording)
     items = []
+    when = np.vectorize(partial(timeline_s, recording), otypes=[float])
     for values in unpacked(dict[str, list[dict[str, Any]]], content).get("annotations", ()):
         mark = unpacked(Annotation, {**values, "id": id_of(recording.name, *values.values())})
         if mark.level_dbfs is not None:
             mark = replace(mark, level_dbfs=mark.level_dbfs + level_change_db)
-        items.append(mark)
-    return Marker(recording).marks(items)
+        items.append(retimed(mark, when))
+    return _marker_of(recording).marks(items)
 
 
 def _rows(marks: Sequence[Mark], settings: Mapping[str, Values]) -> Iterator[Values]:

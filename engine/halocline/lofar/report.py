@@ -120,11 +120,10 @@ class Report(BaseResult):
     @property
     def strong_lines_outside(self) -> str:
         """The strongest lines that lie beyond the band and the channels searched, in words."""
-        named = self.recording.channels > 1
-        return " and ".join(
-            f"{each.frequency_hz:.1f} Hz ({each.snr_db:.0f} dB{f' on channel {each.channel}' * named})"
-            for each in (self.detection.outside[:_NAMED_OUTSIDE] if self.detection else ())
-        )
+        words = "{0.frequency_hz:.1f} Hz ({0.snr_db:.0f} dB)"
+        words += " on channel {0.channel}" * (self.recording.channels > 1)
+        strongest = self.detection.outside[:_NAMED_OUTSIDE] if self.detection else ()
+        return " and ".join(map(words.format, strongest))
 
     def lines_of(self, contact: Contact) -> list[Annotation]:
         """A contact's lines, from low to high."""

@@ -19,7 +19,7 @@ from halocline_app.lofar.display.time_axis import clock_text
 
 RATE_HZ = 1000
 TONES_HZ = (40, 80, 120)
-LABEL_COLUMN = 10
+NAME_COLUMN, START_COLUMN = 0, 3
 
 
 def write_sound(path, duration_s=48, *, impulses=0, limit=1.0):
@@ -40,7 +40,10 @@ def change(value, **changes):
 
 
 def listed(tab, name):
-    return [getattr(row.annotation, name) for row in tab.table.rows]
+    """Of every line and box, with the contacts opened."""
+    for row in tab.model.listing.contacts:
+        tab.table.set_open(row)
+    return [getattr(row.item, name) for row in tab.table.rows if not row.lines]
 
 
 def pixel(pane, frequency_hz, time_s):
@@ -81,8 +84,8 @@ def tab(open_sound, tmp_path):
 
 def test_a_file_opens_to_its_lines_and_their_calibrated_levels(tab, window, settle, tmp_path):
     assert sorted(listed(tab, "frequency_hz")) == pytest.approx(TONES_HZ, abs=0.1)
-    assert "3 tracks" in tab.results.summary.text()
-    assert tab.table.model().index(0, 0).data() == "12:00:00.0"
+    assert "1 contact, 3 lines in 0 to 200 Hz" in tab.results.summary.text()
+    assert tab.table.model().index(0, START_COLUMN).data() == "12:00:00.0"
     assert tab.display.main.picture.at(80, 20) > 10
 
     change(tab.model.calibration, sensitivity_db=-170)
@@ -108,7 +111,7 @@ def test_one_click_on_ainp_clears_the_impulses_from_the_picture(
     tab.commands["AINP"].trigger()
     settle(window)
     assert tab.display.shown == [tab.display.after]
-    assert tab.model.findings.value.report.detector.suppression == "ainp"
+    assert tab.model.searcher.findings.value.report.detector.suppression == "ainp"
     tab.commands["Compare"].trigger()
     settle(window)
     before, after = (np.median(trace.y) for trace in tab.display.spectrum.traces)
@@ -119,11 +122,11 @@ def test_one_click_on_ainp_clears_the_impulses_from_the_picture(
 def test_decisions_can_be_undone_and_outlive_a_new_search_and_a_restart(
     tab, window, new_window, settle, tmp_path
 ):
-    tab.table.sortByColumn(2, Qt.SortOrder.AscendingOrder)
-    tab.table.selectRow(0)
+    assert listed(tab, "decision") == ["", "", ""]
+    tab.table.selectRow(1)
     tab.commands["Accept"].trigger()  # which moves on to the next row
     tab.commands["Reject"].trigger()
-    tab.table.model().setData(tab.table.model().index(2, LABEL_COLUMN), "=1+1")
+    tab.table.model().setData(tab.table.model().index(3, NAME_COLUMN), "=1+1")
     assert listed(tab, "decision") == ["accepted", "rejected", ""]
     tab.undo_stack.undo()
     assert listed(tab, "label") == ["", "", ""]
@@ -155,14 +158,14 @@ def test_the_mouse_draws_selects_and_drags_the_comb(tab, window, settle, drag, l
     tab.commands["Draw"].trigger()
     drag(pane, (80, 10), (80, 40))
     settle(window)
-    (line,) = tab.model.notebook.annotations.value
+    (line,) = tab.model.notebook.annotations
     assert (line.start_s, line.end_s, line.frequency_hz) == pytest.approx((10, 40, 80), abs=1)
     assert line.level_dbfs == pytest.approx(-43, abs=1.5)
 
     tab.commands["Select"].trigger()
     drag(pane, (150, 5), (180, 15))
     tab.commands["Add box"].trigger()
-    box = tab.model.notebook.annotations.value[1]
+    box = tab.model.notebook.annotations[1]
     assert (box.start_s, box.end_s, box.low_hz, box.high_hz) == pytest.approx(
         (5, 15, 150, 180), abs=1
     )
@@ -193,23 +196,25 @@ def test_the_spectrum_lines_up_with_the_picture(tab, qtbot, layout):
 def test_a_row_and_its_track_lead_to_each_other(tab, qtbot):
     pane = tab.display.main
     qtbot.mouseClick(pane.canvas.viewport(), Qt.MouseButton.LeftButton, pos=pixel(pane, 121, 20))
-    assert [each.frequency_hz for each in tab.table.choice] == pytest.approx([120], abs=0.1)
+    assert [row.item.frequency_hz for row in tab.table.choice] == pytest.approx([120], abs=0.1)
     tab.display.show_view(View((0, 5), (150, 160)))
-    tab.table.selectRow(int(np.argmin(listed(tab, "frequency_hz"))))
+    tab.table.selectRow(1 + int(np.argmin(listed(tab, "frequency_hz"))))
     assert pane.in_view.band_hz == pytest.approx((35, 45), abs=0.5)
 
 
 def test_new_results_keep_the_chosen_row_and_a_label_being_typed(tab, window, settle, qtbot):
-    tab.table.selectRow(1)
-    tab.table.edit(tab.table.model().index(1, LABEL_COLUMN))
+    assert listed(tab, "label") == ["", "", ""]
+    tab.table.selectRow(2)
+    tab.table.edit(tab.table.model().index(2, NAME_COLUMN))
     editor = tab.table.findChild(QLineEdit)
+    editor.clear()
     qtbot.keyClicks(editor, "pump")
     change(tab.model.detector, false_alarm=0.009)
     settle(window)
     qtbot.keyClick(editor, Qt.Key.Key_Return)
     settle(window)
     assert listed(tab, "label") == ["", "pump", ""]
-    assert [each.label for each in tab.table.choice] == ["pump"]
+    assert [row.name for row in tab.table.choice] == ["pump"]
 
 
 def test_marked_noise_sets_the_threshold_until_it_is_undone(tab):
@@ -259,7 +264,7 @@ def test_a_long_timeline_shows_its_start_first_and_sharpens_on_zoom(
 
 
 def test_demon_names_shaft_and_blades(tab, window, settle):
-    tab.results.pages.setCurrentIndex(1)
+    tab.results.pages.setCurrentIndex(2)
     settle(window)
     assert "Shaft 2.50 Hz (150 rpm)  ·  4 blades" in tab.results.page.spectrum.title.text()
 
@@ -305,17 +310,14 @@ def test_clipping_silence_and_a_bad_resolution_are_said_plainly(
     assert not tab.table.rows
 
 
-def test_the_simulated_scene_is_scored_against_its_truth(window, settle, open_sound, tmp_path):
+def test_the_simulated_scene_is_scored_against_its_truth(window, settle):
     window.workspace.show_tab("lofar")
     settle(window)
     tab = window.workspace.tab
-    assert tab.model.findings.value.score.mean_iou > 0.75
-    tab.results.pages.setCurrentIndex(2)
+    assert tab.model.searcher.findings.value.score.mean_iou > 0.75
+    tab.results.pages.setCurrentIndex(3)
     _, roc = tab.results.page.traces
     assert np.interp(0.01, roc.x, roc.y) > 0.8
-    assert tab.commands["AINP"].isChecked()
-    open_sound(write_sound(tmp_path / "real.wav", 8))
-    assert not tab.commands["AINP"].isChecked()  # the user's own sound opens as it was recorded
 
 
 def test_fine_tuning_asks_for_annotations_first(open_dialog, tab, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from halocline import __version__
 from halocline.io.recordings import Segment, SoundRecording
 from halocline.lofar import Annotation, Calibration, Report, read_audacity, read_raven
-from halocline.lofar.annotations.annotation import undecided
+from halocline.lofar.annotations.editing import overlaid
 from halocline.lofar.annotations.packing import packed, unpacked
 
 HEADER = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
@@ -142,7 +142,8 @@ def test_a_decision_covers_the_same_line_in_a_later_run_and_no_other():
     again, longer, beside = line(1, 41, 50.2), line(0, 90, 50), line(0, 40, 53)
     other_channel = line(0, 40, 50, channel=1)
     later = [again, longer, beside, other_channel]
-    assert undecided(later, [line(0, 40, 50, decision="rejected")], tolerance_hz=1) == later[1:]
+    rejected = line(0, 40, 50, decision="rejected")
+    assert set(overlaid(later, [rejected], tolerance_hz=1)[0]) == {rejected, *later[1:]}
 
 
 def test_an_annotation_survives_json():

@@ -1,4 +1,4 @@
-"""What lies under the lofargram: the contacts, an approach, DEMON, and for a simulated scene its ROC curve."""
+"""What lies under the lofargram: the list, an approach, DEMON, and a simulation's ROC curve."""
 
 import math
 
