@@ -36,7 +36,7 @@ def test_a_damaged_file_gives_a_plain_message_and_leaves_the_open_work(
     settle(window)
     assert window.banner.isVisible() and "bad.h5" in window.banner.label.text()
     assert window.workspace.snapshot() == before
-    assert window.workspace.tab.model.rows.value
+    assert window.workspace.tab.model.listing.rows.value
 
 
 def test_an_export_never_replaces_the_recording(window, settle, write_tone, tmp_path):

@@ -25,7 +25,7 @@ def annotated(window, settle, write_tone, tmp_path):
     window.documents.open_paths([write_tone(tmp_path / "survey" / "a.wav")])
     settle(window)
     model = window.workspace.tab.model
-    model.notebook.label([model.rows.value[0].annotation], "=pump")
+    model.editor.label(model.listing.rows.value[:1], "=pump")
     return window
 
 
@@ -39,7 +39,7 @@ def holds(new, old):
 
 
 def labels(window):
-    return [mark.label for mark in window.workspace.tab.model.notebook.annotations.value]
+    return [mark.label for mark in window.workspace.tab.model.notebook.annotations]
 
 
 def test_a_project_brings_back_recording_settings_view_and_work(
