@@ -14,10 +14,11 @@ from halocline.io.recordings import SoundRecording
 from halocline.lofar import Annotation, Calibration, DetectionSettings, LofargramSettings
 from halocline.lofar.annotations.raven import Imported
 from halocline.lofar.detection import measure_track
-from halocline.lofar.finding import reviewed
+from halocline.lofar.finding import reviewed, with_contacts
 from halocline.lofar.lofargram.coverage import is_deployment
 from halocline.lofar.lofargram.grid import Span
 from halocline.lofar.lofargram.listening import Excerpt
+from halocline.lofar.report import origin_of
 from halocline.progress import Progress
 from halocline_app.lofar.display.opening import opening_span_s, suited
 from halocline_app.lofar.display.pictures import Pictures, Request, View
@@ -31,6 +32,7 @@ from halocline_app.lofar.view_settings import LineSearch, LofarView
 from halocline_app.shell.jobs import JobPool, NewJob
 from halocline_app.shell.value import Value
 
+MakeReport = Callable[[Progress], lofar.Report]
 _UNSTAMPED = Origin(kind="sound")  # spares the list from reading every file's identity
 
 
@@ -222,16 +224,27 @@ class LofarModel:
             row for row in dict.fromkeys(map(self.listing.contact_of, self.chosen.value)) if row
         ]
 
-    def report(self) -> lofar.Report:
-        """Everything listed, and the annotations of other channels, for an export."""
-        if self.recording is None:
+    def report(self, whole: MakeReport | None = None) -> MakeReport:
+        """The work that gives an export: everything listed, and other channels' annotations.
+
+        `whole` gives all that was found, where the list holds only a part of it.
+        """
+        if (recording := self.recording) is None:
             raise InputError("Open a recording first.")
         if self.searcher.unfinished or self._remeasurer.job.busy:
             raise InputError(
                 "The search for lines has not finished. Wait for it, or turn off “Find lines” to "
                 "export your annotations alone."
             )
-        return reviewed(self._found(self.recording, Origin()), self.notebook.items.values())
+        listed, kept = self._found(recording, _UNSTAMPED), [*self.notebook.items.values()]
+
+        def make(progress: Progress) -> lofar.Report:
+            found = replace(whole(progress), calibration=listed.calibration) if whole else listed
+            if listed.contact_settings != found.contact_settings:
+                found = with_contacts(found, recording, listed.contact_settings, progress)
+            return reviewed(replace(found, origin=origin_of(recording)), kept)
+
+        return make
 
     def result(self) -> lofar.Report | None:
         """What the search found, without the analyst's work on it."""

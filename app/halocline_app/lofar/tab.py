@@ -14,6 +14,8 @@ from halocline.errors import InputError
 from halocline.io.recordings import Recording, SoundRecording
 from halocline.lofar import Report
 from halocline.lofar.lofargram.listening import write_wav
+from halocline.progress import Progress, silent
+from halocline.results.formats import Format, Formats
 from halocline.results.result import BaseResult
 from halocline_app.lofar import dialogs
 from halocline_app.lofar.deployment.deployment_tools import Deployment
@@ -94,7 +96,7 @@ class LofarTab(Tab):
         self.model.notebook.replace_all(self._marker.items(marks) if self._marker else ())
 
     def result(self) -> Report | None:
-        return None if self.deployment.pages.deployed else self.model.result()  # it is stored
+        return self.model.result()
 
     def show_result(self, result: BaseResult) -> None:
         if isinstance(result, Report):
@@ -186,17 +188,21 @@ class LofarTab(Tab):
         tool("Enlarge", self._share_height, "E", "Give the list most of the tab").setCheckable(True)
 
     def _add_files(self) -> None:
-        self.add_formats("Tracks", Report.formats(), self.model.report)
+        made_late = (replace(each, write=partial(_write, each)) for each in Report.formats())
+        self.add_formats("Tracks", Formats(*made_late), self._prepare_report)
         self.add_export(_PAGE, "PDF (*.pdf)", self._prepare_pages)
         self.add_export("Selection as sound", "WAV (*.wav)", self._prepare_sound)
         self.add_tool("Import Raven selections…", partial(self._import, audacity=False))
         self.add_tool("Import Audacity labels…", partial(self._import, audacity=True))
 
+    def _prepare_report(self) -> Callable[[Progress], Report]:
+        return self.model.report(self.deployment.searching.whole_report())
+
     def _prepare_pages(self) -> Write:
         """Of the chosen contacts, or else of all that are not rejected."""
         from halocline_app.lofar.review.contact_page import write_pages
 
-        report, picture = self.model.report(), self.model.lofargram.value
+        report, picture = self.model.report()(silent), self.model.lofargram.value
         chosen = {row.item.id for row in self.model.chosen_contacts()}
         standing = [each for each in report.contacts if each.decision != "rejected"]
         contacts = [each for each in report.contacts if each.id in chosen] or standing
@@ -281,3 +287,7 @@ class LofarTab(Tab):
         share = 0.29 if self.results.pages.currentIndex() == 0 else 0.42
         lower = round(height * (0.7 if self.commands["Enlarge"].isChecked() else share))
         self._body.setSizes([height - lower, lower])
+
+
+def _write(chosen: Format, make: Callable[[Progress], Report], path: Path) -> None:
+    chosen.write(make(silent), path)

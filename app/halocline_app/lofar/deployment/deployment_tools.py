@@ -154,7 +154,7 @@ class Deployment:
 
     def _show_contacts(self) -> None:
         outline, ruler = self.searching.outline.value, self.long.ruler.value
-        kept = self._model.notebook.annotations
+        kept = self._model.notebook.items.values()
         if self.pages.long_view:
             rejected = {each.id for each in kept if each.decision == "rejected"}
             self.pages.long_view.show_contacts(outline, rejected)
