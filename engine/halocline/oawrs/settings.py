@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from halocline.oawrs import deconvolution
+from halocline.oawrs.sea.settings import SeaSettings
+from halocline.oawrs.survey.settings import SurveySettings
 from halocline.settings import Settings, refuse_unknown, setting
 
 MOST_PINGS_AVERAGED = 256
@@ -276,6 +278,8 @@ class Recipe:
     method: MethodSettings = field(default_factory=MethodSettings)
     level: LevelSettings = field(default_factory=LevelSettings)
     map: MapSettings = field(default_factory=MapSettings)
+    sea: SeaSettings = field(default_factory=SeaSettings)
+    survey: SurveySettings = field(default_factory=SurveySettings)
 
     @property
     def groups(self) -> tuple[Settings, ...]:

@@ -10,7 +10,7 @@ from importlib import import_module
 
 from figures import Run
 
-_IN_THE_FIELD = ("arrays", "ships", "rigs")
+_IN_THE_FIELD = ("arrays", "survey", "hard_survey", "ships", "rigs")
 _AS_PUBLISHED = ("deconvolution", "ping", "lines", "optics")
 
 

@@ -13,6 +13,7 @@ from halocline.cells import cell_edges
 from halocline.errors import InputError
 from halocline.oawrs import deconvolution
 from halocline.oawrs.maps.geometry import Pose, rebin
+from halocline.oawrs.simulation.survey_scene import waveguide_density
 from halocline.settings import Settings, setting
 
 Truth = Mapping[str, NDArray[Any]]
@@ -29,6 +30,8 @@ SCENES = {
     "points": "Point targets, two of them a close pair, on an even seabed.",
     **{name: f"The paper's {name.replace('-', ' target at ')}." for name in deconvolution.PRESETS},
     "square": "The paper's 7 x 7 km feature, 31 km west and 28 km north.",
+    "survey": "A tow through two turns in shallow water, with shoals of a known number of fish. It "
+    "has an array and a pulse of its own, at 415 Hz.",
     "ships": "Passive: ships that cross, each with broadband noise and tonal lines.",
 }
 
@@ -46,8 +49,11 @@ class SceneSettings(Settings):
         high=60.0,
     )
     seed: int = setting(0, help="Another seed gives another sea.", low=0, high=2**31 - 1)
-    pings: int = setting(
-        1, help="Pings of an active scene, 40 s apart, from a moving array.", low=1, high=1000
+    pings: int | None = setting(
+        None,
+        help="Pings of an active scene, from a moving array. By default one, or nine in a survey.",
+        low=1,
+        high=1000,
     )
     duration_s: float | None = setting(
         None, help="Length of each ping's record.", low=1e-4, high=3600.0, advanced=True
@@ -81,6 +87,10 @@ class SceneSettings(Settings):
             raise InputError("The pulse's band must lie between 0 Hz and half the sample rate.")
         if self.dead_channels > self.elements - 2:
             raise InputError("At least two channels must stay alive. Choose fewer dead ones.")
+
+    @property
+    def ping_count(self) -> int:
+        return self.pings or (9 if self.scene == "survey" else 1)
 
     @property
     def from_paper(self) -> bool:
@@ -131,6 +141,8 @@ def point_targets(
 
 def echo_density(truth: Truth, pose: Pose, range_m: Float64s, sines: Float64s) -> Float64s:
     """[range, sine]: mean square of the diffuse echo for each second of travel and unit sine."""
+    if "seabed_db" in truth:
+        return waveguide_density(truth, pose, range_m, sines)
     if "bearing_strength" in truth:
         profile, edges = truth["bearing_strength"], np.clip(cell_edges(sines), -1, 1)
         areas = profile * 2 / len(profile)

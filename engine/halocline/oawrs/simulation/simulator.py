@@ -18,6 +18,7 @@ from halocline.oawrs.beamforming.focusing import echo_distance_m, runs, zone_key
 from halocline.oawrs.beamforming.steering import advance_and_sum, arrival_delays_s, phasors
 from halocline.oawrs.maps.geometry import Pose, towards
 from halocline.oawrs.settings import EchoSettings
+from halocline.oawrs.simulation import survey_scene
 from halocline.oawrs.simulation.scenes import (
     SceneSettings,
     Truth,
@@ -44,6 +45,8 @@ def simulate(
 ) -> ArrayRecording:
     """A recording with its `truth`. Each active ping is made when it is first read."""
     settings = settings or SceneSettings()
+    if settings.scene == "survey":
+        return simulate_survey(settings)
     start_s, duration_s = _START_AND_LENGTH_S.get(
         settings.scene, (0.0, 5.0 if settings.from_paper else 12.0)
     )
@@ -53,8 +56,7 @@ def simulate(
     if (length + settings.pulse_s * settings.sample_rate_hz) * settings.elements >= _MOST_VALUES:
         raise InputError(f"A ping may hold {_MOST_VALUES:,} values at most. Make it shorter.")
     rng = np.random.default_rng(settings.seed)
-    gains = 10 ** (rng.normal(0, settings.channel_error_db, settings.elements) / 20)
-    gains[rng.choice(settings.elements, settings.dead_channels, replace=False)] = 0
+    gains = _channel_gains(settings, settings.elements, rng)
     setup = ArraySetup(
         sample_rate_hz=settings.sample_rate_hz,
         element_spacing_m=settings.element_spacing_m,
@@ -78,16 +80,44 @@ def simulate(
         start_s=start_s + baseline_m / SOUND_SPEED_MPS,
     ).updated({name: values[0] for name, values in navigation.items()})
     blank = ArrayRecording(samples=np.empty((0, 0, 0)), setup=setup, navigation=navigation, **about)
-    poses = [pose_at(blank, ping) for ping in range(settings.pings)]
+    poses = [pose_at(blank, ping) for ping in range(settings.ping_count)]
     band = matched_band(setup, EchoSettings(), baseband=False)
     truth = _truth(settings, setup, band, length, poses[0], rng)
     return replace(blank, samples=_Pings(settings, setup, length, poses, truth, gains), truth=truth)
 
 
+def simulate_survey(settings: SceneSettings, **sea: Any) -> ArrayRecording:
+    """`sea` may give the `water_depth_m` or the `speed_profile`, as functions of place."""
+    rng, navigation = (
+        np.random.default_rng(settings.seed),
+        survey_scene.navigation(settings.ping_count, _FIRST_AXIS_DEG),
+    )
+    setup = survey_scene.SETUP.updated(_POSITION_DEG | {n: v[0] for n, v in navigation.items()})
+    blank = ArrayRecording(
+        name="Simulated survey",
+        simulation=settings.values(),
+        samples=np.empty((0, 0, 0)),
+        setup=setup,
+        navigation=navigation,
+        full_scale_db=survey_scene.FULL_SCALE_DB,
+    )
+    poses = [pose_at(blank, ping) for ping in range(settings.ping_count)]
+    truth = survey_scene.survey_truth(poses, settings.snr_db, settings.noise_db, rng, sea)
+    gains = _channel_gains(settings, survey_scene.ELEMENTS, rng)
+    length = round(survey_scene.DURATION_S * setup.sample_rate_hz)
+    return replace(blank, samples=_Pings(settings, setup, length, poses, truth, gains), truth=truth)
+
+
+def _channel_gains(settings: SceneSettings, elements: int, rng: np.random.Generator) -> Float64s:
+    gains = 10 ** (rng.normal(0, settings.channel_error_db, elements) / 20)
+    gains[rng.choice(elements, min(settings.dead_channels, elements - 2), replace=False)] = 0
+    return gains
+
+
 def _navigation(settings: SceneSettings) -> dict[str, Float64s]:
     """A tow past a moored source. The paper's scenes hold still, with the source at the array."""
     moving = not settings.from_paper
-    axis_deg = (_FIRST_AXIS_DEG + moving * settings.turn_deg * np.arange(settings.pings)) % 360
+    axis_deg = (_FIRST_AXIS_DEG + moving * settings.turn_deg * np.arange(settings.ping_count)) % 360
     steps_m = moving * settings.speed_mps * _PING_INTERVAL_S * np.array(towards(axis_deg))
     east_m, north_m = np.cumsum(steps_m, axis=1) - steps_m
     source_east, source_north = towards(_FIRST_AXIS_DEG + 205)
@@ -140,7 +170,7 @@ class _Pings:
         truth: Truth,
         gains: Float64s,
     ) -> None:
-        self.shape = (len(poses), length, settings.elements)
+        self.shape = (len(poses), length, len(gains))
         self._lock = Lock()
         self._ping = lru_cache(maxsize=1)(
             lambda ping: _record(setup, length, poses[ping], truth, gains, (settings.seed, ping))

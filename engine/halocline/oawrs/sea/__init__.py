@@ -1,0 +1,1 @@
+"""The waveguide: its depth, sound speed and seabed, and how sound travels through it."""

@@ -1,0 +1,164 @@
+"""The survey job: from a run of pings to one map, with its shoals and point targets."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from halocline.array_types import Float32s
+from halocline.errors import InputError
+from halocline.io.recordings import ArrayRecording
+from halocline.oawrs.array.navigation import origin_deg, pose_at
+from halocline.oawrs.beamforming.beams import Beams
+from halocline.oawrs.beamforming.forming import ArraySource, chosen_pings
+from halocline.oawrs.maps.earth import to_earth
+from halocline.oawrs.sea.bathymetry import water_depth_m
+from halocline.oawrs.sea.grid import MapGrid
+from halocline.oawrs.sea.paths import Sea, missing_values, possible_seas
+from halocline.oawrs.settings import Recipe
+from halocline.oawrs.survey.hearing import Hearing
+from halocline.oawrs.survey.listing import Lister
+from halocline.oawrs.survey.patches import MOST_PATCHES, find_patches, seabed, weigh
+from halocline.oawrs.survey.sides import Mirrors
+from halocline.oawrs.survey.solving import solve
+from halocline.oawrs.survey.survey_map import Survey, SurveyMap, SurveyMark
+from halocline.progress import Progress, portion, silent
+
+MOST_CELLS = 4_000_000
+_LOSS_RADIALS, _LOSS_DEPTHS = 8, 60
+
+
+def is_survey(source: ArraySource, recipe: Recipe, beams: Beams) -> bool:
+    """Whether these beams call for a survey map."""
+    if not (beams.active and isinstance(source, ArrayRecording)):
+        return False
+    if recipe.survey.survey is not None:
+        return recipe.survey.survey
+    knows_loss = recipe.sea.loss_table or not missing_values(source.setup, recipe.sea)
+    asked = recipe.survey.target_strength_db is not None
+    return bool(len(beams.frames) > 1 or knows_loss or asked)
+
+
+def survey(
+    recording: ArrayRecording, recipe: Recipe, beams: Beams, progress: Progress = silent
+) -> Survey:
+    """Invert the pings behind `beams` together."""
+    pings, hearing = chosen_pings(recording, recipe), Hearing(recording, recipe)
+    poses = [pose_at(recording, ping) for ping in pings]
+    reach_m = hearing.furthest_m + max(pose.baseline_m for pose in poses) / 2
+    centres = np.array([complex(pose.east_m, pose.north_m) for pose in poses])
+    grid = MapGrid.around(centres, reach_m, hearing.cell_m)
+    if grid.shape[0] * grid.shape[1] > MOST_CELLS:
+        raise InputError(
+            f"Survey cells of {grid.cell_m:g} m make a map of over {MOST_CELLS:,} of them. Choose "
+            "larger cells, or fewer pings or ranges."
+        )
+    depth_m = _bathymetry(recording, recipe.sea.bathymetry, grid)
+    seas = possible_seas(recording.setup, recipe.sea, hearing.band.centre_hz, grid, depth_m)
+    sea = seas[0]
+    calibrated = sea.is_known and not hearing.missing_levels
+    apertures = [echoes.aperture for frame in beams.frames for echoes in frame.echoes]
+    heard_pings = hearing.hear_all(pings, apertures, portion(progress, 0, 0.2))
+    steps = np.linspace(0.2, 0.9, len(seas) + 1)
+    solutions = (
+        solve(heard_pings, each, grid, reach_m, portion(progress, *steps[index : index + 2]))
+        for index, each in enumerate(seas)
+    )
+    solution = min(solutions, key=lambda each: each.misfit)
+    strength, (heard, noisy) = solution.strength, solution.coverage()
+
+    contrast, unknown = 10 ** (recipe.survey.shoal_contrast_db / 10), np.zeros(grid.shape, bool)
+    beam_m = np.abs(grid.places - centres.mean()) / heard_pings[0].response.wavelengths_long
+    patches_of = partial(
+        find_patches, heard=heard, contrast=contrast, beam_cells=beam_m / grid.cell_m
+    )
+    if not solution.tells_sides:
+        mirrors = Mirrors.of(heard_pings, grid)
+        unknown = mirrors.unknown(beam_m, patches_of(strength))
+        strength = mirrors.evened(strength, unknown)
+    patches = [p for p in patches_of(strength) if noisy[p.core].mean() < 0.5]
+    notices = _notices(recording, recipe, hearing, sea, len(patches))
+    patches = patches[:MOST_PATCHES]
+    supports = weigh(patches, strength, solution.models, portion(progress, 0.92, 1))
+    floor = seabed(strength, heard)
+    scale = float(solution.unit if calibrated else 1 / np.median(floor[heard]))
+    lister = Lister(
+        grid=grid,
+        pose=poses[0],
+        ping=pings[0] + 1,
+        origin_deg=origin_deg(recording),
+        side_unknown=unknown,
+        calibrated=calibrated,
+        survey=recipe.survey,
+        sea=recipe.sea,
+    )
+    believed = [
+        (
+            replace(patch, excess=patch.excess * scale, surroundings=patch.surroundings * scale),
+            support,
+        )
+        for patch, support in zip(patches, supports, strict=True)
+        if lister.believes(support)
+    ]
+    numbers = count(1)
+    shoals = tuple(lister.shoal(next(numbers), *each) for each in believed if not each[0].is_point)
+    targets = tuple(lister.target(next(numbers), *each) for each in believed if each[0].is_point)
+    marks = SurveyMark.SIDE_UNKNOWN * unknown | SurveyMark.NOISE * noisy
+    solved = SurveyMap(
+        first_east_m=grid.first.real,
+        first_north_m=grid.first.imag,
+        cell_m=grid.cell_m,
+        strength_db=np.where(heard, 10 * np.log10(strength * scale), np.nan),
+        seabed_db=10 * np.log10(floor * scale),
+        marks=(marks * heard).astype(np.uint8),
+        calibrated=calibrated,
+        depth_m=depth_m,
+    )
+    if sea.is_known:
+        source = complex(poses[0].source_east_m, poses[0].source_north_m)
+        range_m, depths_m, loss_db = sea.loss_from_source(
+            source, reach_m, _LOSS_RADIALS, _LOSS_DEPTHS
+        )
+        solved = replace(solved, loss_db=loss_db, loss_range_m=range_m, loss_depth_m=depths_m)
+    return Survey(map=solved, shoals=shoals, targets=targets, notices=notices)
+
+
+def _bathymetry(recording: ArrayRecording, path: str, grid: MapGrid) -> Float32s | None:
+    from scipy.ndimage import zoom
+
+    if not path:
+        return None
+    if (origin := origin_deg(recording)) is None:
+        raise InputError(
+            "Bathymetry needs the array's position. Give its latitude and longitude, or a "
+            "navigation log."
+        )
+    # The projection is smooth, so a few exact points place all the others.
+    north_m, east_m = (np.linspace(axis[0], axis[-1], 17) for axis in (grid.north_m, grid.east_m))
+    exact = np.array([[to_earth(origin, east, north) for east in east_m] for north in north_m])
+    exact[..., 1] = (exact[..., 1] - origin[1] + 180) % 360 - 180 + origin[1]
+    latitude_deg, longitude_deg = (
+        zoom(exact[..., which], np.divide(grid.shape, 17), order=1, mode="nearest")
+        for which in (0, 1)
+    )
+    return water_depth_m(Path(path), latitude_deg, longitude_deg).astype(np.float32)
+
+
+def _notices(
+    recording: ArrayRecording, recipe: Recipe, hearing: Hearing, sea: Sea, patches: int
+) -> tuple[str, ...]:
+    needed = hearing.missing_levels + (
+        [] if sea.is_known else missing_values(recording.setup, recipe.sea)
+    )
+    notices = []
+    if needed:
+        notices.append(f"The survey map is relative. To count fish, give {'; '.join(needed)}.")
+    if not hearing.noise_bands:
+        notices.append(
+            "No band beside the pulse is recorded, so the quietest ranges count as noise."
+        )
+    if patches > MOST_PATCHES:
+        notices.append(f"Only the strongest {MOST_PATCHES} of {patches} patches are listed.")
+    return tuple(notices)

@@ -1,0 +1,120 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from halocline import InputError, oawrs
+from halocline.oawrs.sea.grid import MapGrid
+from halocline.oawrs.sea.paths import possible_seas
+from halocline.oawrs.simulation.survey_scene import FISH_STRENGTH_DB
+from halocline.oawrs.survey.hearing import Hearing
+from halocline.oawrs.survey.patterns import Patterns
+from halocline.oawrs.survey.ping_model import model_ping
+from halocline.oawrs.survey.survey_map import SurveyMark
+from halocline.oawrs.survey.surveying import survey
+
+COARSE = {"survey_cell_m": 80, "beams": 32, "target_strength_db": FISH_STRENGTH_DB}
+NO_DOUBT = {"loss_doubt_db": 0, "target_strength_doubt_db": 0}
+
+
+@pytest.fixture(scope="module")
+def tow():
+    made = oawrs.simulate(oawrs.SceneSettings(scene="survey", seed=5, noise_db=5, pings=7))
+    return replace(made, samples=made.samples[:])
+
+
+def surveyed(recording, **settings):
+    recipe = oawrs.Recipe().updated({"pings_averaged": 7, **COARSE, **settings})
+    return survey(recording, recipe, oawrs.form_beams(recording, recipe))
+
+
+@pytest.fixture(scope="module")
+def found(tow):
+    return surveyed(tow, **NO_DOUBT)
+
+
+def places(items):
+    return np.array([complex(item.east_m, item.north_m) for item in items])
+
+
+def true_places(recording, kind):
+    return recording.truth[f"{kind}_east_m"] + 1j * recording.truth[f"{kind}_north_m"]
+
+
+def test_each_shoal_is_listed_once_on_its_own_side_with_its_fish(tow, found):
+    misses_m = abs(true_places(tow, "shoal")[:, None] - places(found.shoals))
+    assert len(found.shoals) == 4
+    assert misses_m.min(axis=1).max() < 150
+    for fish, nearest in zip(tow.truth["shoal_fish"], misses_m.argmin(axis=1), strict=True):
+        shoal = found.shoals[nearest]
+        assert shoal.side_known
+        assert shoal.fish_low < fish < shoal.fish_high < 2.5 * shoal.fish_low
+        assert shoal.fish_per_m2 * shoal.area_m2 == pytest.approx(shoal.fish)
+
+
+def test_point_targets_are_listed_apart_with_their_target_strength(tow, found):
+    misses_m = abs(true_places(tow, "target")[:, None] - places(found.targets))
+    assert misses_m.shape == (3, 3)
+    assert misses_m.min(axis=1).max() < 120
+    levels_db = [found.targets[nearest].level_db for nearest in misses_m.argmin(axis=1)]
+    assert levels_db == pytest.approx(tow.truth["target_strength_db"], abs=2.5)
+
+
+def test_the_seabed_reads_its_scattering_strength_until_noise_hides_it(tow, found):
+    solved = found.map
+    distance_m = abs(
+        solved.grid.places
+        - complex(*(tow.navigation[f"array_{n}_m"][3] for n in ("east", "north")))
+    )
+    near, far = abs(distance_m - 2000) < 400, abs(distance_m - 6500) < 200
+    assert np.nanmedian(solved.strength_db[near]) == pytest.approx(tow.truth["seabed_db"], abs=0.7)
+    noisy = solved.marks & SurveyMark.NOISE > 0
+    assert noisy[near].mean() < 0.05
+    assert noisy[far].mean() > 0.3
+
+
+def test_on_one_heading_no_side_is_claimed(tow):
+    level = surveyed(tow, pings_averaged=3)
+    assert (level.map.marks & SurveyMark.SIDE_UNKNOWN > 0)[
+        np.isfinite(level.map.strength_db)
+    ].mean() > 0.9
+    assert len(level.shoals) > 4
+    assert not any(item.side_known for item in (*level.shoals, *level.targets))
+    assert {shoal.fish_low for shoal in level.shoals} == {0}
+
+
+def test_without_levels_or_a_sea_sides_are_still_told_and_nothing_is_counted(tow):
+    bare = replace(tow, full_scale_db=None, setup=replace(tow.setup, water_depth_m=None))
+    relative = surveyed(bare, survey_cell_m=110)
+    misses_m = abs(true_places(tow, "shoal")[:, None] - places(relative.shoals))
+    assert misses_m.min(axis=0).max() < 300
+    assert len(relative.shoals) >= 3
+    assert {shoal.fish for shoal in relative.shoals} == {None}
+    assert np.nanmedian(relative.map.strength_db) == pytest.approx(0, abs=1)
+    assert "the full scale; the water's depth" in relative.notices[0]
+
+
+def test_spreading_is_the_adjoint_of_predicting(tow):
+    recipe = oawrs.Recipe().updated(COARSE)
+    (frame,) = oawrs.form_beams(tow, recipe).frames
+    (ping,) = Hearing(tow, recipe).hear_all(range(1), [frame.echoes[0].aperture], lambda _: None)
+    grid = MapGrid.around(np.zeros(1, complex), 8500, 80)
+    (sea,) = possible_seas(tow.setup, recipe.sea, 415, grid, None)
+    model = model_ping(ping, Patterns(ping, 400), sea.paths(ping.pose, 8500), grid)
+    rng = np.random.default_rng(0)
+    strength, beams = (
+        rng.random(grid.shape, "f4").ravel() ** 8,
+        rng.random(model.heard.shape, "f4") ** 8,
+    )
+    assert np.vdot(model.predict(strength), beams) == pytest.approx(
+        strength @ model.spread(beams), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [({"survey_cell_m": 1}, "larger cells"), ({"range_m": (0, 900)}, "nothing to survey")],
+)
+def test_what_cannot_be_surveyed_is_refused(tow, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        surveyed(tow, pings_averaged=1, **settings)
