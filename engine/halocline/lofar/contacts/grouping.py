@@ -71,7 +71,7 @@ def _passages(voices: Sequence[Voice], progress: Progress) -> list[Group]:
         }
         odds[seed] = own
         won = [v for v in odds if odds[v] > claims.get(v, (_JOINS_PASSAGE, 0))[0]]
-        if _passes(approach, won):
+        if _passes(approach := fitted(won, approach), won):
             claims |= {voice: (odds[voice], len(found)) for voice in won}
             found.append(approach)
     groups = []
@@ -83,8 +83,8 @@ def _passages(voices: Sequence[Voice], progress: Progress) -> list[Group]:
 
 def _passes(approach: Approach, voices: Sequence[Voice]) -> bool:
     """An engine that slows down bends its lines as Doppler does, but its level has no hump."""
-    rises_and_falls = sum(map(approach.level_log_odds, voices)) >= 0
-    return approach.log_odds > _PASSES and rises_and_falls
+    odds = approach.log_odds, sum(map(approach.level_log_odds, voices))
+    return min(odds) >= 0 and sum(odds) > _PASSES
 
 
 def _together(voice: Voice, leader: Voice) -> float:

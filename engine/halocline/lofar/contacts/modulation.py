@@ -23,7 +23,7 @@ _MOST_HARMONICS = 21
 _PEAK_SIGMAS = 4.5  # noise alone rarely passes this in any of a few hundred bins
 _BLADE_MARGIN_DB = 2.0
 _PEAK_SD_BINS = 0.2
-_PULSE_SAMPLES, _PULSE_CONTRAST = 2**15, 4.0
+_PULSE_SAMPLES, _PULSE_CONTRAST, _LONGEST_PAUSE_S = 2**15, 4.0, 8.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,35 +136,46 @@ def demon(
     if not np.isfinite(spectrum_db).all():
         raise InputError("There is no sound in this span. Choose another for DEMON.")
     spectrum_db -= median_filter(spectrum_db, 41, mode="mirror")
-    comb = find_propeller(picture.frequencies_hz, spectrum_db)
-    pulsed = comb is not None and _is_pulse_train(envelope, smoother.rate_hz, comb.shaft_hz)
+    pulses_hz = _pulse_rate_hz(envelope, smoother.rate_hz, settings.highest_rate_hz)
     return Demon(
         picture=picture,
         start_s=start_s,
         cavitation_band_hz=band_hz,
         rates_hz=picture.frequencies_hz,
         spectrum_db=spectrum_db,
-        propeller=None if pulsed else comb,
-        pulses_hz=comb.shaft_hz if comb and pulsed else None,
+        propeller=None if pulses_hz else find_propeller(picture.frequencies_hz, spectrum_db),
+        pulses_hz=pulses_hz,
     )
 
 
-def _is_pulse_train(envelope: NDArray[np.inexact], rate_hz: float, comb_hz: float) -> bool:
+def _pulse_rate_hz(
+    envelope: NDArray[np.inexact], rate_hz: float, highest_hz: float
+) -> float | None:
     """Blades swell and ebb through much of a turn, while a ping is over in a moment.
 
-    The envelope's likeness to itself one period later is a narrow spike for pulses alone, so it is
-    gone a few samples to either side.
+    So the likeness of a propeller's envelope to its own past swings as far down as up, while that
+    of pulses lies flat but for a spike at each period.
     """
-    from scipy.ndimage import uniform_filter1d
+    from scipy.ndimage import maximum_filter1d, uniform_filter1d
     from scipy.signal import correlate
 
-    period = rate_hz / comb_hz
     beats = without_offset(envelope[:_PULSE_SAMPLES]).astype(float)
-    beats -= uniform_filter1d(beats, 2 * round(period) + 1)
-    later = correlate(beats, beats)[len(beats) - 1 :]
-    one_period = later[round(period / 2) : round(1.5 * period) + 1]
-    # A swell is as often below its mean as above, but between pulses there is only the sea.
-    return bool(one_period.max() > _PULSE_CONTRAST * -np.percentile(one_period, 10))
+    shortest, longest = (
+        round(rate_hz / highest_hz),
+        min(round(_LONGEST_PAUSE_S * rate_hz), len(beats) // 5),
+    )
+    if longest <= shortest:
+        return None
+    beats -= uniform_filter1d(beats, longest)
+    likeness = correlate(beats, beats)[len(beats) - 1 :]
+    lags = np.arange(shortest, longest)
+    # Two snaps of a shrimp make one spike by chance, but no second one at twice the lag.
+    repeated = np.minimum(likeness[lags], maximum_filter1d(likeness, 3)[2 * lags])
+    if repeated.max() <= _PULSE_CONTRAST * abs(np.percentile(likeness[lags], 10)):
+        return None
+    first = lags[np.argmax(repeated > 0.5 * repeated.max())]
+    around = np.arange(first - 1, first + 3)
+    return rate_hz / float(np.average(around, weights=likeness[around].clip(0)))
 
 
 def _cavitation_band(settings: DemonSettings, rate_hz: float) -> Span:
