@@ -37,6 +37,8 @@ JOB = Job(
     run=find_lines,
 )
 SIMULATOR = Simulator(
-    settings=lofar.SceneSettings, run=lambda settings, progress: lofar.simulate(settings), opening={"scene": "passage", "alpha": 1.9, "duration_s": 300.0}
+    settings=lofar.SceneSettings,
+    run=lambda settings, progress: lofar.simulate(settings),
+    opening={"scene": "passage", "alpha": 1.9, "duration_s": 300.0},
 )
 TRAININGS = {"drnet": Training(settings=DRNetSettings, task=drnet_task)}

@@ -12,6 +12,7 @@ import soundfile
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtWidgets import QLineEdit
 
+from halocline import lofar
 from halocline_app.cli.main import main
 from halocline_app.lofar.display import pictures
 from halocline_app.lofar.display.pictures import View
@@ -312,6 +313,7 @@ def test_clipping_silence_and_a_bad_resolution_are_said_plainly(
 
 def test_the_simulated_scene_is_scored_against_its_truth(window, settle):
     window.workspace.show_tab("lofar")
+    window.workspace.slot.scene.set(lofar.SceneSettings(duration_s=128))
     settle(window)
     tab = window.workspace.tab
     assert tab.model.searcher.findings.value.score.mean_iou > 0.75

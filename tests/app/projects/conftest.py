@@ -60,7 +60,7 @@ class Analyst:
 
     @property
     def annotations(self):
-        return self.tab.model.notebook.annotations.value
+        return self.tab.model.notebook.annotations
 
     @property
     def labels(self):

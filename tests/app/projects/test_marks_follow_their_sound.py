@@ -50,7 +50,7 @@ def test_a_box_keeps_its_time_when_an_earlier_file_comes_or_the_first_goes(
 def test_a_file_has_the_same_marks_alone_and_in_its_folder(analyst, site):
     user = analyst().open(site).box("in folder", 30).open(site / "r_20240101_010020.wav")
     assert [(a.label, a.start_s) for a in user.annotations] == [("in folder", 10)]
-    user.tab.model.notebook.label(user.annotations, "renamed")
+    user.tab.model.editor.label(user.tab.model.listing.rows.value, "renamed")
     user.box("alone", 3).open(site)
     assert utc_of_marks(user) == {"renamed": "01:00:30", "alone": "01:00:23"}
 

@@ -30,8 +30,8 @@ def test_two_windows_on_one_project_keep_the_work_of_both(analyst, project, expo
     first, second = analyst().open(project), analyst().open(project)
     for user, name in ((first, "first"), (second, "second")):
         one, two, three = user.annotations
-        user.tab.model.notebook.label([one], f"one by {name}")
-        user.tab.model.notebook.remove([two if user is first else three])
+        user.tab.model.editor.label([user.tab.model.listing.by_id[one.id]], f"one by {name}")
+        user.tab.model.notebook.edit("Delete", (), [two if user is first else three])
         user.box(name, 12 if user is first else 15)
     first.change("calibration", gain_db=6).save()
     second.save()
