@@ -1,5 +1,6 @@
 """Ocean acoustic waveguide remote sensing: images from a line array, and their deconvolution."""
 
+from halocline.oawrs.array.towing import towed
 from halocline.oawrs.beamforming.beam_sound import extract_beam
 from halocline.oawrs.beamforming.beams import Beams
 from halocline.oawrs.beamforming.forming import form_beams
@@ -28,6 +29,7 @@ __all__ = [
     "form_beams",
     "image",
     "simulate",
+    "towed",
     "write_geotiff",
     "write_hdf5",
 ]

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from halocline.io.origin import Origin
 from halocline.io.recordings import ArrayRecording
+from halocline.oawrs.array.navigation import track_of_pings
+from halocline.oawrs.array.towing import Tow, towed
+from halocline.oawrs.array.track import TowTrack
 from halocline.oawrs.beamforming.beams import Beams, Image
 from halocline.oawrs.beamforming.forming import ArraySource, form_beams
 from halocline.oawrs.contacts.contact import Contact
@@ -53,7 +56,9 @@ def image(
     True
     """
     recipe = (recipe or Recipe()).updated(settings)
-    beams = form_beams(source, recipe, portion(progress, 0, 0.2))
+    if isinstance(source, ArrayRecording):
+        source = towed(source, recipe, portion(progress, 0, 0.05))
+    beams = form_beams(source, recipe, portion(progress, 0.05, 0.2))
     deconvolved = sharpening.deconvolve_beams(beams, recipe.method, portion(progress, 0.2, 0.9))
     images = {"cbf": beams.cbf, "deconvolved": deconvolved}
     levels = LevelScale.of(source, beams, recipe.level)
@@ -102,7 +107,7 @@ def gathered(
         level_unit=levels.unit,
         origin_deg=beams.origin_deg,
         start_time=source.start_time if isinstance(source, ArrayRecording) else None,
-        notices=beams.notices,
+        notices=notices_of(source, beams),
         recipe=recipe,
         beams=beams,
         levels=levels,
@@ -110,8 +115,20 @@ def gathered(
         map=maps,
         images=images,
         marks=marks,
+        track=track_of(source),
         source=source,
     )
+
+
+def notices_of(source: ArraySource, beams: Beams) -> tuple[str, ...]:
+    remarks = source.remarks if isinstance(source, Tow) else ()
+    return tuple(dict.fromkeys([*remarks, *beams.notices]))
+
+
+def track_of(source: ArraySource) -> TowTrack | None:
+    if isinstance(source, Tow) and source.track is not None:
+        return source.track
+    return track_of_pings(source) if isinstance(source, ArrayRecording) else None
 
 
 def recorded_settings(source: ArraySource, recipe: Recipe) -> tuple[Settings, ...]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from halocline.oawrs import deconvolution
+from halocline.oawrs.array.tow_settings import TowSettings
 from halocline.oawrs.sea.settings import SeaSettings
 from halocline.oawrs.survey.settings import SurveySettings
 from halocline.settings import Settings, refuse_unknown, setting
@@ -269,6 +270,7 @@ class LevelSettings(Settings, key="level"):
 class Recipe:
     """Every choice between a recording and its images."""
 
+    tow: TowSettings = field(default_factory=TowSettings)
     pings: PingSettings = field(default_factory=PingSettings)
     channels: ChannelSettings = field(default_factory=ChannelSettings)
     echo: EchoSettings = field(default_factory=EchoSettings)

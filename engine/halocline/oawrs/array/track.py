@@ -20,5 +20,7 @@ class TowTrack:
     source_north_m: Float64s
 
     def axis_at_deg(self, time_s: ArrayLike) -> Float64s:
-        unwrapped_deg = np.unwrap(self.axis_deg, period=360)
+        """NaN where the log has no fix."""
+        known, unwrapped_deg = np.isfinite(self.axis_deg), self.axis_deg.copy()
+        unwrapped_deg[known] = np.unwrap(self.axis_deg[known], period=360)
         return np.asarray(np.interp(np.asarray(time_s, float), self.time_s, unwrapped_deg) % 360)

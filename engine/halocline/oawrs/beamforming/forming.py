@@ -10,6 +10,7 @@ from halocline.io.recordings import ArrayRecording, BeamformedImage
 from halocline.oawrs.array.aperture import Aperture
 from halocline.oawrs.array.channels import place_channels
 from halocline.oawrs.array.navigation import origin_deg
+from halocline.oawrs.array.towing import towed
 from halocline.oawrs.beamforming.active import read_echoes
 from halocline.oawrs.beamforming.bands import matched_band
 from halocline.oawrs.beamforming.beamformed import beams_of_image
@@ -90,6 +91,7 @@ def form_beams(source: ArraySource, recipe: Recipe, progress: Progress = silent)
     """
     if isinstance(source, BeamformedImage):
         return beams_of_image(source, recipe.pattern)
+    source = towed(source, recipe)
     pings = chosen_pings(source, recipe)
     form = _image_pings if is_active(source, recipe) else _listen_to_pings
     beams = form(source, recipe, pings, progress)

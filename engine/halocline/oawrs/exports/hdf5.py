@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from halocline.oawrs.result import Result
 
 # The element data behind a frame, which would make the file as large as the recording.
-_NOT_STORED = ("frames", "cbf", "looks", "echoes")
+_NOT_STORED = ("frames", "cbf", "looks", "echoes", "deferred")
 
 
 def write_whole(result: "Result", path: Path) -> None:

@@ -18,13 +18,21 @@ def towards(compass_deg: ArrayLike) -> tuple[Float64s, Float64s]:
 
 @dataclass(frozen=True, kw_only=True)
 class Pose:
-    """The array and the source during one ping, in metres east and north of the map's origin."""
+    """The array and the source as a ping is sent, in metres east and north of the map's origin.
+
+    An array that moves hears each echo from further along its path.
+    """
 
     axis_deg: float = 90.0
     east_m: float = 0.0
     north_m: float = 0.0
     source_east_m: float = 0.0
     source_north_m: float = 0.0
+    east_mps: float = 0.0
+    north_mps: float = 0.0
+    source_east_mps: float = 0.0
+    source_north_mps: float = 0.0
+    sound_speed_mps: float = 1500.0
 
     @property
     def baseline_m(self) -> float:
@@ -34,33 +42,45 @@ class Pose:
         """`side` is 1 on the right, looking along the axis, and -1 on the left."""
         return np.asarray((self.axis_deg + side * (90 - np.asarray(bearing_deg))) % 360)
 
+    def array_m(self, range_m: ArrayLike) -> tuple[Float64s | float, Float64s | float]:
+        """Where the array is when an echo of this range arrives."""
+        if not (self.east_mps or self.north_mps):
+            return self.east_m, self.north_m
+        travel_s = 2 * np.asarray(range_m, float) / self.sound_speed_mps
+        return self.east_m + travel_s * self.east_mps, self.north_m + travel_s * self.north_mps
+
     def distance_m(self, range_m: ArrayLike, bearing_deg: ArrayLike, side: int) -> Float64s:
         """Distance from the array, for `range_m` of half the path; NaN before the direct sound."""
         east, north = towards(self.compass_deg(bearing_deg, side))
-        to_source_m = east * (self.source_east_m - self.east_m)
-        to_source_m += north * (self.source_north_m - self.north_m)
-        path_m = 2 * np.asarray(range_m, float)
-        path_m = np.where(path_m > self.baseline_m, path_m, np.nan)
-        return (path_m**2 - self.baseline_m**2) / (2 * (path_m - to_source_m))
+        east_m, north_m = self.array_m(range_m)
+        east_m, north_m = self.source_east_m - east_m, self.source_north_m - north_m
+        path_m, baseline_m = 2 * np.asarray(range_m, float), np.hypot(east_m, north_m)
+        path_m = np.where(path_m > baseline_m, path_m, np.nan)
+        to_source_m = east * east_m + north * north_m
+        return np.asarray((path_m**2 - baseline_m**2) / (2 * (path_m - to_source_m)))
 
     def to_map(
         self, range_m: ArrayLike, bearing_deg: ArrayLike, side: int
     ) -> tuple[Float64s, Float64s]:
         distance_m = self.distance_m(range_m, bearing_deg, side)
         east, north = towards(self.compass_deg(bearing_deg, side))
-        return self.east_m + distance_m * east, self.north_m + distance_m * north
+        east_m, north_m = self.array_m(range_m)
+        return east_m + distance_m * east, north_m + distance_m * north
 
     def to_polar(
         self, east_m: ArrayLike, north_m: ArrayLike
     ) -> tuple[Float64s, Float64s, Float64s]:
         """Range (half the path), bearing and side of map positions, which broadcast together."""
-        east, north = np.subtract(east_m, self.east_m), np.subtract(north_m, self.north_m)
+        outward = np.subtract(east_m, self.source_east_m) ** 2
+        outward_m = np.sqrt(outward + np.subtract(north_m, self.source_north_m) ** 2)
+        range_m = np.zeros(())
+        for _ in range(2 if self.east_mps or self.north_mps else 1):
+            array_east_m, array_north_m = self.array_m(range_m)
+            east, north = np.subtract(east_m, array_east_m), np.subtract(north_m, array_north_m)
+            range_m = (outward_m + np.sqrt(east**2 + north**2)) / 2
         axis_east, axis_north = towards(self.axis_deg)
         along = east * axis_east + north * axis_north
         right = east * axis_north - north * axis_east
-        outward = np.subtract(east_m, self.source_east_m) ** 2
-        outward = outward + np.subtract(north_m, self.source_north_m) ** 2
-        range_m = (np.sqrt(outward) + np.sqrt(east**2 + north**2)) / 2
         return range_m, np.degrees(np.arctan2(along, np.abs(right))), np.where(right < 0, -1.0, 1.0)
 
 

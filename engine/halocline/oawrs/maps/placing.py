@@ -20,7 +20,7 @@ class Placing:
     @classmethod
     def of(cls, beams: Beams, side: str = "both", pose: Pose | None = None) -> Self:
         """By default, as seen from the first ping."""
-        first_deg = float(beams.bearing_edges_deg[0]) if np.ptp(beams.bearing_deg) > 270 else None
+        first_deg = float(beams.bearing_edges_deg[0]) if beams.full_circle else None
         return cls(pose=pose or beams.frames[0].pose, side=side, circle_from_deg=first_deg)
 
     @property
