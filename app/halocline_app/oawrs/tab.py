@@ -1,7 +1,6 @@
 """Lays the tab out, and connects its controls to the model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -76,14 +75,6 @@ class OawrsTab(Tab):
 
     def refresh(self) -> None:
         self.model.refresh()
-
-    def work(self) -> dict[str, Any]:
-        drawn = self.model.shapes.value
-        return {"shapes": [asdict(shape) for shape in drawn]} if drawn else {}
-
-    def restore_work(self, work: Mapping[str, Any]) -> None:
-        drawn = enumerate(work.get("shapes", []))
-        self.restore_marks([Mark(id=one.get("id", str(n)), values=one) for n, one in drawn])
 
     def marks(self) -> Sequence[Mark]:
         measured = {reading.shape.id: reading.record for reading in self.model.readings.value}

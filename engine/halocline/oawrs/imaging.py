@@ -15,6 +15,7 @@ from halocline.oawrs.array.track import TowTrack
 from halocline.oawrs.beamforming.beams import Beams, Image
 from halocline.oawrs.beamforming.forming import ArraySource, form_beams
 from halocline.oawrs.contacts.contact import Contact
+from halocline.oawrs.contacts.listing import list_contacts
 from halocline.oawrs.deconvolution import sharpening
 from halocline.oawrs.maps.charting import MapChart, chart
 from halocline.oawrs.maps.levels import LevelScale
@@ -59,13 +60,13 @@ def image(
     if isinstance(source, ArrayRecording):
         source = towed(source, recipe, portion(progress, 0, 0.05))
     beams = form_beams(source, recipe, portion(progress, 0.05, 0.2))
-    deconvolved = sharpening.deconvolve_beams(beams, recipe.method, portion(progress, 0.2, 0.9))
-    images = {"cbf": beams.cbf, "deconvolved": deconvolved}
     levels = LevelScale.of(source, beams, recipe.level)
+    contacts = list_contacts(beams, levels, recipe, track_of(source), portion(progress, 0.2, 0.25))
+    sharp = sharpening.sharpen(beams, recipe.method, portion(progress, 0.25, 0.9))
+    images = {"cbf": beams.cbf, "deconvolved": sharp.images}
     maps = charted(beams, levels, images, recipe, portion(progress, 0.9, 1))
-    marks = [sharpening.marks(beams, recipe.method, one) for one in deconvolved]
     polar = {name: polar_db(beams, levels, frames) for name, frames in images.items()}
-    return gathered(source, recipe, beams, images, polar, maps, marks, ())
+    return gathered(source, recipe, beams, images, polar, maps, sharp.marks, contacts)
 
 
 def charted(

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from halocline.oawrs import deconvolution
 from halocline.oawrs.array.tow_settings import TowSettings
+from halocline.oawrs.contacts.contact_settings import ContactSettings
 from halocline.oawrs.sea.settings import SeaSettings
 from halocline.oawrs.survey.settings import SurveySettings
 from halocline.settings import Settings, refuse_unknown, setting
@@ -282,6 +283,7 @@ class Recipe:
     map: MapSettings = field(default_factory=MapSettings)
     sea: SeaSettings = field(default_factory=SeaSettings)
     survey: SurveySettings = field(default_factory=SurveySettings)
+    contacts: ContactSettings = field(default_factory=ContactSettings)
 
     @property
     def groups(self) -> tuple[Settings, ...]:

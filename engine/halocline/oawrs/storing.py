@@ -28,7 +28,7 @@ from halocline.settings import Settings
 
 
 def read_result(path: Path, stored: Mapping[str, Any], origin: Origin) -> Findings:
-    with naming(path, KeyError, TypeError, IndexError):
+    with naming(path, KeyError, TypeError, IndexError, json.JSONDecodeError):
         if not h5py.is_hdf5(path):
             return Findings(
                 origin=origin, settings=_settings(stored["settings"]), **_findings(stored)

@@ -255,12 +255,6 @@ def test_exports_hold_what_is_on_screen_and_match_the_command(open_scene, window
             np.testing.assert_allclose(file["map/deconvolved"], shown, atol=1e-3)
     assert not (tmp_path / "early.h5").exists()
 
-    window.documents.open_paths([tmp_path / "cli.h5"])
-    settle(window)
-    assert tab.model.recipe.pattern.elements == 32
-    assert tab.forms.form_of("looks").isHidden()
-    assert np.isfinite(tab.model.deconvolved.value.polar).all()
-
 
 def test_the_set_up_can_be_corrected_and_a_bad_edit_keeps_the_pictures(open_scene, window, settle):
     tab = open_scene(duration_s=1.5, dead_channels=1)

@@ -1,10 +1,12 @@
 """A tow worked out in the time domain, with the array moving while it listens."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 
 import numpy as np
 import pytest
+import soundfile
 from geographiclib.geodesic import Geodesic
 
 from halocline import InputError, oawrs
@@ -199,3 +201,22 @@ def test_a_log_of_another_day_is_refused_with_both_spans(log):
     recipe = oawrs.Recipe().updated({"navigation": log, "start_utc": "2024-05-20 10:00"})
     with pytest.raises(InputError, match=r"covers 2024-05-17 23:56:20 .* 2024-05-20 10:00:00"):
         oawrs.towed(recording_of(np.zeros((2000, 4))), recipe)
+
+
+def test_wav_files_and_a_log_put_targets_within_a_range_cell(log, tmp_path):
+    from halocline_app.cli.main import main
+
+    (folder := tmp_path / "tow").mkdir()
+    for index, part in enumerate(np.split(heard(0), 4)):  # pings straddle the joins
+        name = f"array_{START + timedelta(seconds=6 * index):%Y%m%dT%H%M%SZ}.wav"
+        soundfile.write(folder / name, part, RATE_HZ, "PCM_24")
+    x_m = (np.arange(ELEMENTS) - (ELEMENTS - 1) / 2) * SPACING_M
+    (tmp_path / "positions.csv").write_text("x,y\n" + "".join(f"{x},0\n" for x in x_m))
+    described = PULSE | {"sound_speed_mps": SPEED_MPS, "positions": tmp_path / "positions.csv"}
+    options = described | {"navigation": log, "method": "cbf", "pixel_m": 200, "pings_averaged": 3}
+    words = [word for name, v in options.items() for word in (f"--{name.replace('_', '-')}", v)]
+    assert not main([str(word) for word in ("image", folder, "-o", tmp_path / "out.json", *words)])
+    listed = json.loads((tmp_path / "out.json").read_text())["contacts"]
+    for ping in (1, 2, 3):
+        assert max(misses_m([c for c in listed if c["ping"] == ping])) < CELL_M
+    assert len({contact["id"] for contact in listed}) <= 3 * len(TARGETS) + 1

@@ -35,6 +35,7 @@ def pose_at(recording: ArrayRecording, ping: int) -> Pose:
         north_mps=_logged(recording, "array_north_mps", ping) or 0.0,
         source_east_mps=_logged(recording, "source_east_mps", ping) or 0.0,
         source_north_mps=_logged(recording, "source_north_mps", ping) or 0.0,
+        turn_deg_per_s=_logged(recording, "turn_deg_per_s", ping) or 0.0,
         sound_speed_mps=recording.setup.sound_speed_mps,
     )
 

@@ -13,6 +13,7 @@ from halocline.oawrs.array.track import TowTrack
 from halocline.oawrs.array.wake import Wake, covers, refuse_elsewhen
 from halocline.oawrs.maps.earth import from_earth, to_earth
 
+_TURNING_S = 10.0  # about as long as echoes take to return
 _TRACK_STEP_S, _MOST_TRACK_POINTS = 1.0, 4000
 
 
@@ -80,12 +81,9 @@ class Voyage:
         source_m = self._source_m(time_s) - array_m
         array_mps = self._array.velocity_mps(time_s)
         source_mps = (self._source_m(time_s + 1) - self._source_m(time_s - 1)) / 2
-        ahead = 1j * np.exp(-1j * np.radians(axis_deg))
-        navigation = {
-            "axis_deg": axis_deg,
-            "speed_mps": (array_mps / ahead).real,
-            "source_speed_mps": (source_mps / ahead).real,
-        }
+        turned_deg = self._axis_deg(time_s + _TURNING_S, offset_deg) - axis_deg
+        turn_deg_per_s = ((turned_deg + 180) % 360 - 180) / _TURNING_S
+        navigation = {"axis_deg": axis_deg, "turn_deg_per_s": turn_deg_per_s}
         vectors = {"array_{}_m": array_m - first_m, "source_{}_m": source_m}
         vectors |= {"array_{}_mps": array_mps, "source_{}_mps": source_mps}
         for name, values in vectors.items():

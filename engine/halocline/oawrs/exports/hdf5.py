@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from halocline.io.writing.output import atomic_path, attributes
+from halocline.io.writing.hdf5_output import new_hdf5
+from halocline.io.writing.output import attributes
 from halocline.oawrs import deconvolution
 from halocline.oawrs.exports.lists import stored_findings
 from halocline.results.loading import HEADER_ATTRIBUTE
@@ -24,9 +25,7 @@ _NOT_STORED = ("frames", "cbf", "looks", "echoes", "deferred")
 
 
 def write_whole(result: "Result", path: Path) -> None:
-    import h5py
-
-    with atomic_path(path) as scratch, h5py.File(scratch, "w") as file:
+    with new_hdf5(path) as file:
         write_header(file, result)
         write_parts(file, result)
 

@@ -20,7 +20,7 @@ def towards(compass_deg: ArrayLike) -> tuple[Float64s, Float64s]:
 class Pose:
     """The array and the source as a ping is sent, in metres east and north of the map's origin.
 
-    An array that moves hears each echo from further along its path.
+    An array that moves hears each echo from further along its path, and further round its turn.
     """
 
     axis_deg: float = 90.0
@@ -32,15 +32,34 @@ class Pose:
     north_mps: float = 0.0
     source_east_mps: float = 0.0
     source_north_mps: float = 0.0
+    turn_deg_per_s: float = 0.0
     sound_speed_mps: float = 1500.0
 
     @property
     def baseline_m(self) -> float:
         return float(np.hypot(self.source_east_m - self.east_m, self.source_north_m - self.north_m))
 
-    def compass_deg(self, bearing_deg: ArrayLike, side: int) -> Float64s:
+    def compass_deg(self, bearing_deg: ArrayLike, side: int, range_m: ArrayLike = 0.0) -> Float64s:
         """`side` is 1 on the right, looking along the axis, and -1 on the left."""
-        return np.asarray((self.axis_deg + side * (90 - np.asarray(bearing_deg))) % 360)
+        true_deg = np.add(bearing_deg, self._aberration_deg(bearing_deg))
+        return np.asarray((self._axis_deg(range_m) + side * (90 - true_deg)) % 360)
+
+    def _aberration_deg(self, bearing_deg: ArrayLike) -> Float64s | float:
+        """A wave from ahead crosses a moving line sooner, and so seems to come from further aft."""
+        if not (self.east_mps or self.north_mps):
+            return 0.0
+        mach = (
+            np.dot(towards(self.axis_deg), (self.east_mps, self.north_mps)) / self.sound_speed_mps
+        )
+        sine, cosine = towards(bearing_deg)
+        # At end-fire, where this would have no bound, a beam is far wider than it.
+        return np.asarray(np.degrees(mach * sine**2 * cosine / (cosine**2 + 0.01)))
+
+    def _axis_deg(self, range_m: ArrayLike) -> Float64s | float:
+        if not self.turn_deg_per_s:
+            return self.axis_deg
+        travel_s = 2 * np.asarray(range_m, float) / self.sound_speed_mps
+        return self.axis_deg + travel_s * self.turn_deg_per_s
 
     def array_m(self, range_m: ArrayLike) -> tuple[Float64s | float, Float64s | float]:
         """Where the array is when an echo of this range arrives."""
@@ -51,7 +70,7 @@ class Pose:
 
     def distance_m(self, range_m: ArrayLike, bearing_deg: ArrayLike, side: int) -> Float64s:
         """Distance from the array, for `range_m` of half the path; NaN before the direct sound."""
-        east, north = towards(self.compass_deg(bearing_deg, side))
+        east, north = towards(self.compass_deg(bearing_deg, side, range_m))
         east_m, north_m = self.array_m(range_m)
         east_m, north_m = self.source_east_m - east_m, self.source_north_m - north_m
         path_m, baseline_m = 2 * np.asarray(range_m, float), np.hypot(east_m, north_m)
@@ -63,7 +82,7 @@ class Pose:
         self, range_m: ArrayLike, bearing_deg: ArrayLike, side: int
     ) -> tuple[Float64s, Float64s]:
         distance_m = self.distance_m(range_m, bearing_deg, side)
-        east, north = towards(self.compass_deg(bearing_deg, side))
+        east, north = towards(self.compass_deg(bearing_deg, side, range_m))
         east_m, north_m = self.array_m(range_m)
         return east_m + distance_m * east, north_m + distance_m * north
 
@@ -78,10 +97,11 @@ class Pose:
             array_east_m, array_north_m = self.array_m(range_m)
             east, north = np.subtract(east_m, array_east_m), np.subtract(north_m, array_north_m)
             range_m = (outward_m + np.sqrt(east**2 + north**2)) / 2
-        axis_east, axis_north = towards(self.axis_deg)
+        axis_east, axis_north = towards(self._axis_deg(range_m))
         along = east * axis_east + north * axis_north
         right = east * axis_north - north * axis_east
-        return range_m, np.degrees(np.arctan2(along, np.abs(right))), np.where(right < 0, -1.0, 1.0)
+        true_deg = np.degrees(np.arctan2(along, np.abs(right)))
+        return range_m, true_deg - self._aberration_deg(true_deg), np.where(right < 0, -1.0, 1.0)
 
 
 def rebin(

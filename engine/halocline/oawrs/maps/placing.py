@@ -31,8 +31,8 @@ class Placing:
     def to_map(self, range_m: ArrayLike, bearing_deg: ArrayLike) -> list[tuple[Float64s, Float64s]]:
         return [self.pose.to_map(range_m, bearing_deg, sign) for sign in self.signs]
 
-    def compass_deg(self, bearing_deg: ArrayLike) -> list[Float64s]:
-        return [self.pose.compass_deg(bearing_deg, sign) for sign in self.signs]
+    def compass_deg(self, bearing_deg: ArrayLike, range_m: ArrayLike = 0.0) -> list[Float64s]:
+        return [self.pose.compass_deg(bearing_deg, sign, range_m) for sign in self.signs]
 
     def to_polar(
         self, east_m: ArrayLike, north_m: ArrayLike

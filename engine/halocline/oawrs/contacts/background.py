@@ -1,0 +1,123 @@
+"""The background against which an echo is judged.
+
+A wide estimate is precise, and so costs a faint echo nothing. Small windows on each side of a peak
+are noisy, and take over only where they are clearly higher: in a shoal, or along a ridge.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from halocline.array_types import Float32s, Float64s, Indices, Mask
+
+Steps = tuple[float, float]  # of the field, to a range cell and to a beam
+
+_BLOCK_CELLS = 4
+_WIDE_BLOCKS, _WIDE_BEAMS, _LONG_BLOCKS = 12, 8, 50  # on either side
+_MOST_OVER_TYPICAL = 3.5  # of a block: echoes are cut down to this, and background hardly ever
+_CLEARLY = 3.0  # standard errors
+# Range cells and beams from the peak, from and to. Each is also mirrored through the peak.
+_NEAR = (
+    ((2, 9), (0, 0)),
+    ((2, 33), (0, 0)),
+    ((0, 0), (2, 7)),
+    ((-3, 3), (2, 3)),
+    ((2, 7), (-2, 2)),
+    ((-12, 12), (2, 3)),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class WideBackground:
+    blocks: Float32s  # [block of ranges, bearing]
+    rows: int  # of the field, in a block
+    looks: float
+
+    def at(self, rows: Indices, columns: Indices) -> Float64s:
+        return self.blocks[rows // self.rows, columns].astype(float)
+
+    def above(self, intensity: Float32s, ratio: float) -> Mask:
+        least = (np.float32(ratio) * self.blocks).repeat(self.rows, axis=0)
+        return intensity > least[: len(intensity)]
+
+
+def wide_background(intensity: Float32s, steps: Steps, *, circle: bool) -> WideBackground:
+    """A smooth level, times what each bearing has over it at all ranges. NaN is unknown.
+
+    The second part holds the wide beams at end-fire, and the noise of a ship.
+    """
+    size = max(1, round(_BLOCK_CELLS * steps[0]))
+    firsts = np.arange(0, len(intensity), size)
+    blocks = np.add.reduceat(intensity, firsts) / np.diff(firsts, append=len(intensity))[:, None]
+    known, reach = blocks > 0, round(_WIDE_BEAMS * steps[1])
+    weight = np.maximum(_summed(known, _WIDE_BLOCKS, reach, circle=circle), 1)
+
+    def mean(values: Float64s) -> Float64s:
+        return _summed(np.where(known, values, 0), _WIDE_BLOCKS, reach, circle=circle) / weight
+
+    def smooth(values: Float64s) -> Float64s:
+        typical = np.exp(mean(np.log(np.where(known, values, 1))))
+        return np.maximum(mean(np.minimum(values, _MOST_OVER_TYPICAL * typical)), 1e-300)
+
+    excess = np.log(np.where(known, blocks / smooth(blocks), 1))
+    counts = np.maximum(_summed(known, _LONG_BLOCKS, 0, circle=circle), 1)
+    profile = _summed(excess, _LONG_BLOCKS, 0, circle=circle) / counts
+    profile -= np.median(profile, axis=1, keepdims=True)
+    # What chance could give is no part of it.
+    chance = 1.5**2 / (counts * _BLOCK_CELLS)
+    profile = np.exp(profile * np.maximum(1 - chance / np.maximum(profile**2, 1e-12), 0))
+    level = (profile * smooth(blocks / profile)).astype(np.float32)
+    looks = float(np.median(weight) * size / math.prod(steps))
+    return WideBackground(np.where(level > 0, level, np.float32(np.inf)), size, looks)
+
+
+def _summed(values: Float64s | Mask, down: int, across: int, *, circle: bool) -> Float64s:
+    """Over the window that reaches so far each way. Running sums would lose a quiet part."""
+    import cv2
+
+    around = np.pad(
+        values.astype(float), ((0, 0), (across, across)), "wrap" if circle else "constant"
+    )
+    ones = np.ones(2 * across + 1), np.ones(2 * down + 1)
+    summed = cv2.sepFilter2D(around, -1, *ones, borderType=cv2.BORDER_CONSTANT)
+    return np.asarray(summed[:, across : across + values.shape[1]], float)
+
+
+def near_backgrounds(
+    intensity: Float32s, rows: Indices, columns: Indices, steps: Steps, *, circle: bool
+) -> Float64s:
+    """[mean or its number of looks, window, peak]. One outlier, as of another echo, is left out."""
+    length, width = intensity.shape
+    found = []
+    for cells, beams in _NEAR:
+        down, across = np.meshgrid(*(np.arange(low, high + 1) for low, high in (cells, beams)))
+        for sign in (-1, 1):
+            at_rows = rows[:, None] + np.rint(sign * steps[0] * down.ravel()).astype(np.intp)
+            at_columns = columns[:, None] + np.rint(sign * steps[1] * across.ravel()).astype(
+                np.intp
+            )
+            inside = (at_rows >= 0) & (at_rows < length)
+            inside &= circle | ((at_columns >= 0) & (at_columns < width))
+            values = np.where(inside, intensity[at_rows % length, at_columns % width], np.nan)
+            count = np.count_nonzero(~np.isnan(values), axis=1)
+            values = np.sort(np.nan_to_num(values), axis=1).astype(float)
+            # With its two highest cut down to the third, a sum of exponentials has two looks fewer.
+            looks = np.maximum(count - 2, 0)
+            total = values[:, :-2].sum(axis=1) + 2 * values[:, -3]
+            found.append((total / np.maximum(looks, 1), looks))
+    return np.array(found, float).swapaxes(0, 1)
+
+
+def chance_of(
+    peak: Float64s, wide: Float64s, wide_looks: float, near: Float64s
+) -> tuple[Float64s, Float64s]:
+    """Each peak over its background, and the chance that one cell of that background is as high."""
+    means, looks = near[0], np.maximum(near[1], 1)
+    # Wilson and Hilferty's cube gives the quantile of a mean of exponentials.
+    raised = means > wide * (1 - 1 / (9 * looks) + _CLEARLY / (3 * np.sqrt(looks))) ** 3
+    ratios = peak / np.vstack([wide, np.where(raised, means, wide)])
+    looks = np.vstack([np.full(len(peak), wide_looks), np.where(raised, looks, wide_looks)])
+    chances = np.exp(-looks * np.log1p(ratios / looks))
+    worst = chances.argmax(axis=0), np.arange(len(peak))
+    return ratios[worst], chances[worst]
