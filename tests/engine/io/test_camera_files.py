@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from halocline.io import open_recording
+from halocline import InputError
+from halocline.io import ImportOptions, open_recording
 
 NAMES = [f"{row}_{col}" for row in (5, 8, 11) for col in (5, 8, 11)]
 
@@ -148,3 +149,126 @@ def test_a_playlist_under_a_video_name_does_not_open_other_files(tmp_path):
     (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile other.mkv\n")
     with pytest.raises(ValueError, match=r"^a\.mp4"):
         open_recording(tmp_path / "a.mp4")
+
+
+RAMP = np.array([flat(10 * time) for time in range(12)])
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "shape"),
+    [
+        (lambda n: f"view_{n // 5}_{n % 5}.png", 10, (1, 2, 5)),
+        (lambda n: f"input_Cam{n:03}.png", 16, (1, 4, 4)),
+        (lambda n: f"cam{n // 3}/{n % 3}.png", 6, (3, 1, 2)),
+        (lambda n: f"cam{n // 3}_{n % 3:04}.png", 12, (3, 2, 2)),
+    ],
+    ids=["rows and columns", "a square", "a pair of folders", "films side by side"],
+)
+def test_any_grid_is_told_from_the_names(tmp_path, name, count, shape):
+    for number in range(count):
+        save_image(tmp_path / name(number), flat(number))
+    frames = open_recording(tmp_path).frames
+    assert frames.shape[:3] == shape
+    np.testing.assert_array_equal(np.moveaxis(frames[..., 0, 0], 0, -1).ravel(), np.arange(count))
+
+
+@pytest.mark.parametrize(("pattern", "red"), [("rggb", (0, 0)), ("bggr", (1, 1)), ("grbg", (0, 1))])
+def test_raw_frames_get_their_colours_from_the_bayer_pattern(tmp_path, pattern, red):
+    mosaic = flat(0, np.uint16)
+    mosaic[red[0] :: 2, red[1] :: 2] = 4000
+    save_image(tmp_path / "a.png", mosaic)
+    frames = open_recording(tmp_path / "a.png", options=ImportOptions(bayer=pattern)).frames
+    assert frames[0, 0, 0, 7, 8].tolist() == [4000, 0, 0]
+
+
+def timed_video(path, rate_hz, times, **options):
+    with av.open(str(path), "w", options=options) as file:
+        stream = file.add_stream("mpeg4" if options else "ffv1", rate=rate_hz)
+        stream.height, stream.width, stream.codec_context.gop_size = 16, 32, 5
+        stream.pix_fmt = "yuv420p" if options else "gray"
+        for time in times:
+            frame = av.VideoFrame.from_ndarray(flat(4 * time), format="gray")
+            frame.pts, frame.time_base = time, Fraction(1, rate_hz)
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("rate_hz", [240, 400, 750, 1000, 2500])
+def test_fast_matroska_has_its_frames_and_no_others(tmp_path, rate_hz):
+    cameras = open_recording(timed_video(tmp_path / "a.mkv", rate_hz, range(60)))
+    order = [*np.random.default_rng(0).permutation(60), *range(60)]
+    assert [cameras.frames[time, 0, 0, 0, 0] // 4 for time in order] == order
+    assert (cameras.frames.shape[0], cameras.notices) == (60, ())
+    assert cameras.setup.frame_rate_hz == pytest.approx(rate_hz, rel=1e-3)
+
+
+def test_a_frame_that_fast_matroska_really_dropped_is_found(tmp_path):
+    path = timed_video(tmp_path / "a.mkv", 400, [time for time in range(60) if time != 31])
+    assert "dropped 1 of 60 frames (at 31)" in open_recording(path).notices[0]
+
+
+def test_videos_with_different_time_bases_stay_in_step(tmp_path):
+    for name, ticks in (("a", "600"), ("b", "90000")):
+        timed_video(tmp_path / f"{name}.mp4", 20, range(20), video_track_timescale=ticks)
+    frames = open_recording(tmp_path).frames
+    assert frames.shape == (20, 1, 2, 16, 32) and np.ptp(frames[13]) == 0
+
+
+def test_a_palette_is_kept_after_seeking(tmp_path):
+    palette = np.c_[np.full(256, 255), np.arange(256), np.zeros((256, 2))].astype(np.uint8)
+    with av.open(str(tmp_path / "a.avi"), "w") as file:
+        stream = file.add_stream("rawvideo", rate=20)
+        stream.height, stream.width, stream.pix_fmt = 16, 32, "pal8"
+        for picture in RAMP:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray((picture, palette), format="pal8")))
+    frames = open_recording(tmp_path / "a.avi").frames
+    assert [frames[time, 0, 0, 0, 0].tolist() for time in (9, 2)] == [[90, 0, 0], [20, 0, 0]]
+
+
+STACKS = {
+    "plain": {},
+    "LZW": {"compression": "lzw", "predictor": True},
+    "deflate": {"compression": "zlib", "metadata": None},
+    "ImageJ": {"imagej": True, "metadata": {"axes": "TYX"}},
+    "one directory": {"imagej": True, "truncate": True, "byteorder": ">"},
+    "OME": {"ome": True, "metadata": {"axes": "TYX"}},
+}
+
+
+@pytest.mark.parametrize("kind", STACKS)
+def test_a_stack_opens_whole_and_a_cut_one_says_so(tmp_path, kind):
+    stack = np.random.default_rng(0).integers(0, 4096, (12, 16, 32), np.uint16)
+    tifffile.imwrite(path := tmp_path / "a.tif", stack, **STACKS[kind])
+    whole = open_recording(path)
+    np.testing.assert_array_equal(whole.frames[:, 0, 0], stack, strict=True)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    cut = open_recording(path)
+    np.testing.assert_array_equal(cut.frames[:, 0, 0], stack[: cut.frames.shape[0]])
+    assert cut.frames.shape[0] >= (1 if kind == "OME" else 5)
+    assert not whole.notices and "cut short" in cut.notices[0]
+
+
+@pytest.mark.parametrize("layout", ["imagej", "ome"])
+def test_a_hyperstack_has_its_channels_as_colours_and_its_slices_as_views(tmp_path, layout):
+    stack = np.random.default_rng(0).integers(0, 255, (5, 4, 3, 8, 8), np.uint8)
+    about = {"axes": "TZCYX", "finterval": 0.05} if layout == "imagej" else {"axes": "TZCYX"}
+    tifffile.imwrite(tmp_path / "a.tif", stack, metadata=about, **{layout: True})
+    cameras = open_recording(tmp_path / "a.tif")
+    np.testing.assert_array_equal(
+        cameras.frames[:], np.moveaxis(stack, 2, -1).reshape(5, 2, 2, 8, 8, 3)
+    )
+    assert cameras.setup.frame_rate_hz == (20 if layout == "imagej" else None)
+
+
+def test_a_damaged_page_is_named_and_spoils_no_other(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", RAMP, compression="zlib")
+    with tifffile.TiffFile(path) as tiff:
+        place = tiff.pages[3].dataoffsets[0]
+    with path.open("r+b") as file:
+        file.seek(place + 2)
+        file.write(b"\xff" * 6)
+    frames = open_recording(path).frames
+    with pytest.raises(InputError, match=r"^a\.tif: It is damaged"):
+        frames[3]
+    assert frames[4].max() == 40

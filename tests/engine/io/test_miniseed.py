@@ -71,3 +71,54 @@ def test_a_damaged_record_costs_only_its_own_samples(tmp_path):
     kept = ~np.isnan(samples)
     np.testing.assert_array_equal(samples[kept], COUNTS[kept])
     assert 0 < np.count_nonzero(~kept) < 128 and "512 bytes" in sound.notices[0]
+
+
+def steim(path, counts, version=2):
+    stream = MS3TraceList()
+    stream.add_data("FDSN:XX_OBS__E_D_H", counts, "i", 100.0, starttime=10**18)
+    stream.to_file(
+        path, max_record_length=512, encoding=DataEncoding.STEIM2, format_version=version
+    )
+    return bytearray(path.read_bytes())
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_flipped_bit_in_steim_data_is_a_gap_and_is_told(tmp_path, monkeypatch, version, is_large):
+    if is_large:
+        monkeypatch.setattr("halocline.io.readers.sound.miniseed._BLOCK_BYTES", 1500)
+        monkeypatch.setattr("halocline.io.readers.sound.miniseed._CHECKED_BYTES", 0)
+    stored = steim(path := tmp_path / "a.mseed", COUNTS, version)
+    stored[len(stored) // 2 + 203] ^= 4
+    path.write_bytes(stored)
+    sound = open_recording(path)
+    samples = sound.read(0, 3000)
+    kept = ~np.isnan(samples)
+    np.testing.assert_array_equal(samples[kept], COUNTS[kept])
+    assert 0 < np.count_nonzero(~kept) < 400
+    assert "damaged" in " ".join([*sound.notices, *sound.damage])
+
+
+def test_any_box_of_interleaved_channels_reads_alike_across_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr("halocline.io.readers.sound.miniseed._BLOCK_BYTES", 2000)
+    traces = [("EH1", 0, 100.0, COUNTS), ("EH2", 0, 100.0, -COUNTS)]
+    (segment,) = open_recording(saved(tmp_path / "a.mseed", traces)).segments
+    for index in (np.s_[:], np.s_[5:2900:7], np.s_[1234:1235, 1], np.s_[::1000, 0]):
+        np.testing.assert_array_equal(segment.samples[index], np.c_[COUNTS, -COUNTS][index])
+
+
+def test_the_control_headers_of_full_seed_are_no_damage(tmp_path):
+    records = steim(tmp_path / "a.mseed", COUNTS)
+    volume, span = b"000001V 0100018 2.409~~~~~".ljust(512), b"000009T 0700000".ljust(512)
+    (tmp_path / "volume").write_bytes(volume + records[:1024] + span + records[1024:])
+    sound = open_recording(tmp_path / "volume")
+    np.testing.assert_array_equal(sound.read(0, sound.length), COUNTS)
+    assert "damaged" not in " ".join(sound.notices)
+
+
+@pytest.mark.parametrize("codes", [["EHZ"] * 3, ["EH3", "EH2", "EH1"]])
+def test_a_file_for_each_element_is_taken_in_the_order_of_the_files(tmp_path, codes):
+    for number, code in zip((1, 2, 10), codes, strict=True):
+        saved(tmp_path / f"h{number}.mseed", [(code, 0, 100.0, COUNTS * number)])
+    array = open_recording(tmp_path, overrides={"element_spacing_m": 1, "sound_speed_mps": 1500})
+    np.testing.assert_array_equal(array.samples[0], np.outer(COUNTS, (1, 2, 10)))

@@ -22,8 +22,13 @@ _FRAMES = (
     ("East (m)", "North (m)", "Up (m)"),
     ("Latitude (deg)", "Longitude (deg)", "Elevation (m)"),
 )
-_ALIASES = {"East (m)": ("easting",), "North (m)": ("northing",), "Latitude (deg)": ("lat",)}
-_ALIASES |= {"Longitude (deg)": ("lon", "long"), "Elevation (m)": ("elev", "altitude", "height")}
+_ALIASES = {
+    "East (m)": ("easting",),
+    "North (m)": ("northing",),
+    "Latitude (deg)": ("lat",),
+    "Longitude (deg)": ("lon", "long"),
+    "Elevation (m)": ("elev", "altitude", "height"),
+}
 _DEPTH, _ID = "Depth (m)", "Id"
 _COLUMNS = [
     *(Column(name, _ALIASES.get(name, ()), required=False) for row in _FRAMES for name in row),
@@ -73,13 +78,20 @@ def read_positions(
     if path.suffix.lower() == ".xml":
         ids, rows, on_earth = _from_xml(path, time)
     else:
-        ids, rows, on_earth = _from_table(read_table(path, _COLUMNS))
+        try:
+            ids, rows, on_earth = _from_table(read_table(path, _COLUMNS))
+        except InputError as error:  # it names the table, so the recording's name is not added
+            raise FileFault(str(error)) from None
     with naming(path):
         rows = rows[_rows_of(ids, names, count)]
         return placed_on_earth(*rows.T) if on_earth else placed(*rows.T)
 
 
 def _from_table(table: Table) -> tuple[list[str], NDArray[np.float64], bool]:
+    if all(name in table for name in (*_FRAMES[0], _FRAMES[1][0])) and _FRAMES[1][1] not in table:
+        raise InputError(
+            f"{table.path.name} has more than three columns. Add a header to name them."
+        )
     frame = next((row for row in _FRAMES if row[0] in table and row[1] in table), _FRAMES[0])
     if frame[0] not in table or len(table) < 2:
         raise FileFault(

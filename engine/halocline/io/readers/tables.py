@@ -207,13 +207,21 @@ def read_table(path: str | PathLike[str], columns: Sequence[Column]) -> Table:
 
 def _without_header(found: Sequence[Reading], columns: Sequence[Column]) -> Table:
     path, required = found[0].path, sum(column.required for column in columns)
+    fitting = []
     for reading in found:
         rows = [row for row in reading.rows() if not row.is_comment]
         first = rows[0].cells if rows else ()
         if all(map(is_number, first)) and max(required, 1) <= len(first) <= len(columns):
-            check_rows(path, rows, len(first), reading.delimiter)
-            places = {column.name: place for place, column in enumerate(columns[: len(first)])}
-            return Table(path, places, rows, [], reading.delimiter)
+            fitting.append(
+                (all(is_number(cell) for row in rows for cell in row.cells), reading, rows)
+            )
+    clean = [(reading, rows) for is_clean, reading, rows in fitting if is_clean]
+    # 0,75 is one number or two: only a header can tell.
+    if fitting and len({len(rows[0].cells) for _, rows in clean}) <= 1:
+        reading, rows = clean[0] if clean else fitting[0][1:]
+        check_rows(path, rows, len(rows[0].cells), reading.delimiter)
+        places = {column.name: place for place, column in enumerate(columns[: len(rows[0].cells)])}
+        return Table(path, places, rows, [], reading.delimiter)
     wanted = [column for column in columns if column.required] or columns[:2]
     names = ", ".join(f"“{column.name}”" for column in wanted)
     raise InputError(f"{path.name} has no header that names its columns. Add one with {names}.")

@@ -16,7 +16,7 @@ from halocline.io.lazy import Box, Fetched, Stacked, box_shape, indices
 from halocline.io.options import ImportOptions
 from halocline.io.recordings import LazyArray, Segment, SoundRecording, read_segments
 from halocline.io.timeline.joining import join, without_exports
-from halocline.io.timeline.start_times import names_of
+from halocline.io.timeline.start_times import Start, names_of, start_times
 from halocline.io.timeline.stretches import Stretch
 
 
@@ -70,10 +70,21 @@ def as_channels(
     if len(elements) == 1 or any(stretch.samples.shape[1] > 1 for stretch in stretches):
         sound = join(stretches, options, rate_hz)
         return replace(sound, notices=(*notices, *sound.notices)), stretches[0].channel_names
-    sounds = [join(own, options, rate_hz) for own in elements.values()]
+    # Names and zones are judged with all the files in view, and not one element at a time.
+    timed = dict(zip(stretches, start_times(stretches, options, notices), strict=True))
+    sounds = [
+        join(
+            [_starting(each, timed[each]) for each in own],
+            replace(options, time_pattern=None),
+            rate_hz,
+        )
+        for own in elements.values()
+    ]
     first, starts = sounds[0], [sound.start_time for sound in sounds if sound.start_time]
     delays = [0] * len(sounds)
-    if len(starts) == len(sounds):
+    # Files that were split from one recording bear the times at which they were saved.
+    is_timed = all(start and not start.is_weak for start in timed.values())
+    if is_timed:
         delays = [round((start - min(starts)).total_seconds() * first.rate_hz) for start in starts]
     for sound, delay in zip(sounds, delays, strict=True):
         apart = delay >= delays[0] + first.length or delays[0] >= delay + sound.length
@@ -99,11 +110,19 @@ def as_channels(
         first,
         paths=tuple(path for sound in sounds for path in sound.paths),
         segments=(Segment(start=0, samples=samples, path=first.paths[0]),),
-        start_time=min(starts) if len(starts) == len(sounds) else None,
+        start_time=min(starts) if is_timed else None,
         notices=(*notices, *(notice for sound in sounds for notice in sound.notices)),
     )
     return together, tuple(
         (*own[0].channel_names, own[0].path.stem)[0] for own in elements.values()
+    )
+
+
+def _starting(stretch: Stretch, start: Start | None) -> Stretch:
+    if start is None:
+        return stretch
+    return replace(
+        stretch, start_time=start.time, resolution_s=start.resolution_s, may_be_edit_time=False
     )
 
 

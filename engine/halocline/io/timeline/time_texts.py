@@ -16,12 +16,13 @@ _TAIL = (
 )
 _DATE = r"(?<!\d)(?P<Y>(?:19|20)\d\d)(?P<dash>[-_.]?)(?P<m>\d\d)(?P=dash)(?P<d>\d\d)"
 _SHORT_DATE = r"(?P<Y>\d\d)(?P<m>\d\d)(?P<d>\d\d)"
+_TO_THE_MINUTE = r"(?:199|20[0-4])\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d"  # also twelve digits
 _IN_NAMES = [
     re.compile(date + _CLOCK + _TAIL)
     for date in (
         _DATE + r"(?:[T_ .$-]{0,3}|[_ ]at[_ ])",
         r"(?<=\d\.)" + _SHORT_DATE,  # after a SoundTrap's serial number
-        r"(?<!\d)" + _SHORT_DATE + r"(?:[T_ -]|(?<!(?:19|20)\d{4}))",
+        rf"(?<!\d)(?!{_TO_THE_MINUTE}){_SHORT_DATE}[T_ -]?",
     )
 ]
 _DAY_FOLDER = re.compile(_DATE + r"(?!\d)")
@@ -119,13 +120,14 @@ def _finder(pattern: str) -> tuple[re.Pattern[str], str]:
             "A time pattern needs a year and a day, and takes each of "
             f"{' '.join(f'%{code}' for code in _DIRECTIVES)} once at most, as in %d%m%Y_%H%M%S."
         )
-    parts = []
-    for before, part, after in re.findall(r"(?=(?<=%(.))|)(%.|\*+|.)(?=(%?))", pattern):
-        if part[0] != "%":
-            parts.append("[^/]*?" if part[0] == "*" else re.escape(part))
-        else:  # a field that touches another has its full width
-            digits = _DIRECTIVES[part[1]]
-            parts.append(f"({digits.removesuffix('?') if before or after else digits})")
+    words, parts = re.findall(r"%.|\*+|.", pattern), []
+    are_digits = [False, *(word[0] == "%" and word[1] not in "bpz" for word in words), False]
+    for place, word in enumerate(words):
+        if word[0] != "%":
+            parts.append("[^/]*?" if word[0] == "*" else re.escape(word))
+        else:  # a number that touches another has its full width
+            touches, digits = are_digits[place] or are_digits[place + 2], _DIRECTIVES[word[1]]
+            parts.append(f"({digits.removesuffix('?') if touches else digits})")
     return re.compile(rf"(?<!\d){''.join(parts)}(?!\d)"), " ".join(f"%{code}" for code in codes)
 
 

@@ -18,6 +18,11 @@ from halocline.io.recordings import LazyArray
 _DAMAGE = (ValueError, TypeError, LookupError, OverflowError, MemoryError)
 
 
+class _File(netcdf_file):
+    def __del__(self) -> None:
+        """SciPy's warns about the mapping of a file that failed to open, which frees itself."""
+
+
 class _Netcdf3(ListedContainer):
     def array(self, path: str) -> LazyArray:
         node = self.node(path)
@@ -28,7 +33,7 @@ class _Netcdf3(ListedContainer):
 def open_netcdf3(path: Path, *, version: bytes) -> ListedContainer:
     if version == b"\5":
         raise InputError("It is CDF-5, which is not read. Convert it with nccopy -k nc4.")
-    with naming(path, *_DAMAGE), netcdf_file(path, mmap=True) as file:
+    with naming(path, *_DAMAGE), path.open("rb") as stream, _File(stream, mmap=True) as file:
         container = _Netcdf3(path, file._attributes)
         described = [
             (name, each.shape, each.data.dtype, plain_attributes(each._attributes), each.dimensions)
@@ -41,5 +46,5 @@ def open_netcdf3(path: Path, *, version: bytes) -> ListedContainer:
 
 
 def _read(path: Path, name: str, box: Box) -> NDArray[Any]:
-    with naming(path, *_DAMAGE), netcdf_file(path, mmap=True) as file:
+    with naming(path, *_DAMAGE), path.open("rb") as stream, _File(stream, mmap=True) as file:
         return np.array(file.variables[name].data[box])

@@ -98,7 +98,7 @@ def _planes(path: Path, tiff: tifffile.TiffFile, declared: int) -> tuple[Planes,
             if page.shape == first.shape:  # and not a thumbnail
                 offsets.append(page.offset)
         else:
-            tiff.filehandle.seek(tiff.pages.next_page_offset)
+            tiff.filehandle.seek(tiff.pages.next_page_offset or size_bytes)
             is_cut = any(tiff.filehandle.read(tiff.tiff.offsetsize))
     except _DAMAGE:
         is_cut = True
@@ -130,7 +130,7 @@ def _by_time_view_and_colour(axes: dict[str, int], *, has_colour: bool) -> NDArr
     numbers = np.arange(math.prod(axes.values())).reshape(list(axes.values()))
     colour = "C" if axes.get("C") in (2, 3) and not has_colour else None
     others = [name for name in names if name != colour]
-    time = "T" if "T" in others else next((name for name in others if name != "C"), None)
+    time = "T" if "T" in others else min(others, key=lambda name: name == "C", default=None)
     order = [time, *(name for name in others if name != time), colour]
     numbers = numbers.transpose([names.index(name) for name in order if name])
     return numbers.reshape(axes.get(time or "", 1), -1, axes.get(colour or "", 1))
@@ -179,5 +179,6 @@ def _picture(stored: NDArray[Any], axes: str) -> NDArray[Any]:
 def _rate_hz(about: dict[str, Any]) -> float | None:
     """ImageJ's frame interval. Its `fps` is only how fast the stack is played."""
     interval, seconds = about.get("finterval"), unit_scale("s", str(about.get("tunit", "s")))
-    is_stated = isinstance(interval, int | float) and 1e-9 < interval < 1e3
-    return 1 / (interval * seconds) if is_stated and seconds else None
+    if isinstance(interval, int | float) and 1e-9 < interval < 1e3 and seconds:
+        return 1 / (interval * seconds)
+    return None

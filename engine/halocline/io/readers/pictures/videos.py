@@ -107,8 +107,8 @@ class _Video:
 
     def film(self) -> Film:
         tick_s = float(self._stream.time_base or 0)
-        nominal_hz = float(self._stream.guessed_rate or self._stream.average_rate or 0)
-        steps, rate_hz = _steps_and_rate(self._stamps - self._stamps[0], tick_s, nominal_hz)
+        stated_hz = [float(r) for r in (self._stream.guessed_rate, self._stream.average_rate) if r]
+        steps, rate_hz = _steps_and_rate(self._stamps - self._stamps[0], tick_s, stated_hz)
         return Film(path=self._path, frame=self.frame, stamps=steps, rate_hz=rate_hz)
 
     def frame(self, number: int) -> NDArray[Any]:
@@ -153,7 +153,7 @@ class _Video:
 
 
 def _steps_and_rate(
-    ticks: NDArray[np.int64], tick_s: float, nominal_hz: float
+    ticks: NDArray[np.int64], tick_s: float, stated_hz: Sequence[float]
 ) -> tuple[NDArray[np.int64], float | None]:
     """Number the frames on an even clock. A header's rate is too low when frames were dropped.
 
@@ -162,7 +162,7 @@ def _steps_and_rate(
     intervals, counted = np.diff(ticks), np.arange(len(ticks))
     if not ticks[-1] or not tick_s:
         return counted, None
-    if nominal_hz:
+    for nominal_hz in stated_hz:
         period = 1 / (nominal_hz * tick_s)
         nearest = np.rint(ticks / period).astype(np.int64)
         if (np.abs(ticks - counted * period) <= 1 + 1e-5 * ticks).all() and period < 2:

@@ -290,7 +290,7 @@ def _unpack(stored: bytes) -> list[NDArray[Any]] | None:
     if any("integrity" in message for message in get_error_messages()):
         return None
     return [
-        np.array(segment.np_datasamples) if segment.sampletype in ("i", "f", "d") else np.empty(0)
+        segment.take_np_datasamples() if segment.sampletype in ("i", "f", "d") else np.empty(0)
         for trace in traces
         for segment in trace
     ]

@@ -1,5 +1,6 @@
 """The times that recorders write in headers and logs: HARP, SoundTrap, AudioMoth, GUANO and BWF."""
 
+import os
 import re
 import struct
 from collections import defaultdict
@@ -17,7 +18,7 @@ _AUDIOMOTH = re.compile(rb"Recorded at ([\d:.]{8,12}) (\d\d)/(\d\d)/(\d{4}) \((U
 _GUANO = re.compile(rb"^Timestamp:\s*([^\r\n\0]+)", re.MULTILINE)
 _LOG_BYTES = 2**24
 _LOG_EVENT = re.compile(r'(?:<PROC_EVENT ID="(\d+)">\s*)?<WavFileHandler (\w+)\s*=\s*"([^"]*)"')
-_CLICK_STREAM = re.compile(r'<CFG ID="(\d+)"(?:(?!</CFG>).)*?<SUFFIX>\s*dwv', re.DOTALL)
+_STREAM = re.compile(r'<CFG ID="(\d+)"')
 _GAP = re.compile(r"Sampling Gap (\d{1,15}) us at sample (\d{1,15})")
 # Shorter pauses are saved up: each break costs a whole row of a lofargram.
 _SHORTEST_PAUSE_S = 0.05
@@ -43,7 +44,7 @@ def stated_clock(
         time = parse_time(match[1].decode("latin-1"))
     if time:
         return {"start_time": time, "resolution_s": 0.1 if time.microsecond else 1.0}
-    return _broadcast(chunks.get(b"bext", b""), rate_hz)
+    return _broadcast(chunks[b"bext"], rate_hz) if b"bext" in chunks else {}
 
 
 def _harp(path: Path, chunk: bytes, shape: tuple[int, ...], sample_bytes: int) -> dict[str, Any]:
@@ -95,15 +96,16 @@ def _extend(runs: list[Run], first: int, stop: int, pause: int) -> None:
 def _soundtrap(path: Path, length: int, rate_hz: float) -> dict[str, Any]:
     try:
         with open(str(path).rpartition(".")[0] + ".log.xml", "rb") as log:  # noqa: PTH123  (speed)
-            text = log.read(_LOG_BYTES).decode("latin-1")
+            text = log.read(min(os.fstat(log.fileno()).st_size, _LOG_BYTES)).decode("latin-1")
     except OSError:
         return {}
     streams: dict[str, list[tuple[str, str]]] = defaultdict(list)
     stream = ""
-    for number, key, value in _LOG_EVENT.findall(text):
+    for number, key, value in _LOG_EVENT.findall(text, max(text.find("<PROC_EVENT"), 0)):
         streams[stream := number or stream].append((key, value))
     # The click detector's snippets have times and gaps of their own.
-    clicks = _CLICK_STREAM.findall(text) if "dwv" in text else []
+    about, has_clicks, _ = text.partition("dwv")
+    clicks = _STREAM.findall(about, max(about.rfind("<CFG "), 0)) if has_clicks else []
     sounds = [events for number, events in streams.items() if number not in clicks]
     counted = (events for events in sounds if ("SampleCount", str(length)) in events)
     events = next(counted, sounds[0] if sounds else [])

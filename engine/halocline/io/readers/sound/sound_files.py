@@ -111,7 +111,7 @@ class _Plain(_Interleaved):
 
     def _frames(self, start: int, stop: int) -> NDArray[Any]:
         width, count = self._layout.sample_bytes, (stop - start) * self.shape[1]
-        lead = int(width == 3)  # so that each 24-bit sample is the top of a 32-bit word
+        lead = -width % 4 if width > 2 else 0  # so that each sample is the top of a whole word
         stored = np.empty(count * width + lead, np.uint8)
         with self._path.open("rb") as file:
             file.seek(self._layout.offset_bytes + start * width * self.shape[1] - lead)
@@ -126,7 +126,7 @@ class _Plain(_Interleaved):
             values = (stored.astype(np.float32) - 128) / 128
         else:
             words = np.ndarray(count, f"<i{width + lead}", stored, strides=width)
-            values = (words >> 8 if lead else words).astype(np.float32)
+            values = (words >> 8 * lead if lead else words).astype(np.float32)
             values *= 2.0 ** (1 - 8 * width)
         return values.reshape(-1, self.shape[1])
 

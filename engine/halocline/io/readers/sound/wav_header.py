@@ -47,7 +47,7 @@ def read_wav_header(file: BinaryIO) -> tuple[WavLayout | None, dict[bytes, bytes
     if encoding == _EXTENSIBLE:
         encoding = int.from_bytes(layout[24:26], "little")
     sample_bytes, odd_bytes = divmod(frame_bytes, max(n_channels, 1))
-    widths = {_PCM: (1, 2, 3, 4, 8), _FLOAT: (4, 8)}.get(encoding, ())
+    widths = {_PCM: range(1, 9), _FLOAT: (4, 8)}.get(encoding, ())
     if sample_bytes not in widths or odd_bytes or not n_channels or not rate_hz:
         return None, chunks
 
