@@ -1,6 +1,6 @@
 """All that a deployment adds to the Lofargram tab: a page, a section of the dock, and exports."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -65,7 +65,7 @@ class Deployment:
             grid.addWidget(button := QPushButton(action.text()), 0, 2 * column, 1, 2)
             button.setToolTip(action.toolTip())
             button.clicked.connect(action.trigger)
-        link = QToolButton(text=storing.text())
+        (link := QToolButton()).setText(storing.text())
         link.setProperty("role", "link")
         link.clicked.connect(storing.trigger)
         grid.addWidget(self._status, 1, 0, 1, 3)
@@ -75,12 +75,13 @@ class Deployment:
             tab.exports.append(
                 Export(f"Levels as {each.label}", each.file_filter, prepare, "Levels")
             )
-        for title, gather in {
+        plotted: dict[str, Callable[[], Write]] = {
             "Long-term average and band level": partial(series.long_term_average, self.long),
             "Percentile spectra in view": partial(series.percentile_spectra, self.long),
             "Contacts by hour": self._contacts_by_hour,
             "Average spectrum": partial(series.average_spectrum, self._model),
-        }.items():
+        }
+        for title, gather in plotted.items():
             tab.exports.append(Export(title, _CSV, gather, "Plotted series"))
         tab.commands["Select"].toggled.connect(self._show_state)
         self.pages.settled.connect(self._show_state)

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from halocline.array_types import Float64s
 from halocline.lofar.deployment.long_average import Ruler
 from halocline.lofar.deployment.stored_search import Sighting
+from halocline.lofar.levels.minutes import ROW_S
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.deployment.long_axes import FrequencyScale, duration_text, moment_text
 from halocline_app.lofar.deployment.long_model import LongModel
@@ -15,7 +17,7 @@ from halocline_app.lofar.display.marks import GAP
 from halocline_app.widgets.colour_scale import ColourScale
 from halocline_app.widgets.image_pane import ImagePane
 from halocline_app.widgets.pane import Pane
-from halocline_app.widgets.theme import DETECTION, GUIDE, SELECTION
+from halocline_app.widgets.theme import DETECTION, GUIDE, SELECTION, THEMES
 from halocline_app.widgets.view_box import Axis
 
 _MOST_JOINS = 40
@@ -85,13 +87,23 @@ class LongPane(Unsaved, ImagePane):
         self.layers.lines("joins", joins, GUIDE, width=1)
         selection = self._model.selection.value
         self.show_selection(tuple(ruler.place_s(selection)) if selection else None)
-        seen_s = ruler.place_s(self.moments_s)
-        # One mark for every few pixels, along the top, where it hides little.
-        reach_s = 3 * (places_s[1] - places_s[0]) / max(self.view.width(), 1)
-        seen_s = seen_s[np.unique(seen_s // reach_s, return_index=True)[1]]
-        seen_s = seen_s[(seen_s > 2 * places_s[0] - places_s[1]) & (seen_s < 2 * places_s[1])]
-        tops = np.full(len(seen_s), high - 6 * (high - low) / max(self.view.height(), 1))
-        self.layers.points("contacts", tops, seen_s, DETECTION, symbol="t", size=8)
+        inset = 6 * (high - low) / max(self.view.height(), 1)
+        self._mark_edge("contacts", ruler.place_s(self.moments_s), high - inset, DETECTION, "t")
+        table = self.shown.levels.table if self.shown else None
+        clipped_s = table.starts_s[table.clipped_s > 0] + ROW_S / 2 if table else np.empty(0)
+        self._mark_edge(
+            "clipping", ruler.place_s(clipped_s), low + inset, THEMES["dark"].error, "t1"
+        )
+
+    def _mark_edge(
+        self, name: str, at_s: Float64s, height: float, colour: str, symbol: str
+    ) -> None:
+        """One mark for every few pixels near the view, along an edge, where it hides little."""
+        start_s, end_s = self.view_range()[1]
+        at_s = at_s[(at_s > 2 * start_s - end_s) & (at_s < 2 * end_s - start_s)]
+        reach_s = 3 * (end_s - start_s) / max(self.view.width(), 1)
+        at_s = at_s[np.unique(at_s // reach_s, return_index=True)[1]]
+        self.layers.points(name, np.full(len(at_s), height), at_s, colour, symbol=symbol, size=8)
 
     def show_selection(self, places_s: Span | None) -> None:
         self.layers.bands(

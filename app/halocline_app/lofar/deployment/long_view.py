@@ -209,9 +209,7 @@ class LongView(QSplitter):
         scale, settings = self.pane.frequencies, self._model.settings
         bounds_hz = decidecades(scale.nyquist_hz).bounds_hz.round(1)
         if len(bounds_hz):
-            found = min(
-                bounds_hz[:, 1].searchsorted(scale.frequency_hz(height)), len(bounds_hz) - 1
-            )
+            found = bounds_hz[:-1, 1].searchsorted(scale.frequency_hz(height))
             band_hz = tuple(bounds_hz[found].tolist())
             again = band_hz == settings.value.broadband_hz
             settings.set(settings.value.updated({"broadband_hz": None if again else band_hz}))

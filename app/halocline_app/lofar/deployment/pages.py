@@ -188,6 +188,4 @@ class Pages(QStackedWidget):
         levels = whole.levels.during((edges_s[0], edges_s[-1]))
         if len(levels.table):
             average = long_average(levels, ruler, edges_s)
-            self._display.overview.show_surroundings(
-                average, levels.frequencies_hz, self._model.band_hz
-            )
+            self._display.overview.show_surroundings(levels, average, self._model.band_hz)

@@ -6,7 +6,9 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QLabel
 
 from halocline.array_types import Float64s
+from halocline.lofar import BandLevels
 from halocline.lofar.deployment.long_average import LongAverage
+from halocline.lofar.levels.minutes import ROW_S
 from halocline.lofar.lofargram.coverage import is_deployment
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.display import marks
@@ -57,32 +59,34 @@ class Overview(ImagePane):
             self.clear()
             return
         picture, recording = drawn.picture, drawn.lofargram.recording
-        if is_deployment(recording):
-            return
-        self.whole = picture.band_hz, (0, recording.duration_s)
-        strip = picture.thumbnail(*_CELLS)
-        self.show_image(strip.levels_db, *strip.centres())
-        self.fit()
-        marks.draw_gaps(self.layers, marks.gaps_s(recording), picture.band_hz)
-        low_hz, high_hz = picture.band_hz
-        top_hz = (high_hz - (high_hz - low_hz) / 5, high_hz)
-        seconds = np.array(drawn.lofargram.clipped_seconds)
-        # One mark for each pixel at most, however much of the recording clips.
-        first = np.unique(seconds * _CELLS[0] // recording.duration_s, return_index=True)[1]
-        clipped = [(top_hz, (second, second + 1)) for second in seconds[first]]
-        marks.fill_boxes(self.layers, "clipping", clipped, THEMES["dark"].error, opacity=1)
+        if not is_deployment(recording):
+            self.whole = picture.band_hz, (0, recording.duration_s)
+            strip = picture.thumbnail(*_CELLS)
+            self.show_image(strip.levels_db, *strip.centres())
+            self.fit()
+            marks.draw_gaps(self.layers, marks.gaps_s(recording), picture.band_hz)
+            self._mark_clipping(np.array(drawn.lofargram.clipped_seconds, float), 1)
 
-    def show_surroundings(
-        self, average: LongAverage, frequencies_hz: Float64s, band_hz: Span
-    ) -> None:
+    def show_surroundings(self, levels: BandLevels, average: LongAverage, band_hz: Span) -> None:
         """Of a deployment it shows the hours around the view, from the stored levels."""
+        frequencies_hz, edges_s = levels.frequencies_hz, average.edges_s
         first, stop = frequencies_hz.searchsorted(band_hz)
         seen = slice(min(max(first, 1), len(frequencies_hz) - 1), stop + 1)
-        self.whole = band_hz, (average.edges_s[0], average.edges_s[-1])
+        self.whole = band_hz, (edges_s[0], edges_s[-1])
         self.show_image(average.levels_db[:, seen], frequencies_hz[seen], average.centres_s)
         self.fit()
-        unheard = np.flatnonzero(np.diff(average.recorded, prepend=True, append=True))
-        marks.draw_gaps(self.layers, average.edges_s[unheard].reshape(-1, 2).tolist(), band_hz)
+        turns_s = edges_s[np.diff(average.recorded, prepend=True, append=True)].tolist()
+        marks.draw_gaps(self.layers, list(zip(turns_s[::2], turns_s[1::2], strict=True)), band_hz)
+        self._mark_clipping(levels.times_s[levels.table.clipped_s > 0], ROW_S)
+
+    def _mark_clipping(self, starts_s: Float64s, lasting_s: float) -> None:
+        assert self.whole is not None
+        (low_hz, high_hz), (first_s, last_s) = self.whole
+        top_hz = (high_hz - (high_hz - low_hz) / 5, high_hz)
+        # One mark for each pixel at most, however much of the recording clips.
+        apart = np.unique(starts_s * _CELLS[0] // (last_s - first_s), return_index=True)[1]
+        clipped = [(top_hz, (start_s, start_s + lasting_s)) for start_s in starts_s[apart]]
+        marks.fill_boxes(self.layers, "clipping", clipped, THEMES["dark"].error, opacity=1)
 
     def _window_moved(self) -> None:
         self.span_chosen.emit(*self.window_item.getRegion())

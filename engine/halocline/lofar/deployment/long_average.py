@@ -85,7 +85,7 @@ class Ruler:
             width_s = ROW_S * round(width_s / ROW_S)
         first = math.floor(max(places_s[0], 0) / width_s)
         stop = math.ceil(min(places_s[1], self.length_s) / width_s)
-        return np.arange(first, max(stop, first + 2) + 1) * width_s
+        return np.arange(first, max(stop, first + 2) + 1, dtype=float) * width_s
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

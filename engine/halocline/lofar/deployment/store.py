@@ -82,8 +82,8 @@ class Store:
 
 def store_path(folder: Path, recording: SoundRecording) -> Path:
     """It is named after the folder of the recording's files. Two of one name can share a file."""
-    parents = {os.path.dirname(path) for path in recording.paths}  # noqa: PTH120
-    common = Path(os.path.commonpath([Path(parent).resolve() for parent in parents]))
+    ends = min(recording.paths, key=str), max(recording.paths, key=str)  # they differ the most
+    common = Path(os.path.commonpath([path.resolve().parent for path in ends]))
     return folder / f"{common.name or 'recordings'}{SUFFIX}"
 
 

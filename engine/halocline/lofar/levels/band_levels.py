@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from halocline.array_types import Float32s, Float64s
+from halocline.array_types import Float32s, Float64s, Floats
 from halocline.errors import InputError
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.levels.bands import Bands, decidecades
@@ -203,7 +203,12 @@ class BandLevels(BaseResult):
         """Each minute's time, seconds of sound, broadband level and decidecade levels."""
         names = ["start_s", "sound_s", "clipped_s", "broadband_db"]
         names += [f"decidecade_{centre_hz:.5g}_hz" for centre_hz in self.decidecades.centres_hz]
-        columns = [self.times_s, self.sound_s, self.table.clipped_s, self.broadband_db]
+        columns: list[Floats] = [
+            self.times_s,
+            self.sound_s,
+            self.table.clipped_s,
+            self.broadband_db,
+        ]
         values = np.column_stack([*columns, self.decidecade_db]).round(3).tolist()
         return [
             {"start_utc": self.utc(time_s), **dict(zip(names, row, strict=True))}
