@@ -142,6 +142,23 @@ def test_reopening_computes_only_what_is_new(folder, opened, window, settle, sea
     assert tab.deployment.searching.outline.value.searched.sum() == len(searches) == 2
 
 
+def test_a_click_on_an_hour_goes_to_its_contact(folder, opened, window, settle, tmp_path):
+    tab = opened(folder)
+    tab.deployment.searching.search((3 * 3600, 4.5 * 3600))
+    settle(window)
+    tab.export("Contacts by hour", tmp_path / "hours.csv")
+    tab.deployment.pages.long_view.calendar.clicked.emit(0.5, LOUD_HOUR + 0.5)
+    settle(window)
+    counts = [row["contacts"] for row in table(tmp_path / "hours.csv")]
+    assert counts == ["", "", "", "0", "1", "", "", ""]
+    assert tab.display.main.isVisible()
+    assert tab.display.main.in_view.span_s == pytest.approx((14_400, 14_520))
+    assert len(tab.model.searcher.current.report.contacts) == 1
+    for _ in range(2):
+        tab.commands["Later"].trigger()
+    assert tab.display.main.in_view.span_s == pytest.approx((18_000, 18_120))
+
+
 def test_two_minutes_weeks_apart_are_searched(tmp_path, opened):
     for day in (1, 21):
         write_hour(tmp_path / "two", LOUD_HOUR, day)

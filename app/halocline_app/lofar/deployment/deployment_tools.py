@@ -13,6 +13,7 @@ from halocline.lofar import BandLevels, Report
 from halocline.results.formats import Format
 from halocline.results.result import BaseResult
 from halocline_app.lofar.deployment import series
+from halocline_app.lofar.deployment.calendar_pane import HourlyContacts, hourly_contacts
 from halocline_app.lofar.deployment.long_axes import duration_text
 from halocline_app.lofar.deployment.long_model import LongModel
 from halocline_app.lofar.deployment.long_settings import remember_store_folder, store_folder
@@ -38,7 +39,7 @@ class Deployment:
         self.store = Value(store_folder())
         self.store.listen(lambda: remember_store_folder(self.store.value))
         self.long = LongModel(tab.new_job, model.calibration, self.store)
-        self.searching = SearchModel(tab.new_job, model, self.store)
+        self.searching = SearchModel(tab.new_job, model, self.store, self.long.first_drawn)
         self.pages = Pages(model, self.long, display, body)
         self._forms = [
             tab.add_settings(_SECTION, self.long.look),
@@ -85,7 +86,7 @@ class Deployment:
             tab.exports.append(Export(title, _CSV, gather, "Plotted series"))
         tab.commands["Select"].toggled.connect(self._show_state)
         self.pages.settled.connect(self._show_state)
-        self.pages.view_built.connect(self._show_contacts)
+        self.pages.currentChanged.connect(self._show_contacts)
         for source in (self.searching.outline, self._model.notebook.change, self.long.ruler):
             source.listen(self._show_contacts)
         self._show_state()
@@ -94,8 +95,9 @@ class Deployment:
         """Call it after the tab's model and display have opened the recording."""
         self.long.open(recording)
         self._follow_channel()
-        self.searching.open(recording if self.pages.deployed else None)
+        self.searching.open(None)
         self.pages.open()
+        self.searching.open(recording if self.pages.deployed else None)
         self._show_state()
 
     def refresh(self) -> None:
@@ -149,16 +151,24 @@ class Deployment:
         return lambda path, progress: chosen.write(measure(progress), path)
 
     def _contacts_by_hour(self) -> Write:
-        view = self.pages.long_view
-        hourly = view.calendar.hourly if view and self.pages.deployed else None
-        return series.contacts_by_hour(hourly, [self._model.detection_settings()])
+        settings = self._model.detection_settings(), self._model.searcher.contact_settings.value
+        return series.contacts_by_hour(self._hourly() if self.pages.deployed else None, settings)
+
+    def _hourly(self) -> HourlyContacts | None:
+        """Without the contacts that the analyst has rejected."""
+        recording, ruler = self.long.recording, self.long.ruler.value
+        if recording is None or ruler is None:
+            return None
+        outline, kept = self.searching.outline.value, self._model.notebook.items
+        seen = outline.sightings if outline else ()
+        standing = [s for s in seen if s.id not in kept or kept[s.id].decision != "rejected"]
+        searched_s = outline.pieces_s[outline.searched] if outline else np.empty((0, 2))
+        return hourly_contacts(ruler.coverage, recording.start_time, searched_s, standing)
 
     def _show_contacts(self) -> None:
         outline, ruler = self.searching.outline.value, self.long.ruler.value
-        kept = self._model.notebook.items.values()
-        if self.pages.long_view:
-            rejected = {each.id for each in kept if each.decision == "rejected"}
-            self.pages.long_view.show_contacts(outline, rejected)
+        if self.pages.long_view and self.pages.long_shown and (hourly := self._hourly()):
+            self.pages.long_view.show_contacts(hourly)
         if ruler is not None:
             searched_s = outline.pieces_s[outline.searched] if outline else [[0, 0]]
             share = np.diff(ruler.coverage.to_sound_s(searched_s)).sum() / ruler.coverage.sound_s

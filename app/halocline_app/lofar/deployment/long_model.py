@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 
@@ -43,6 +44,7 @@ class LongModel:
         self.selection: Value[Span | None] = Value(None)  # on the timeline
         self.view_s: Span | None = None  # in places on the ruler; None is everything
         self.job = new_job("Measuring levels")
+        self.first_drawn = Event()  # lets other work stand back until there is something to see
         self._whole_job, self._view_job = new_job("Averaging"), new_job("Averaging the view")
         self._calibration, self._store = calibration, store
         self._measured: BandLevels | None = None
@@ -58,6 +60,7 @@ class LongModel:
     def open(self, recording: SoundRecording) -> None:
         self.recording, self._awake, self.view_s = None, False, None
         self._forget()
+        self.first_drawn.clear()
         for part in (self.ruler, self.selection):
             part.set(None)
         if (self.settings.value.broadband_hz or (0,))[0] >= recording.rate_hz / 2:
@@ -217,6 +220,7 @@ class LongModel:
 
         def show(picture: LongPicture) -> None:
             self.whole.set(picture)
+            self.first_drawn.set()
             if self._complete or not self._view_job.busy:
                 self._draw_view()
             if self._behind:

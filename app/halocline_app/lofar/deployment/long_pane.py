@@ -7,7 +7,6 @@ import numpy as np
 
 from halocline.array_types import Float64s
 from halocline.lofar.deployment.long_average import Ruler
-from halocline.lofar.deployment.stored_search import Sighting
 from halocline.lofar.levels.minutes import ROW_S
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.deployment.long_axes import FrequencyScale, duration_text, moment_text
@@ -118,12 +117,6 @@ class LongPane(Unsaved, ImagePane):
         place = f"{moment}   {self.frequencies.frequency_hz(x):.0f} Hz"
         level_db = self.picture.at(x, y) if self.picture else None
         return place if level_db is None or np.isnan(level_db) else f"{place}   {level_db:.1f} dB"
-
-
-def moment_s(sighting: Sighting) -> float:
-    """When it was nearest, if that is known and was recorded, and otherwise its middle."""
-    middle_s = (sighting.start_s + sighting.end_s) / 2
-    return min(max(sighting.closest_s or middle_s, sighting.start_s), sighting.end_s)
 
 
 def _joins_s(ruler: Ruler, places_s: Span) -> list[float]:

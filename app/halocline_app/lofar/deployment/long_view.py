@@ -1,19 +1,16 @@
 """The long view: the long-term average, with its spectra, its band level and its contacts."""
 
-from collections.abc import Collection
-
 import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QSplitter
 
-from halocline.lofar.deployment.stored_search import Outline
 from halocline.lofar.levels.bands import decidecades
 from halocline.lofar.levels.minutes import ROW_S
 from halocline.lofar.lofargram.grid import Span
-from halocline_app.lofar.deployment.calendar_pane import CalendarPane, hourly_contacts
+from halocline_app.lofar.deployment.calendar_pane import CalendarPane, HourlyContacts
 from halocline_app.lofar.deployment.long_axes import FrequencyScale, ruler_axis
 from halocline_app.lofar.deployment.long_model import LongModel
-from halocline_app.lofar.deployment.long_pane import LongPane, moment_s
+from halocline_app.lofar.deployment.long_pane import LongPane
 from halocline_app.lofar.deployment.side_panes import BandPane, PercentilePane
 from halocline_app.widgets.view_box import Axis
 
@@ -92,15 +89,9 @@ class LongView(QSplitter):
         self._placing = False
         self._follow()
 
-    def show_contacts(self, outline: Outline | None, rejected: Collection[str]) -> None:
-        recording, ruler = self._model.recording, self._model.ruler.value
-        if recording is None or ruler is None:
-            return
-        seen = [each for each in outline.sightings if each.id not in rejected] if outline else []
-        searched_s = outline.pieces_s[outline.searched] if outline else np.empty((0, 2))
-        hourly = hourly_contacts(ruler.coverage, recording.start_time, searched_s, seen)
+    def show_contacts(self, hourly: HourlyContacts) -> None:
         self.calendar.show_hourly(hourly)
-        self.pane.moments_s = np.array([moment_s(each) for each in seen])
+        self.pane.moments_s = np.array([each.middle_s for each in hourly.sightings])
         self.pane.show_marks()
 
     def _set_axes(self) -> None:
@@ -199,7 +190,7 @@ class LongView(QSplitter):
             longest = max(
                 heard, key=lambda each: min(each.end_s, end_s) - max(each.start_s, start_s)
             )
-            self.moment_chosen.emit(min(max(moment_s(longest), start_s), end_s))
+            self.moment_chosen.emit(min(max(longest.middle_s, start_s), end_s))
         elif ruler := self._model.ruler.value:
             middle_s = ruler.coverage.to_sound_s([start_s, end_s]).mean()
             self.moment_chosen.emit(float(ruler.coverage.to_time_s(middle_s)))

@@ -26,7 +26,6 @@ _SURROUNDINGS_S, _STRIP_COLUMNS = 6 * 3600, 720
 class Pages(QStackedWidget):
     """The long view is built when it is first shown."""
 
-    view_built = Signal()
     settled = Signal()  # the page has changed, or the lofargram's view has stopped moving
 
     def __init__(self, model: LofarModel, long: LongModel, display: Display, body: QWidget) -> None:
@@ -69,7 +68,6 @@ class Pages(QStackedWidget):
             self.addWidget(view)
             view.zoomed_in.connect(self._long_zoomed)
             view.moment_chosen.connect(self.go_to)
-            self.view_built.emit()
         self.setCurrentIndex(1)
         self.long_view.show_places(places_s)
         self.settled.emit()

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from halocline.lofar.detection import SUPPRESSORS
+from halocline.lofar.lofargram.coverage import Coverage
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.display import marks
 from halocline_app.lofar.display.lofargram_pane import FREQUENCY, LofargramPane
@@ -97,11 +98,13 @@ class Display(QWidget):
                 self.show_view(View(span_s, band_hz))
 
     def page(self, pages: float) -> None:
-        """Scroll along time, stopping at the recording's ends."""
-        if (whole := self.main.whole) is not None:
+        """Scroll along time, passing over gaps and stopping at the recording's ends."""
+        if (whole := self.main.whole) is not None and (recording := self._model.recording):
             start_s, end_s = self.main.in_view.span_s
             shift_s = pages * (end_s - start_s)
-            self.main.set_view(y=_within((start_s + shift_s, end_s + shift_s), whole[1]))
+            span_s = start_s + shift_s, end_s + shift_s
+            span_s = Coverage.of(recording).past_gap_s(span_s, later=pages > 0)
+            self.main.set_view(y=_within(span_s, whole[1]))
 
     def set_tool(self, tool: str) -> None:
         """What a drag does: "select", "line", or with "" pan."""

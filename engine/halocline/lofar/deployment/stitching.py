@@ -1,24 +1,84 @@
-"""Makes one line, and one contact, of the parts that a cut between two pieces divided."""
+"""Makes one report of the pieces', and one line or contact of what a cut between them divided."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from halocline.lofar.annotations.annotation import Annotation
-from halocline.lofar.contacts.contact import FIGURES, Contact
+from halocline.lofar.annotations.anchors import Moved, retimed
+from halocline.lofar.annotations.annotation import Annotation, id_of
+from halocline.lofar.contacts.contact import Contact
+from halocline.lofar.contacts.gathering import measure_contact
+from halocline.lofar.report import Report
 
 _REACH_S = 10.0  # how near to the cut each part must come
 _END_POINTS = 3
 
 
-def stitched(
-    lines: Sequence[Annotation],
-    contacts: Sequence[Contact],
-    cuts_s: Sequence[float],
-    tolerance_hz: float,
-) -> tuple[list[Annotation], list[Contact]]:
-    """Lines that meet at a cut are joined. So are the two contacts that share most of them."""
+class Searched(NamedTuple):
+    found: Report  # in the piece's own time
+    start_s: float
+    end_s: float
+    key: bytes  # goes into its ids, since two pieces may find lines that are alike in all else
+
+
+def joined(frame: Report, parts: Sequence[Searched]) -> Report:
+    """The parts on the timeline of `frame`, which also gives the result its settings."""
+    lines, contacts, families = [], [], 0
+    for found, start_s, _, key in parts:
+        later = partial(np.add, start_s)
+        for line in found.annotations:
+            family = None if line.family is None else line.family + families
+            contact = line.contact and id_of(key, line.contact)
+            own = replace(line, id=id_of(key, line.id), family=family, contact=contact)
+            lines.append(retimed(own, later))
+        contacts += [retimed(replace(c, id=id_of(key, c.id)), later) for c in found.contacts]
+        families += 1 + max((line.family or 0 for line in found.annotations), default=-1)
+    detections = [part.found.detection for part in parts if part.found.detection]
+    best = max(detections, key=lambda each: each.score)
+    cuts_s = [after.start_s for before, after in pairwise(parts) if before.end_s == after.start_s]
+    first_of = _continuations(lines, cuts_s, best.resolution_hz)
+    lines = [_whole_line(each, first_of) for each in _grouped(lines, first_of).values()]
+    members: dict[str | None, list[Annotation]] = {}
+    for line in lines:
+        members.setdefault(line.contact, []).append(line)
+
+    def whole_contact(name: str, halves: Sequence[Contact]) -> Contact:
+        """One that a cut divided is measured again, from its whole lines."""
+        if len(halves) == 1:
+            return halves[0]
+        others = [each for each in contacts if each not in halves]
+        measured = measure_contact(members[name], frame.recording, frame.contact_settings, others)
+        return replace(measured, id=name)
+
+    alphas = [each.alpha for each in detections if np.isfinite(each.alpha)]
+    detection = replace(
+        best,
+        tracks=tuple(line.as_track() for line in lines),
+        analysed_s=sum(part.end_s - part.start_s for part in parts),
+        alpha=float(np.median(alphas)) if alphas else np.nan,
+    )
+    wholes = [whole_contact(*c) for c in _grouped(contacts, first_of).items() if c[0] in members]
+    return replace(frame, detection=detection, annotations=lines, contacts=wholes)
+
+
+def _grouped(items: Sequence[Moved], first_of: dict[str, str]) -> dict[str, list[Moved]]:
+    groups: dict[str, list[Moved]] = {}
+    for item in sorted(items, key=lambda item: item.start_s):
+        groups.setdefault(first_of.get(item.id, item.id), []).append(item)
+    return groups
+
+
+def _continuations(
+    lines: Sequence[Annotation], cuts_s: Sequence[float], tolerance_hz: float
+) -> dict[str, str]:
+    """The id of the line or contact that each one continues.
+
+    Lines that meet at a cut are joined. So are the two contacts that share the most of them.
+    """
     ending: dict[int, list[Annotation]] = {}
     starting: dict[int, list[Annotation]] = {}
     for sides, name in ((ending, "end_s"), (starting, "start_s")):
@@ -29,7 +89,7 @@ def stitched(
             if cut < len(cuts_s) and cuts_s[cut] - time_s <= _REACH_S:
                 sides.setdefault(int(cut), []).append(line)
 
-    first_of: dict[str, str] = {}  # the id of the line or contact that each one continues
+    first_of: dict[str, str] = {}
     for cut in sorted(ending.keys() & starting.keys()):
         before = [line for line in ending[cut] if line.start_s < cuts_s[cut] - _REACH_S]
         after = [line for line in starting[cut] if line.end_s > cuts_s[cut] + _REACH_S]
@@ -38,16 +98,7 @@ def stitched(
         by_count = sorted(shared, key=shared.count, reverse=True)
         for earlier, later in _one_to_one([(a.id, b.id) for a, b in pairs] + by_count):
             first_of[later] = first_of.get(earlier, earlier)
-
-    line_parts: dict[str, list[Annotation]] = {}
-    for line in sorted(lines, key=lambda line: line.start_s):
-        line_parts.setdefault(first_of.get(line.id, line.id), []).append(line)
-    whole_lines = [_whole_line(parts, first_of) for parts in line_parts.values()]
-    contact_parts: dict[str, list[Contact]] = {}
-    for contact in sorted(contacts, key=lambda contact: contact.start_s):
-        contact_parts.setdefault(first_of.get(contact.id, contact.id), []).append(contact)
-    named = {line.contact for line in whole_lines}
-    return whole_lines, [_whole_contact(p) for name, p in contact_parts.items() if name in named]
+    return first_of
 
 
 def _meeting(
@@ -102,19 +153,3 @@ def _whole_line(parts: Sequence[Annotation], first_of: dict[str, str]) -> Annota
         levels_dbfs=path["levels_dbfs"],
     )
     return replace(whole, drift_hz_per_s=whole.as_track().drift_hz_per_s)
-
-
-def _whole_contact(parts: Sequence[Contact]) -> Contact:
-    """Its figures are all those of one part, since they were fitted together."""
-    if len(parts) == 1:
-        return parts[0]
-    best = max(parts, key=lambda p: (sum(getattr(p, n) is not None for n in FIGURES), p.score or 0))
-    return replace(
-        best,
-        id=parts[0].id,
-        start_s=parts[0].start_s,
-        end_s=parts[-1].end_s,
-        score=max(part.score or 0 for part in parts),
-        times_s=np.concatenate([part.times_s for part in parts]),
-        levels_dbfs=np.concatenate([part.levels_dbfs for part in parts]),
-    )

@@ -1,14 +1,14 @@
 """A search for lines and contacts that goes a piece at a time, and stores each as it comes."""
 
-import functools
 import json
 import time
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,14 +18,15 @@ from halocline.io.identity import code_identity, file_identity
 from halocline.io.origin import Origin
 from halocline.io.recordings import SoundRecording
 from halocline.io.writing.output import plain
-from halocline.lofar.annotations.anchors import retimed
 from halocline.lofar.annotations.annotation import id_of
+from halocline.lofar.contacts.contact import Contact
+from halocline.lofar.contacts.gathering import ContactSettings
 from halocline.lofar.deployment.pieces import plan_pieces, segments_within
-from halocline.lofar.deployment.stitching import stitched
+from halocline.lofar.deployment.stitching import Searched, joined
 from halocline.lofar.deployment.store import Fingerprints, Store, open_store
 from halocline.lofar.detection import DetectionSettings
 from halocline.lofar.exporting import json_values
-from halocline.lofar.finding import detect_recording
+from halocline.lofar.finding import detect_recording, with_contacts
 from halocline.lofar.lofargram.grid import Span
 from halocline.lofar.report import Report
 from halocline.lofar.storing import read_result
@@ -42,8 +43,13 @@ class Sighting(NamedTuple):
 
     start_s: float
     end_s: float
-    closest_s: float | None
+    middle_s: float  # its closest point, if that was heard
     id: str
+
+    @classmethod
+    def of(cls, contact: Contact) -> Self:
+        start_s, end_s = contact.start_s, contact.end_s
+        return cls(start_s, end_s, min(max(contact.middle_s, start_s), end_s), contact.id)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +66,8 @@ class StoredSearch:
 
     Parameters
     ----------
+    contacts
+        Other contact settings gather the stored lines again, and need no new search.
     store
         The folder that keeps the results, which may be the one that keeps the levels.
 
@@ -78,12 +86,15 @@ class StoredSearch:
         self,
         recording: SoundRecording,
         settings: DetectionSettings | None = None,
+        contacts: ContactSettings | None = None,
         *,
         store: str | PathLike[str],
     ) -> None:
         if not recording.paths:
             raise InputError("A stored search needs files. Write the recording to one first.")
         self.recording, self.settings = recording, settings or DetectionSettings()
+        self.contacts = contacts or ContactSettings()
+        self._gathering = json.dumps(self.contacts.values()).encode() + b"\n"  # begins an outline
         self._folder = Path(store)
         self._pieces = plan_pieces(recording)
         self.pieces_s = self._pieces / recording.rate_hz
@@ -92,9 +103,14 @@ class StoredSearch:
         start_s, end_s = span_s or (-np.inf, np.inf)
         return np.flatnonzero((self.pieces_s[:, 1] > start_s) & (self.pieces_s[:, 0] < end_s))
 
-    def outline(self) -> Outline:
-        """What the store holds so far."""
+    def outline(self, progress: Progress = silent) -> Outline:
+        """What the store holds. Lines stored under other contact settings are gathered again."""
         with open_store(self._folder, self.recording) as store:
+            entries = (store.get(key + _OUTLINE) for key in self._keys)
+            stale = [n for n, e in enumerate(entries) if e and not e.startswith(self._gathering)]
+            for done, piece in enumerate(stale):
+                progress(done / len(stale))
+                self._load(store, piece)
             return self._outline(store)
 
     def run(
@@ -109,9 +125,9 @@ class StoredSearch:
         A piece that is silent or too short stays unsearched, and is an error only if all are.
         """
         wanted, refusals, shown_at_s = self.pieces_in(span_s), [], -np.inf
+        missing = wanted[~self.outline(portion(progress, 0, 0)).searched[wanted]].tolist()
+        shares = np.cumsum([0, *np.diff(self.pieces_s[missing]).ravel()]).tolist()
         with open_store(self._folder, self.recording) as store:
-            missing = [n for n in wanted.tolist() if store.get(self._keys[n] + _OUTLINE) is None]
-            shares = np.cumsum([0, *np.diff(self.pieces_s[missing]).ravel()]).tolist()
             for piece, before_s, after_s in zip(missing, shares, shares[1:], strict=False):
                 share = portion(progress, before_s / shares[-1], after_s / shares[-1])
                 share(0)
@@ -120,10 +136,7 @@ class StoredSearch:
                 except InputError as refusal:
                     refusals.append(refusal)
                     continue
-                seen = [(c.start_s, c.end_s, c.closest_s, c.id) for c in found.contacts]
-                store.put(self._keys[piece] + _WHOLE, _packed(found))
-                store.put(self._keys[piece] + _OUTLINE, json.dumps(plain(seen)).encode())
-                store.save()
+                self._keep(store, piece, found)
                 if partial and time.monotonic() > shown_at_s + _SHOWING_INTERVAL_S:
                     partial(self._outline(store))
                     shown_at_s = time.monotonic()
@@ -136,50 +149,25 @@ class StoredSearch:
 
         Its `analysed_s` is the sound that has been searched, and it has no `probability`.
         """
-        lines, contacts, detections, families = [], [], [], 0
-        wanted = self.pieces_in(span_s).tolist()
+        wanted, parts = self.pieces_in(span_s).tolist(), []
         with open_store(self._folder, self.recording) as store:
             for done, piece in enumerate(wanted):
                 progress(done / len(wanted))
-                if (value := store.get(self._keys[piece] + _WHOLE)) is None:
-                    continue
-                found = read_result(self._folder, json.loads(zlib.decompress(value)), Origin())
-                start_s, end_s = self.pieces_s[piece].tolist()
-                later = functools.partial(np.add, start_s)
-                for line in found.annotations:
-                    family = None if line.family is None else line.family + families
-                    lines.append(retimed(replace(line, family=family), later))
-                contacts += [retimed(each, later) for each in found.contacts]
-                families += 1 + max((line.family or 0 for line in found.annotations), default=-1)
-                assert found.detection is not None
-                detections.append(replace(found.detection, tracks=(), analysed_s=end_s - start_s))
-        detection = None
-        if detections:
-            best = max(detections, key=lambda each: each.score)
-            touching = self._pieces[1:, 0] == self._pieces[:-1, 1]
-            cuts_s = self.pieces_s[1:, 0][touching].tolist()
-            lines, contacts = stitched(lines, contacts, cuts_s, best.resolution_hz)
-            alphas = [each.alpha for each in detections if np.isfinite(each.alpha)]
-            detection = replace(
-                best,
-                tracks=tuple(line.as_track() for line in lines),
-                analysed_s=sum(each.analysed_s for each in detections),
-                alpha=float(np.median(alphas)) if alphas else np.nan,
-            )
-        return Report(
+                if (found := self._load(store, piece)) is not None:
+                    parts.append(Searched(found, *self.pieces_s[piece].tolist(), self._keys[piece]))
+        nothing = Report(
             origin=self._origin,
             recording=self.recording,
-            settings=(self.settings,),
-            detection=detection,
-            annotations=lines,
-            contacts=contacts,
+            settings=(self.settings, self.contacts),
+            annotations=(),
         )
+        return joined(nothing, parts) if parts else nothing
 
-    @functools.cached_property
+    @cached_property
     def _origin(self) -> Origin:
         return Origin.stamped(self.recording)
 
-    @functools.cached_property
+    @cached_property
     def _noise(self) -> tuple[int, int] | None:
         """The samples on which the threshold is set."""
         if self.settings.noise_stretch_s is None:
@@ -188,7 +176,7 @@ class StoredSearch:
         rate_hz = self.recording.rate_hz
         return round(start_s * rate_hz), round(min(end_s, start_s + _MOST_NOISE_S) * rate_hz)
 
-    @functools.cached_property
+    @cached_property
     def _keys(self) -> list[bytes]:
         values = replace(self.settings, noise_stretch_s=None).values()
         named = [file_identity(path) for path in files_named(self.settings) if path.is_file()]
@@ -196,41 +184,53 @@ class StoredSearch:
         noise = fingerprints.of(*self._noise) if self._noise else b""
         return [fingerprints.of(start, stop) + noise for start, stop in self._pieces.tolist()]
 
+    def _alone(self, piece: int) -> SoundRecording:
+        segments = tuple(segments_within(self.recording, *self._pieces[piece].tolist()))
+        name, rate_hz = self.recording.name, self.recording.rate_hz
+        return SoundRecording(name=name, segments=segments, rate_hz=rate_hz)
+
     def _search(self, piece: int, progress: Progress) -> Report:
         """The piece is a recording of its own, which the marked noise follows after a gap."""
-        (start, stop), rate_hz = self._pieces[piece].tolist(), self.recording.rate_hz
-        segments, settings = segments_within(self.recording, start, stop), self.settings
+        sound, settings = self._alone(piece), self.settings
+        end_s = sound.duration_s
         if self._noise is not None:
-            at = stop - start + round(_NOISE_APART_S * rate_hz)
-            segments += segments_within(self.recording, *self._noise, at)
-            noise_s = at / rate_hz, (at + self._noise[1] - self._noise[0]) / rate_hz
-            settings = replace(settings, noise_stretch_s=noise_s)
-        alone = SoundRecording(name=self.recording.name, segments=tuple(segments), rate_hz=rate_hz)
-        found = detect_recording(alone, settings, progress=progress)
+            at = sound.length + round(_NOISE_APART_S * sound.rate_hz)
+            noise = segments_within(self.recording, *self._noise, at)
+            sound = replace(sound, segments=(*sound.segments, *noise))
+            noise_s = np.array([at, at + self._noise[1] - self._noise[0]]) / sound.rate_hz
+            settings = replace(settings, noise_stretch_s=tuple(noise_s))
+        found = detect_recording(sound, settings, contacts=self.contacts, progress=progress)
+        return replace(
+            found,
+            annotations=[each for each in found.annotations if each.start_s < end_s],
+            contacts=[each for each in found.contacts if each.start_s < end_s],
+        )
 
-        def own(name: str) -> str:
-            """Two pieces may find lines that are alike in all that their ids are made from."""
-            return id_of(self._keys[piece], name)
+    def _keep(self, store: Store, piece: int, found: Report) -> None:
+        seen = list(map(Sighting.of, found.contacts))
+        store.put(self._keys[piece] + _WHOLE, _packed(found))
+        store.put(self._keys[piece] + _OUTLINE, self._gathering + json.dumps(plain(seen)).encode())
+        store.save()
 
-        end_s = (stop - start) / rate_hz
-        lines = [
-            replace(line, id=own(line.id), contact=line.contact and own(line.contact))
-            for line in found.annotations
-            if line.start_s < end_s
-        ]
-        contacts = [
-            replace(each, id=own(each.id)) for each in found.contacts if each.start_s < end_s
-        ]
-        return replace(found, annotations=lines, contacts=contacts)
+    def _load(self, store: Store, piece: int) -> Report | None:
+        if (value := store.get(self._keys[piece] + _WHOLE)) is None:
+            return None
+        found = read_result(self._folder, json.loads(zlib.decompress(value)), Origin())
+        if found.contact_settings != self.contacts:
+            found = with_contacts(found, self._alone(piece), self.contacts)
+            self._keep(store, piece, found)
+        return found
 
     def _outline(self, store: Store) -> Outline:
-        entries = [store.get(key + _OUTLINE) for key in self._keys]
-        sightings = (
-            Sighting(zero_s + start_s, zero_s + end_s, closest_s and zero_s + closest_s, name)
-            for zero_s, entry in zip(self.pieces_s[:, 0].tolist(), entries, strict=True)
-            if entry
-            for start_s, end_s, closest_s, name in json.loads(entry)
-        )
+        entries, sightings = [store.get(key + _OUTLINE) for key in self._keys], []
+        for zero_s, key, entry in zip(
+            self.pieces_s[:, 0].tolist(), self._keys, entries, strict=True
+        ):
+            for start_s, end_s, middle_s, name in (
+                json.loads(entry.split(b"\n")[1]) if entry else ()
+            ):
+                times_s = zero_s + start_s, zero_s + end_s, zero_s + middle_s
+                sightings.append(Sighting(*times_s, id_of(key, name)))
         searched = np.array([entry is not None for entry in entries])
         return Outline(self.pieces_s, searched, tuple(sightings))
 

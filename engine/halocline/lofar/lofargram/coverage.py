@@ -67,6 +67,14 @@ class Coverage:
     def sound_in_s(self, span_s: tuple[float, float]) -> float:
         return float(np.diff(self.to_sound_s(span_s))[0])
 
+    def past_gap_s(self, span_s: tuple[float, float], *, later: bool) -> tuple[float, float]:
+        """The span itself if it holds sound, or else as long a span of the next or last sound."""
+        length_s, following = span_s[1] - span_s[0], self.starts_s.searchsorted(span_s[0])
+        if self.sound_in_s(span_s) or not 0 < following < len(self.starts_s):
+            return span_s
+        start_s = self.starts_s[following] if later else self.ends_s[following - 1] - length_s
+        return float(start_s), float(start_s + length_s)
+
     def nearest_run_s(self, time_s: float) -> tuple[float, float]:
         run = np.argmin(np.maximum(self.starts_s - time_s, time_s - self.ends_s))
         return float(self.starts_s[run]), float(self.ends_s[run])
