@@ -101,8 +101,8 @@ class Echoes:
 
         return self._looks(form, len(bearing_deg), progress)
 
-    def deferred_looks(self, bearing_deg: Float64s) -> DeferredLooks:
-        line = StandIn([self.former])
+    def deferred_looks(self, cbf: NDArray[np.float32], bearing_deg: Float64s) -> DeferredLooks:
+        line = StandIn([self.former], 1.0, cbf, bearing_deg)
 
         def form(zone: slice) -> Looks:
             return line.looks(
@@ -112,7 +112,7 @@ class Echoes:
         independent = line.independent([self.signals], [self.span.step])
         columns = 16 * line.elements
         return line.deferred(
-            lambda step: self._looks(form, columns, step), independent, bearing_deg
+            lambda step: self._looks(form, columns, step), independent
         )
 
     def _looks(self, form: Callable[[slice], Looks], columns: int, progress: Progress) -> Looks:

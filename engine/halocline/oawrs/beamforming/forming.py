@@ -142,11 +142,12 @@ def _image_pings(
     even, frames = all(one.aperture.is_even for one in heard), list[Frame]()
     for done, one in enumerate(heard):
         step = portion(progress, *(0.4 + 0.6 * count / len(heard) for count in (done, done + 1)))
+        cbf = one.cbf(bearing_deg, portion(step, 0, 0.8))
         frame = Frame(
             pose=one.pose,
-            cbf=one.cbf(bearing_deg, portion(step, 0, 0.8)),
+            cbf=cbf,
             looks=(one.even_looks(portion(step, 0.8, 1)),) if even else (),
-            deferred=() if even else (one.deferred_looks(bearing_deg),),
+            deferred=() if even else (one.deferred_looks(cbf, bearing_deg),),
             echoes=(one,),
             recorded=one.recorded,
             clipped=one.clipped,

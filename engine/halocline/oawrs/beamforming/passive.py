@@ -230,7 +230,7 @@ def listen(listener: Listener, aperture: Aperture, powers: Float64s, progress: P
             "the dataset."
         )
     if not aperture.is_even:
-        line, recorded = StandIn(formers, powers), frame.recorded
+        line, recorded = StandIn(formers, powers, frame.cbf, bearing_deg), frame.recorded
 
         def stand_in(block: _Block, ticks: int) -> Looks:
             refocus(block, ticks)
@@ -240,7 +240,7 @@ def listen(listener: Listener, aperture: Aperture, powers: Float64s, progress: P
             return _made_up(stacked(listener.by_row(stand_in, step)), recorded)
 
         looks = float(powers.sum() ** 2 / (powers**2 / [b.width_hz * row_s for b in bands]).sum())
-        frame = replace(frame, deferred=(line.deferred(work, looks, bearing_deg),))
+        frame = replace(frame, deferred=(line.deferred(work, looks),))
     notices = [f"Listening from {low_hz:.4g} to {high_hz:.4g} Hz."]
     notices += calibrating.bow_notices(aperture) + _focus_notices(frame, focus_m)
     return Beams(

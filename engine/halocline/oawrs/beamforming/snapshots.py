@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from halocline.array_types import Float64s
 from halocline.oawrs.array.aperture import Aperture
-from halocline.oawrs.array.response import Response, phasors
+from halocline.oawrs.array.response import phasors
 from halocline.oawrs.beamforming.bands import Band
 from halocline.oawrs.beamforming.baseband import Baseband, Signals
 from halocline.oawrs.deconvolution import taper_weights
@@ -125,12 +125,11 @@ class DeferredLooks:
     """The looks of an array that is not an even line. They take work, so they wait to be needed."""
 
     work: Callable[[Progress], Looks]
-    response: Response  # of the conventional beams
+    scale: Callable[[], Float64s]  # [side, bearing]: from that line's field to the image's
     independent: float
     elements: int  # of the even line that stands in for the array
     # [side, bearing] of the image: the sine at which that line sees it. Sides are averaged.
     sines: Float64s
-    beams_per_unit: Float64s  # [side, bearing]: that line's, in the measure of `Response.area`
     _done: Looks | None = None
 
     def __call__(self, progress: Progress) -> Looks:

@@ -150,7 +150,7 @@ def _deconvolve(
     if frame.deferred:
         first = frame.deferred[0]
         looks = reduce(Looks.pooled, (one(portion(progress, 0, 0.5)) for one in frame.deferred))
-        scale = first.beams_per_unit * first.response.area(beams.bearing_deg)
+        scale = first.scale()
         del options["taper"], options["sin_bearing"]
         options["neighbour_gap"] = (1 if share * looks.independent >= 3 else 2) if share else None
         deconvolve_stand_in(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halocline.array_types import Float64s, Indices
+from halocline.array_types import Float64s, Indices, Mask
 from halocline.oawrs.array.response import phasors
 from halocline.oawrs.beamforming.baseband import Signals
 
@@ -28,18 +28,22 @@ class Wave:
 
 
 class Peeler:
-    """`delays_s` gives [element, direction] at fractional indices among `directions`."""
+    """`usual` holds the background's relative level in each of the directions that are searched.
+
+    `delays_s` gives [element, direction] at fractional indices among them.
+    """
 
     def __init__(
         self,
         hz: Float64s,
         shading: Float64s,
         delays_s: Callable[[Float64s], Float64s],
-        directions: int,
+        usual: Float64s,
         *,
         wraps: bool,
     ) -> None:
-        self._hz, self._shading = hz, shading.astype(np.float32)
+        self._hz, self._shading, self._usual = hz, shading.astype(np.float32), usual
+        directions = len(usual)
         self._delays_s, self._directions, self._wraps = delays_s, directions, wraps
         self._searched_s = delays_s(np.arange(directions, dtype=float))
         small = len(hz) * self._searched_s.size <= _KEPT_STEERING
@@ -67,11 +71,13 @@ class Peeler:
         for _ in range(min(_MOST_WAVES, 2 * np.count_nonzero(self._shading) // 3)):
             parts = beams.view(np.float32)
             power = np.einsum("frpd,frpd->rd", parts, parts).reshape(len(rows), -1, 2).sum(axis=2)
-            strong = power.max(axis=1) > clear * np.median(power, axis=1)
+            standing = power / self._usual
+            standing = standing > clear * np.median(standing, axis=1, keepdims=True)
+            strong = standing.any(axis=1)
             if not strong.any():
                 break
             rows, spectra = rows[strong], spectra[:, strong]
-            place = self._peak(power[strong])
+            place = self._peak(power[strong], standing[strong])
             heard = phasors(-self._hz[:, None, None] * self._delays_s(place).T)
             wave = spectra @ (heard.conj() * self._shading)[..., None]
             spectra -= wave * heard[:, :, None]
@@ -79,9 +85,9 @@ class Peeler:
             rest[:, rows] = beams = self.beams(spectra)
         return waves, rest
 
-    def _peak(self, power: Float64s) -> Float64s:
+    def _peak(self, power: Float64s, standing: Mask) -> Float64s:
         """The top of a parabola through the three highest beams' levels."""
-        top = power.argmax(axis=1)
+        top = (power * standing).argmax(axis=1)
         if not self._wraps:
             top = top.clip(1, self._directions - 2)
         around = (top[:, None] + [-1, 0, 1]) % self._directions

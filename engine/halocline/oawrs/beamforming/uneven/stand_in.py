@@ -15,27 +15,32 @@ from numpy.typing import ArrayLike, NDArray
 from halocline.array_types import Float64s
 from halocline.oawrs import deconvolution
 from halocline.oawrs.array.aperture import Aperture
-from halocline.oawrs.array.response import phasors
+from halocline.oawrs.array.response import Response, phasors
 from halocline.oawrs.beamforming.baseband import Baseband, Signals, fast_size
 from halocline.oawrs.beamforming.beamformer import Beamformer, response_of
 from halocline.oawrs.beamforming.snapshots import DeferredLooks, Looks, compacted
 from halocline.oawrs.beamforming.uneven.peeling import Peeler, Wave
-from halocline.oawrs.deconvolution.iterative import unmixed
 from halocline.oawrs.deconvolution.pattern import FEWEST_ELEMENTS
 from halocline.progress import Progress
 
 _POINTS_PER_BEAM = 3
 _LINE_SPACING = 0.45  # wavelengths: leaves a gap, so that one end-fire does not run into the other
 _SLOPE = 4  # samples over which a window fades
-_LEAKAGE_STEPS = 20
 _VALUES_AT_ONCE = 1 << 22
 
 
 class StandIn:
-    """`formers` made the conventional beams, and `powers` holds each one's share of the sound."""
+    """`formers` made the image `cbf` on `bearing_deg`, and `powers` holds each one's sound."""
 
-    def __init__(self, formers: Sequence[Beamformer], powers: ArrayLike = 1.0) -> None:
+    def __init__(
+        self,
+        formers: Sequence[Beamformer],
+        powers: ArrayLike,
+        cbf: NDArray[np.float32],
+        bearing_deg: Float64s,
+    ) -> None:
         self._formers, self._powers = formers, np.atleast_1d(powers)
+        self._cbf, self._shown_deg = cbf, bearing_deg
         self._aperture = aperture = formers[0].aperture
         self._bands = bands = [former.band for former in formers]
         self._shading = _even_density(aperture, bands[-1].centre_hz)
@@ -56,13 +61,10 @@ class StandIn:
         cycles = (np.arange(count) + 0.5) / count - 0.5
         self._cycles = cycles[np.abs(cycles) < self._spacing]  # of phase between neighbours
 
-    def deferred(
-        self, work: Callable[[Progress], Looks], independent: float, bearing_deg: Float64s
-    ) -> DeferredLooks:
-        """The promise of looks for an image on `bearing_deg`."""
-        aperture = self._aperture
-        sides_deg = np.array(aperture.sides_deg(bearing_deg))
-        if aperture.is_line:
+    def deferred(self, work: Callable[[Progress], Looks], independent: float) -> DeferredLooks:
+        """The promise of the looks that `work` gathers from `looks`."""
+        sides_deg = np.array(self._aperture.sides_deg(self._shown_deg))
+        if self._aperture.is_line:
             sines = np.sin(np.radians(sides_deg)) / self._visible
             sines = np.where(np.abs(sines) > 1, (sines + 1) % 2 - 1, sines)  # aliased bearings
             density = np.full(sines.shape, self.elements * _LINE_SPACING / self._visible)
@@ -70,15 +72,35 @@ class StandIn:
             sines = np.interp(sides_deg % 360, self._round_deg, self._round_sines)
             slope = np.gradient(self._round_sines, np.radians(self._round_deg))
             density = np.interp(sides_deg % 360, self._round_deg, slope) * self.elements / 2
-        shadings = [former.shadings for former in self._formers]
+
+        def scale() -> Float64s:
+            return density * self._shown.area(self._shown_deg) * self._background(sides_deg)
+
         return DeferredLooks(
-            work=work,
-            response=response_of(aperture, self._bands, shadings, self._powers),
-            independent=independent,
-            elements=self.elements,
-            sines=sines,
-            beams_per_unit=density,
+            work=work, scale=scale, independent=independent, elements=self.elements, sines=sines
         )
+
+    @cached_property
+    def _shown(self) -> Response:
+        shadings = [former.shadings for former in self._formers]
+        return response_of(self._aperture, self._bands, shadings, self._powers)
+
+    def _background(self, bearing_deg: Float64s) -> Float64s:
+        """The even line sees the field divided by this, so that its end-fire is not a ridge."""
+        return np.asarray(self._response.beams_per_radian(bearing_deg) ** -self._diffuseness)
+
+    @cached_property
+    def _diffuseness(self) -> float:
+        """1 if the background grows with a beam's width, as a seabed's does; 0 if it is flat."""
+        some = slice(None, None, max(1, len(self._shown_deg) // 90))
+        rows = self._cbf[:, some][(self._cbf[:, some] > 0).all(axis=1)]
+        if not len(rows):
+            return 0.0
+        usual = np.median(np.log(rows / np.median(rows, axis=1, keepdims=True)), axis=0)
+        source_deg, tried = self._bearing_deg(self._cycles), np.linspace(0, 1, 11)
+        fields = self._response.beams_per_radian(source_deg)[:, None] ** -tried
+        misfit = usual[:, None] - np.log(self._shown.matrix(self._shown_deg[some], source_deg) @ fields)
+        return float(tried[np.abs(misfit - np.median(misfit, axis=0)).mean(axis=0).argmin()])
 
     def independent(self, signals: Sequence[Baseband], samples: Sequence[int]) -> float:
         """The looks in so many samples of each band. A loud band leaves the others little say."""
@@ -104,7 +126,7 @@ class StandIn:
 
         cuts = [_Cut(*each) for each in zip(self._formers, signals, spans, strict=True)]
         hz = np.concatenate([cut.hz for cut in cuts])
-        peeler = Peeler(hz, self._shading, delays_s, len(self._cycles), wraps=not aperture.is_line)
+        peeler = Peeler(hz, self._shading, delays_s, self._usual, wraps=not aperture.is_line)
         seen = self.independent(signals, [cut.size + (pieces - 1) * cut.step for cut in cuts])
         widest = max(len(self._cycles), aperture.elements)
         step = pieces * max(1, _VALUES_AT_ONCE // (len(hz) * widest * pieces))
@@ -123,11 +145,9 @@ class StandIn:
     def _restored(self, waves: list[Wave], beams: Signals, cuts: Sequence["_Cut"]) -> Signals:
         """Snapshots [row, look, element] of the even line."""
         rest = _in_time(beams, cuts, self._bearing_deg(self._cycles)[None])
-        true, ideal, smoothing = self._patterns
-        floor = _power(rest) @ smoothing.T
-        field = unmixed(floor, smoothing @ true, _LEAKAGE_STEPS)
-        own = (field @ ideal.T) / np.maximum(field @ true.T, 1e-37)
-        rest *= np.sqrt(own)[:, None]
+        flat = (_POINTS_PER_BEAM / self._usual).astype(np.float32)
+        level = np.median(_power(rest) * flat, axis=1)
+        rest *= np.sqrt(flat)
         snapshots = rest @ self._waves(self._cycles)
         wanted = _power(rest).sum(axis=1) / _POINTS_PER_BEAM
         snapshots *= np.sqrt(wanted / np.maximum(_power(snapshots).mean(1), 1e-37))[:, None, None]
@@ -135,23 +155,18 @@ class StandIn:
             cycles = self._cycles_at(wave.place)
             sound = _in_time(wave.spectra[..., None], cuts, self._bearing_deg(cycles)[:, None])
             # The wave was taken with the background of its beam, of which only a share is its own.
-            cell = wave.rows, np.rint(wave.place).astype(int).clip(0, len(self._cycles) - 1)
-            background = np.minimum(floor[cell] / np.maximum(_power(sound)[:, 0], 1e-37), 1)
-            sound *= np.sqrt(1 - (1 - own[cell]) * background)[:, None, None]
+            usual = np.interp(wave.place, np.arange(len(flat)), 1 / flat)
+            tilt, heard = self._background(self._bearing_deg(cycles)), _power(sound)[:, 0]
+            background = np.minimum(level[wave.rows] * usual / np.maximum(heard, 1e-37), 1)
+            sound *= np.sqrt((1 - background) / tilt + background / usual)[:, None, None]
             snapshots[wave.rows] += sound * self._waves(cycles)[:, None]
         return snapshots / np.float32(self.elements**0.5)
 
     @cached_property
-    def _patterns(self) -> tuple[NDArray[np.float32], ...]:
-        """[steered, source]: the array's pattern, the even line's, and a mean over a few beams."""
-        bearing_deg, waves = self._bearing_deg(self._cycles), self._waves(self._cycles)
-        apart = np.abs((self._cycles[:, None] - self._cycles + 0.5) % 1 - 0.5) * self.elements
-        smoothing = np.exp(-((apart / 1.5) ** 2) / 2)
-        return (
-            self._response.matrix(bearing_deg, bearing_deg),
-            np.abs(waves.conj() @ waves.T / self.elements) ** 2,
-            (smoothing / smoothing.sum(axis=1, keepdims=True)).astype(np.float32),
-        )
+    def _usual(self) -> Float64s:
+        """What each beam hears of the background, through its main lobe and its sidelobes."""
+        bearing_deg = self._bearing_deg(self._cycles)
+        return self._response.matrix(bearing_deg, bearing_deg) @ self._background(bearing_deg)
 
     def _waves(self, cycles: Float64s) -> Signals:
         return phasors(np.outer(cycles, np.arange(self.elements) - self.elements // 2))
