@@ -79,7 +79,7 @@ def samples_per_row(band: Band, row_s: float) -> int:
 def recorded_band_hz(recording: ArrayRecording) -> tuple[float, float]:
     half_hz = recording.setup.sample_rate_hz / 2
     if recording.samples.dtype.kind != "c":
-        zone = getattr(recording.setup, "nyquist_zone", 1)
+        zone = recording.setup.nyquist_zone
         return (zone - 1) * half_hz, zone * half_hz
     carrier_hz = carrier_of(recording.setup)
     return max(0.0, carrier_hz - half_hz), carrier_hz + half_hz
@@ -147,7 +147,7 @@ def to_baseband(
     elements, length = samples.shape
     rate_hz, real = recording.setup.sample_rate_hz, samples.dtype.kind != "c"
     shift_hz, bin_hz = 0.0 if real else carrier_of(recording.setup), rate_hz / length
-    zone = getattr(recording.setup, "nyquist_zone", 1) if real else 1
+    zone = recording.setup.nyquist_zone if real else 1
     outputs, picks = [], []
     for band in bands:
         size = length // row_samples * samples_per_row(band, row_samples / rate_hz)

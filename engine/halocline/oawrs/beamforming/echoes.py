@@ -111,9 +111,7 @@ class Echoes:
 
         independent = line.independent([self.signals], [self.span.step])
         columns = 16 * line.elements
-        return line.deferred(
-            lambda step: self._looks(form, columns, step), independent
-        )
+        return line.deferred(lambda step: self._looks(form, columns, step), independent)
 
     def _looks(self, form: Callable[[slice], Looks], columns: int, progress: Progress) -> Looks:
         looks = stacked(list(self._by_zone(form, columns, progress)))

@@ -26,19 +26,6 @@ def richardson_lucy(rows: Rows, iterations: int | None) -> Float64s:
     return _iterated(rows, repeat(_poisson, count), momentum=False)
 
 
-def unmixed(image: np.ndarray, pattern: np.ndarray, iterations: int) -> np.ndarray:
-    """Richardson-Lucy for any `pattern` [steered, source]: the sources' powers [row, source]."""
-    scale = np.maximum(image.max(axis=1, keepdims=True), 1e-37)
-    image, gathered = image / scale, pattern.sum(axis=0)
-    field = image / pattern.sum(axis=1)
-    for _ in range(iterations):
-        # Single precision slows a hundredfold on numbers near its limit.
-        field = np.maximum(
-            field * ((image / (field @ pattern.T + 1e-20)) @ pattern) / gathered, 1e-15
-        )
-    return np.asarray(field * scale)
-
-
 def am_dcv(rows: Rows, iterations: int | None) -> Float64s:
     """Maximum likelihood, taking the beams for independent gamma variables.
 

@@ -7,8 +7,9 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from halocline.array_types import Float64s, Indices
+from halocline.array_types import Float64s, Indices, Mask
 from halocline.errors import InputError
+from halocline.oawrs.deconvolution.fit import unexplained
 from halocline.oawrs.deconvolution.grids import BearingGrid, checked_sines
 from halocline.oawrs.deconvolution.inputs import ElementSource, ImageSource, Source, StandInSource
 from halocline.oawrs.deconvolution.methods import METHODS, Weights, refusal
@@ -18,6 +19,7 @@ from halocline.parallel import map_blocks, usable_cores
 from halocline.progress import Progress, silent
 
 OnRows = Callable[[slice, Float64s], None]
+OnFallBack = Callable[[slice, Mask], None]
 
 _BLOCK_CELLS = 40_000  # keeps a block's activations in the cache
 _GPU_BLOCKS = 16
@@ -78,6 +80,7 @@ def deconvolve_snapshots(
     neighbour_gap: int | None = None,
     progress: Progress = silent,
     on_rows: OnRows | None = None,
+    on_fall_back: OnFallBack | None = None,
 ) -> Float64s:
     """Estimate the incident intensity [row, cell] from complex `snapshots` [row, look, element].
 
@@ -100,7 +103,9 @@ def deconvolve_snapshots(
         shading = np.ones(elements)
     source = ElementSource(values, grid, shading, live=live)
     _require_fit(method, source, weights)
-    result = _run(source, method, looks, weights, iterations, neighbour_gap, progress, on_rows)
+    result = _run(
+        source, method, looks, weights, iterations, neighbour_gap, progress, on_rows, on_fall_back
+    )
     return result.reshape((*np.shape(snapshots)[:-2], len(grid.positions)))
 
 
@@ -116,12 +121,15 @@ def deconvolve_stand_in(
     neighbour_gap: int | None,
     progress: Progress,
     on_rows: OnRows,
+    on_fall_back: OnFallBack,
 ) -> Float64s:
     """As `deconvolve_snapshots`, for the even line that stands in for another array."""
     elements = snapshots.shape[2]
     grid = BearingGrid(sines, elements, spacing_wavelengths)
     source = StandInSource(snapshots, grid, np.ones(elements), live=None)
-    return _run(source, method, looks, weights, iterations, neighbour_gap, progress, on_rows)
+    return _run(
+        source, method, looks, weights, iterations, neighbour_gap, progress, on_rows, on_fall_back
+    )
 
 
 def estimate_looks(
@@ -165,6 +173,7 @@ def _require_fit(method: str, source: Source, weights: Weights) -> None:
         taper=source.taper,
         dead_channels=source.dead_channels,
         weights=weights,
+        from_image=isinstance(source, ImageSource),
     )
     _require(reason)
 
@@ -178,6 +187,7 @@ def _run(
     neighbour_gap: int | None,
     progress: Progress,
     on_rows: OnRows | None,
+    on_fall_back: OnFallBack | None = None,
 ) -> Float64s:
     if looks is not None and not looks >= 1:
         raise InputError(f"The looks must be at least 1, not {looks}.")
@@ -189,22 +199,28 @@ def _run(
     solver = method.solver(weights, iterations) if method.solver and len(usable) else None
     believed = source.believed_looks(looks) if solver else math.inf
     reach = max(OFFSETS) * (neighbour_gap or 0)
-    borrows = method.reads_elements and believed < math.inf and 3 * reach < len(usable)
+    checks = method.is_network and method.reads_elements
+    borrows = checks and believed < math.inf and 3 * reach < len(usable)
 
-    def work(part: slice) -> Float64s:
+    def work(part: slice) -> tuple[Float64s, Mask]:
         scale = source.scale[part]
         block = np.zeros((len(scale), len(source.grid.positions)))
+        fell_back = np.zeros(block.shape, bool)
         chosen = part.start + np.flatnonzero(scale > 0)
         if len(chosen) and solver is None:
             block[scale > 0] = source.conventional(chosen)
         elif len(chosen) and solver is not None:
-            rows = source.rows(chosen, believed)
+            rows = own = source.rows(chosen, believed)
             if borrows and neighbour_gap:
                 rows = with_borrowed_looks(rows, _around(source, chosen, neighbour_gap))
-            block[scale > 0] = source.grid.resampled(solver(rows))
-        return np.where(source.gaps(part), np.nan, block * scale[:, None])
+            estimate = solver(rows)
+            if checks and own.groups and (wrong := unexplained(estimate, own)).any():
+                estimate = np.where(wrong, own.image, estimate)
+                fell_back[scale > 0] = source.grid.resampled(wrong.astype(float)) > 0.5
+            block[scale > 0] = source.grid.resampled(estimate)
+        return np.where(source.gaps(part), np.nan, block * scale[:, None]), fell_back
 
-    mapped: Callable[..., Iterator[Float64s]] = map_blocks
+    mapped: Callable[..., Iterator[tuple[Float64s, Mask]]] = map_blocks
     size = max(1, _BLOCK_CELLS // source.grid.cells)
     if method.is_network:
         from halocline.learning.networks import best_device, infer_blocks
@@ -214,8 +230,10 @@ def _run(
     size = min(size, max(16, math.ceil(count / rounds / usable_cores())))
     parts = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     result = np.empty((count, len(source.grid.positions)))
-    for part, block in zip(parts, mapped(work, parts), strict=True):
+    for part, (block, fell_back) in zip(parts, mapped(work, parts), strict=True):
         result[part] = block
+        if on_fall_back and fell_back.any():
+            on_fall_back(part, fell_back)
         if on_rows:
             on_rows(part, block)
         progress(part.stop / count)

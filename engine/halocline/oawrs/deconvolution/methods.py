@@ -13,6 +13,7 @@ from halocline.array_types import Float64s
 from halocline.learning.cards import ModelCard, weights_path
 from halocline.methods import Method, Methods
 from halocline.oawrs.deconvolution import iterative
+from halocline.oawrs.deconvolution.mvdr import mvdr
 from halocline.oawrs.deconvolution.pattern import FEWEST_ELEMENTS, MOST_ELEMENTS, Rows
 from halocline.oawrs.deconvolution.tapers import taper_weights
 
@@ -26,7 +27,8 @@ _SPACING_TOLERANCE = 0.03
 class Deconvolver(Method):
     solver: Callable[[Weights, int | None], Solver] | None  # None leaves the image as it is
     is_network: bool = False
-    reads_elements: bool = False  # uses element data and neighbouring rows, not one image row alone
+    reads_elements: bool = False  # uses element data where there are any
+    needs_elements: bool = False
 
 
 def _unrolled(weights: Weights, iterations: int | None) -> Solver:
@@ -47,7 +49,7 @@ METHODS = Methods(
         "unrolled": Deconvolver(
             label="Unrolled network",
             help="Likelihood steps alternate with a small network. The most accurate method, for "
-            "any array of 8 to 256 elements, and best from element data.",
+            "an array of any shape, and best from element data.",
             solver=_unrolled,
             is_network=True,
             reads_elements=True,
@@ -71,6 +73,14 @@ METHODS = Methods(
             "Given many looks, it is sharper than Richardson–Lucy.",
             solver=lambda _, iterations: partial(iterative.am_dcv, iterations=iterations),
         ),
+        "mvdr": Deconvolver(
+            label="MVDR",
+            help="Adaptive beams that null the other sources, with nothing learned. They need "
+            "element data. Read a point's level at its peak, not by integrating it.",
+            solver=lambda weights, iterations: mvdr,
+            reads_elements=True,
+            needs_elements=True,
+        ),
         "cbf": Deconvolver(
             label="CBF",
             help="Conventional beamforming, left as it is.",
@@ -88,6 +98,7 @@ def refusal(
     taper: str | ArrayLike = "rect",
     dead_channels: int = 0,
     weights: Weights = None,
+    from_image: bool = False,
 ) -> str | None:
     """Why `method` cannot serve this array, with the remedy; None if it can."""
     if method not in METHODS:
@@ -100,6 +111,8 @@ def refusal(
         return f"An array needs two or more live elements, not {elements - dead_channels}."
     if METHODS[method].solver is None:
         return None
+    if from_image and METHODS[method].needs_elements:
+        return f"{METHODS[method].label} needs element data, and this image is already beamformed."
     if not FEWEST_ELEMENTS <= elements <= MOST_ELEMENTS:
         remedy = "Use sub-apertures, or cbf." if elements > MOST_ELEMENTS else "Use cbf."
         return (
@@ -111,7 +124,7 @@ def refusal(
     try:
         fitted = ModelCard.read(weights_path(method, weights), method).valid_for
         shape = taper_weights(taper, int(elements))
-    except ValueError as error:
+    except (InputError, OSError) as error:
         return str(error)
     differences = []
     if fitted.get("elements", elements) != elements:

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.array_types import Float64s
+from halocline.array_types import Float64s, Indices, Mask
 from halocline.errors import InputError
 from halocline.oawrs import deconvolution
 from halocline.oawrs.beamforming.beams import Beams, Frame, Image
 from halocline.oawrs.beamforming.snapshots import Looks
+from halocline.oawrs.deconvolution.guards import Mark
 from halocline.oawrs.deconvolution.jobs import deconvolve_stand_in
 from halocline.oawrs.settings import MethodSettings
 from halocline.progress import Progress, portion, silent
 
-Rows = NDArray[np.intp]
+Marks = NDArray[np.uint8]
+MOST_BEAMS = 640  # that an array of any other shape than an even line may tell apart
 # The share of its looks that is believed of a row recorded whole, in part, and hardly at all.
 _RECORDED_SHARES = (1.0, 0.45, 0.0)
 _SHARE_LIMITS = (0.75, 0.35)
@@ -29,7 +31,7 @@ class Sharpened:
     """One of each for every frame."""
 
     images: list[Image]
-    marks: list[NDArray[np.uint8]]  # `deconvolution.Mark` flags
+    marks: list[Marks]
 
 
 def refusal(beams: Beams, settings: MethodSettings) -> str | None:
@@ -37,24 +39,41 @@ def refusal(beams: Beams, settings: MethodSettings) -> str | None:
     if settings.method == "cbf":
         return None
     if beams.frames[0].deferred:
-        return None
+        return _refusal_of_uneven(beams, settings)
     if beams.elements is None:
+        if beams.full_circle or beams.element_m is not None:
+            return "Only element data can be deconvolved for this array. Open its recording."
         return (
             "The image does not record its beam pattern. Give its elements, their spacing in "
             "wavelengths and the image's taper."
         )
     spacings = [looks.spacing_wavelengths for looks in beams.frames[0].looks]
-    for spacing in [beams.spacing_wavelengths] if _from_image(beams, settings) else spacings:
+    from_image = _from_image(beams, settings)
+    for spacing in [beams.spacing_wavelengths] if from_image else spacings:
         reason = deconvolution.refusal(
             settings.method,
             elements=beams.elements,
             spacing_wavelengths=spacing,
             taper=beams.taper,
             dead_channels=min(len(beams.missing_elements), 1),
-            weights=Path(settings.weights) if settings.weights else None,
+            weights=_weights(settings),
+            from_image=from_image,
         )
         if reason:
             return reason
+    return None
+
+
+def _refusal_of_uneven(beams: Beams, settings: MethodSettings) -> str | None:
+    method = deconvolution.METHODS[settings.method]
+    if method.is_network and not method.reads_elements:
+        return f"The {method.label} serves only a straight, even line. Use the unrolled network."
+    count = max(looks.elements for frame in beams.frames for looks in frame.deferred)
+    if count > MOST_BEAMS:
+        return (
+            f"This array tells {count} beams apart in the band, and deconvolution serves "
+            f"{MOST_BEAMS} at most. Choose a lower band, fewer channels, or cbf."
+        )
     return None
 
 
@@ -65,7 +84,31 @@ def deconvolve_beams(
     *,
     on_partial: Callable[[list[Image]], None] = lambda images: None,
 ) -> list[Image]:
-    """One image for each frame. `on_partial` sees them as they fill in."""
+    """Remove the beam pattern from conventional beams: the second stage of `image`.
+
+    Parameters
+    ----------
+    beams
+        From `form_beams`.
+    settings
+        The method, as in a recipe's `method`.
+    progress
+        Called with the share that is done.
+    on_partial
+        Sees the images as their rows fill in.
+
+    Returns
+    -------
+    Linear intensity [row, bearing] for each frame. A diffuse field reads as it does in CBF.
+
+    Examples
+    --------
+    >>> ships = oawrs.simulate(oawrs.SceneSettings(scene="ships", elements=16, duration_s=4))
+    >>> recipe = oawrs.Recipe().updated({"method": "richardson-lucy", "time_step_s": 1})
+    >>> (sharp,) = oawrs.deconvolve_beams(oawrs.form_beams(ships, recipe), recipe.method)
+    >>> sharp.shape
+    (4, 360)
+    """
     return sharpen(beams, settings, progress, on_partial=on_partial).images
 
 
@@ -76,36 +119,41 @@ def sharpen(
     *,
     on_partial: Callable[[list[Image]], None] = lambda images: None,
 ) -> Sharpened:
-    """As `deconvolve_beams`, with the marks."""
+    """As `deconvolve_beams`, with the `Mark` flags of each cell."""
     if reason := refusal(beams, settings):
         raise InputError(reason)
-    if settings.method == "cbf":
-        return Sharpened(beams.cbf, [marks(beams, settings, cbf) for cbf in beams.cbf])
-    images = [np.full_like(cbf, np.nan) for cbf in beams.cbf]
-    done, total = 0, len(beams.rows) * len(images)
-    for frame, image in zip(beams.frames, images, strict=True):
-        for group, share in _by_share(frame):
+    flags = [np.zeros(cbf.shape, np.uint8) for cbf in beams.cbf]
+    images = beams.cbf
+    if settings.method != "cbf":
+        images = [np.full_like(cbf, np.nan) for cbf in beams.cbf]
+        done, total = 0, len(beams.rows) * len(images)
+        for frame, image, marked in zip(beams.frames, images, flags, strict=True):
+            for rows, share in _by_share(frame):
+                job = _Job(
+                    beams, frame, settings, rows, share, image, marked, lambda: on_partial(images)
+                )
+                job.run(portion(progress, done / total, (done + len(rows)) / total))
+                done += len(rows)
+    for frame, image, marked in zip(beams.frames, images, flags, strict=True):
+        marked |= marks(beams, settings, image)
+        if frame.clipped is not None:
+            marked[frame.clipped] |= np.uint8(Mark.CLIPPED)
+    return Sharpened(images, flags)
 
-            def fill(
-                part: slice, block: Float64s, image: Image = image, group: Rows = group
-            ) -> None:
-                image[group[part]] = block
-                on_partial(images)
 
-            step = portion(progress, done / total, (done + len(group)) / total)
-            _deconvolve(beams, frame, group, share, settings, fill, step)
-            done += len(group)
-    return Sharpened(images, [marks(beams, settings, image) for image in images])
-
-
-def marks(beams: Beams, settings: MethodSettings, image: Image) -> NDArray[np.uint8]:
-    """`deconvolution.Mark` flags for the cells of a deconvolved image that cannot be trusted."""
+def marks(beams: Beams, settings: MethodSettings, image: Image) -> Marks:
+    """The `Mark` flags that a deconvolved image shows by itself."""
+    aliased = beams.unambiguous_deg < 90 and not beams.full_circle
     return deconvolution.marks(
         image,
         beams.sines,
-        spacing_wavelengths=beams.spacing_wavelengths if beams.unambiguous_deg < 90 else 0.5,
+        spacing_wavelengths=beams.spacing_wavelengths if aliased else 0.5,
         from_elements=not _from_image(beams, settings),
     )
+
+
+def _weights(settings: MethodSettings) -> Path | None:
+    return Path(settings.weights) if settings.weights else None
 
 
 def _from_image(beams: Beams, settings: MethodSettings) -> bool:
@@ -118,7 +166,7 @@ def _from_image(beams: Beams, settings: MethodSettings) -> bool:
     return bands == 0 or (one_pattern and not reads_elements)
 
 
-def _by_share(frame: Frame) -> Iterator[tuple[Rows, float]]:
+def _by_share(frame: Frame) -> Iterator[tuple[Indices, float]]:
     """Part of a sweep is a narrower band and so fewer looks. Told more, methods invent peaks."""
     kind = np.digitize(np.broadcast_to(frame.recorded, len(frame.cbf)), _SHARE_LIMITS)
     for index, share in enumerate(_RECORDED_SHARES):
@@ -126,75 +174,108 @@ def _by_share(frame: Frame) -> Iterator[tuple[Rows, float]]:
             yield np.flatnonzero(kind == index), share
 
 
-def _deconvolve(
-    beams: Beams,
-    frame: Frame,
-    rows: Rows,
-    share: float,
-    settings: MethodSettings,
-    fill: Callable[[slice, Float64s], None],
-    progress: Progress,
-) -> None:
-    parts = list(beams.subapertures)
-    counts = [max(1.0, share * looks.independent_over(parts)) for looks in frame.looks]
-    # With few looks, the compressed pulse reaches into the next row.
-    apart = all(share * looks.independent >= 3 for looks in frame.looks)
-    options: dict[str, Any] = {
-        "method": settings.method,
-        "taper": beams.taper,
-        "sin_bearing": beams.sines,
-        "weights": Path(settings.weights) if settings.weights else None,
-        "iterations": settings.iterations,
-        "neighbour_gap": (1 if apart else 2) if frame.looks and share else None,
-    }
-    if frame.deferred:
-        first = frame.deferred[0]
-        looks = reduce(Looks.pooled, (one(portion(progress, 0, 0.5)) for one in frame.deferred))
-        scale = first.scale()
-        del options["taper"], options["sin_bearing"]
-        options["neighbour_gap"] = (1 if share * looks.independent >= 3 else 2) if share else None
-        deconvolve_stand_in(
-            looks.snapshots[rows],
-            first.sines.ravel(),
-            spacing_wavelengths=looks.spacing_wavelengths,
-            looks=max(1.0, share * looks.independent),
-            progress=portion(progress, 0.5, 1),
-            on_rows=lambda part, block: fill(
-                part, (block.reshape(-1, *scale.shape) * scale).mean(1) + 0 * frame.cbf[rows[part]]
-            ),
-            **options,
-        )
-        return
-    if _from_image(beams, settings):
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """Fills in some `rows` of one frame's `image` and `marked`."""
+
+    beams: Beams
+    frame: Frame
+    settings: MethodSettings
+    rows: Indices
+    share: float  # of their looks that is believed
+    image: Image
+    marked: Marks
+    on_rows: Callable[[], None]
+
+    def run(self, progress: Progress) -> None:
+        if self.frame.deferred:
+            self._from_stand_in(progress)
+        elif _from_image(self.beams, self.settings):
+            self._from_image(progress)
+        else:
+            self._from_elements(progress)
+
+    def _options(self, bands: tuple[Looks, ...]) -> dict[str, Any]:
+        # With few looks, the compressed pulse reaches into the next row.
+        apart = all(self.share * looks.independent >= 3 for looks in bands)
+        return {
+            "method": self.settings.method,
+            "weights": _weights(self.settings),
+            "iterations": self.settings.iterations,
+            "neighbour_gap": (1 if apart else 2) if bands and self.share else None,
+        }
+
+    def _counted(self, looks: Looks) -> float:
+        return max(1.0, self.share * looks.independent_over(list(self.beams.subapertures)))
+
+    def _fill(self, part: slice, block: Float64s) -> None:
+        self.image[self.rows[part]] = block + 0 * self.frame.cbf[self.rows[part]]  # NaN in gaps
+        self.on_rows()
+
+    def _mark(self, part: slice, fell_back: Mask) -> None:
+        self.marked[self.rows[part]] |= fell_back * np.uint8(Mark.FELL_BACK)
+
+    def _from_image(self, progress: Progress) -> None:
+        beams, bands = self.beams, self.frame.looks
         assert beams.elements is not None
-        present = ~np.isin(
-            np.arange(beams.elements) + (parts[0].start if parts else 0), beams.missing_elements
-        )
-        options["taper"] = present * deconvolution.taper_weights(beams.taper, beams.elements)
+        first = beams.subapertures[0].start if beams.subapertures else 0
+        present = ~np.isin(np.arange(beams.elements) + first, beams.missing_elements)
         deconvolution.deconvolve(
-            frame.cbf[rows],
+            self.frame.cbf[self.rows],
             elements=beams.elements,
-            looks=counts[0] if counts else beams.looks,
+            looks=self._counted(bands[0]) if bands else beams.looks,
             spacing_wavelengths=beams.spacing_wavelengths,
+            taper=present * deconvolution.taper_weights(beams.taper, beams.elements),
+            sin_bearing=beams.sines,
             progress=progress,
-            on_rows=fill,
-            **options,
+            on_rows=self._fill,
+            **self._options(bands),
         )
-        return
-    earlier_bands = 0 * frame.cbf[rows]  # NaN in the gaps
 
-    def fill_sum(part: slice, block: Float64s) -> None:
-        fill(part, earlier_bands[part] + block)
+    def _from_elements(self, progress: Progress) -> None:
+        """Each band has its own beam pattern. A cell is marked if most of its power fell back."""
+        bands, shape = self.frame.looks, (len(self.rows), len(self.beams.bearing_deg))
+        total, unexplained, fell_back = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
+        for done, looks in enumerate(bands):
+            snapshots, live = looks.by_subaperture(list(self.beams.subapertures), self.rows)
+            fell_back[:], is_last = False, done == len(bands) - 1
+            estimate = deconvolution.deconvolve_snapshots(
+                snapshots,
+                spacing_wavelengths=looks.spacing_wavelengths,
+                sin_bearing=self.beams.sines,
+                taper=self.beams.taper,
+                looks=self._counted(looks),
+                live=live,
+                progress=portion(progress, done / len(bands), (done + 1) / len(bands)),
+                on_rows=(lambda part, new: self._fill(part, total[part] + new))
+                if is_last
+                else None,
+                on_fall_back=fell_back.__setitem__,
+                **self._options(bands),
+            )
+            total += estimate
+            unexplained += estimate * fell_back
+        self._mark(slice(None), 2 * unexplained > total)
 
-    for index, (looks, count) in enumerate(zip(frame.looks, counts, strict=True), 1):
-        snapshots, live = looks.by_subaperture(parts, rows)
-        estimate = deconvolution.deconvolve_snapshots(
-            snapshots,
+    def _from_stand_in(self, progress: Progress) -> None:
+        deferred = self.frame.deferred
+        looks = reduce(
+            Looks.pooled,
+            (
+                one(portion(progress, done / len(deferred) / 2, (done + 1) / len(deferred) / 2))
+                for done, one in enumerate(deferred)
+            ),
+        )
+        scale = deferred[0].scale()  # [side, bearing]
+        deconvolve_stand_in(
+            looks.snapshots[self.rows],
+            deferred[0].sines.ravel(),
             spacing_wavelengths=looks.spacing_wavelengths,
-            looks=count,
-            live=live,
-            progress=portion(progress, (index - 1) / len(counts), index / len(counts)),
-            on_rows=fill_sum if index == len(counts) else None,
-            **options,
+            looks=max(1.0, self.share * looks.independent),
+            progress=portion(progress, 0.5, 1),
+            on_rows=lambda part, new: self._fill(
+                part, (new.reshape(-1, *scale.shape) * scale).mean(1)
+            ),
+            on_fall_back=lambda part, new: self._mark(part, new.reshape(-1, *scale.shape).any(1)),
+            **self._options((looks,)),
         )
-        earlier_bands += estimate

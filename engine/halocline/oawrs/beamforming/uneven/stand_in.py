@@ -99,7 +99,9 @@ class StandIn:
         usual = np.median(np.log(rows / np.median(rows, axis=1, keepdims=True)), axis=0)
         source_deg, tried = self._bearing_deg(self._cycles), np.linspace(0, 1, 11)
         fields = self._response.beams_per_radian(source_deg)[:, None] ** -tried
-        misfit = usual[:, None] - np.log(self._shown.matrix(self._shown_deg[some], source_deg) @ fields)
+        misfit = usual[:, None] - np.log(
+            self._shown.matrix(self._shown_deg[some], source_deg) @ fields
+        )
         return float(tried[np.abs(misfit - np.median(misfit, axis=0)).mean(axis=0).argmin()])
 
     def independent(self, signals: Sequence[Baseband], samples: Sequence[int]) -> float:
