@@ -14,6 +14,7 @@ _NEARER = 1.6  # from one distance that is tried to the next
 _SLOWEST = 1.2  # a wave may cross the array this much slower than the stated speed of sound
 _MOST_GUESSES = 12_000
 _WIDE = 0.2  # of its length: a narrower array cannot tell a wave's speed from its bearing
+_CLEARLY_CURVED = 1.25
 _CLIMBING_STEPS = 16
 
 
@@ -62,15 +63,28 @@ class Wavefronts:
         with np.errstate(divide="ignore"):
             return self._aperture.delays_s(bearing_deg, 1 / nearness, slowness)
 
-    def best(self, moment: Moment, power: Float64s, *, level: bool = False) -> Wavefront:
-        """Climb from the guess of highest `power`. A `level` wave is distant and not steep."""
-        here = self._guesses[:, power[: self.level if level else None].argmax()]
+    def best(self, moment: Moment, power: Float64s) -> Wavefront:
+        """Climb from the guess of highest `power`."""
+        found = self._climbed(moment, int(power.argmax()), near=self.near, steep=self.steep)
+        if not (self.steep and found.nearness):
+            return found
+        # Uneven ground bends any wavefront a little, and a curve fitted to that moves its bearing.
+        start = int(np.where(self._guesses[1] == 0, power, 0).argmax())
+        distant = self._climbed(moment, start, near=False, steep=True)
+        return found if found.power > _CLEARLY_CURVED * distant.power else distant
+
+    def best_level(self, moment: Moment, power: Float64s) -> Wavefront:
+        """The best wave that is distant and crosses the array at the speed of sound."""
+        return self._climbed(moment, int(power[: self.level].argmax()), near=False, steep=False)
+
+    def _climbed(self, moment: Moment, start: int, *, near: bool, steep: bool) -> Wavefront:
+        here = self._guesses[:, start]
         along = abs(math.cos(math.radians(here[0]))) if self._aperture.is_line else here[2]
         steps = np.array(
             [
                 math.degrees(self._step / max(along, 0.2)) / 2,
-                max(here[1] / 4, self._furthest / 2) * (self.near and not level),
-                self._step / 2 * (self.steep and not level),
+                max(here[1] / 4, self._furthest / 2) * near,
+                self._step / 2 * steep,
             ]
         )
         moves = np.array(list(itertools.product(*((0, -1, 1) if s else (0,) for s in steps)))).T

@@ -101,7 +101,9 @@ class Listener:
             raise InputError("The recording is too short to resolve that band. Choose a wider one.")
         # The step aims at a full picture, but keeps enough looks in each row to deconvolve.
         duration_s = length / rate_hz
-        least_s = max(min(40 * cell_s, duration_s / 30), 6 * cell_s)
+        # An even line's bands are deconvolved one by one, and any other array's together.
+        look_s = cell_s if aperture.spacing_m else 1 / (self.band_hz[1] - self.band_hz[0])
+        least_s = max(min(40 * look_s, duration_s / 30), 6 * cell_s)
         step_s = settings.time_step_s or round_up_nicely(max(least_s, duration_s / _AUTOMATIC_ROWS))
         row_samples = min(round(max(step_s, cell_s) * rate_hz), length)
         fewest = max(1, round(row_samples / (16 * cell_s * rate_hz)))
@@ -264,15 +266,19 @@ def _focus_notices(frame: Frame, fixed_m: float) -> list[str]:
     assert frame.focus_m is not None and frame.apparent_speed_mps is not None
     distance_m, speed_mps = frame.focus_m, frame.apparent_speed_mps
     found = [
-        (np.isfinite(distance_m), distance_m, "is focused, at about {:,.3g} m"),
-        (np.isfinite(speed_mps), speed_mps, "is followed at its own speed, about {:,.0f} m/s"),
+        (np.isfinite(distance_m), distance_m, "is focused, at about {} m"),
+        (np.isfinite(speed_mps), speed_mps, "is followed at its own speed, about {} m/s"),
     ]
     return [
         f"In {rows.sum()} of {len(rows)} rows, the loudest source "
-        f"{words.format(np.median(values[rows]))}."
+        f"{words.format(_rounded(np.median(values[rows])))}."
         for rows, values, words in found
         if rows.any()
     ]
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,g}"
 
 
 def _make_up(recorded: Float64s | float) -> np.ndarray:

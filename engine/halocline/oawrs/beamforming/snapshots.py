@@ -92,6 +92,7 @@ class Looks:
     live: NDArray[np.bool_]
     independent: float
     spacing_wavelengths: float
+    steadiness: Float64s | None = None  # [row]: the share of them that a row's background has
 
     def pooled(self, other: Self) -> Self:
         """The looks of both at the same rows, weighted by how many are independent."""
@@ -104,7 +105,16 @@ class Looks:
         ]
         live = self.live & other.live
         snapshots = np.concatenate(parts, axis=1) * live
-        return replace(self, snapshots=compacted(snapshots), live=live, independent=independent)
+        steadiness = self.steadiness
+        if steadiness is not None and other.steadiness is not None:
+            steadiness = np.minimum(steadiness, other.steadiness)
+        return replace(
+            self,
+            snapshots=compacted(snapshots),
+            live=live,
+            independent=independent,
+            steadiness=steadiness,
+        )
 
     def by_subaperture(
         self, parts: list[slice], rows: NDArray[np.intp]
@@ -140,7 +150,12 @@ class DeferredLooks:
 
 def stacked(pieces: Sequence[Looks]) -> Looks:
     """The looks of consecutive runs of rows, as one."""
-    return replace(pieces[0], snapshots=np.concatenate([piece.snapshots for piece in pieces]))
+    shares = [piece.steadiness for piece in pieces if piece.steadiness is not None]
+    return replace(
+        pieces[0],
+        snapshots=np.concatenate([piece.snapshots for piece in pieces]),
+        steadiness=np.concatenate(shares) if shares else None,
+    )
 
 
 def compacted(snapshots: Signals) -> Signals:

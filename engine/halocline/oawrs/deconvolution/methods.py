@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from halocline.array_types import Float64s
+from halocline.errors import InputError
 from halocline.learning.cards import ModelCard, weights_path
 from halocline.methods import Method, Methods
 from halocline.oawrs.deconvolution import iterative

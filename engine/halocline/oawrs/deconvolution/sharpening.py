@@ -1,7 +1,7 @@
 """Hands beams to a deconvolution method, with the beam pattern and looks that they really have."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -236,9 +236,13 @@ class _Job:
         """Each band has its own beam pattern. A cell is marked if most of its power fell back."""
         bands, shape = self.frame.looks, (len(self.rows), len(self.beams.bearing_deg))
         total, unexplained, fell_back = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
+
+        def fill_sum(part: slice, block: Float64s) -> None:
+            self._fill(part, total[part] + block)
+
         for done, looks in enumerate(bands):
             snapshots, live = looks.by_subaperture(list(self.beams.subapertures), self.rows)
-            fell_back[:], is_last = False, done == len(bands) - 1
+            fell_back[:] = False
             estimate = deconvolution.deconvolve_snapshots(
                 snapshots,
                 spacing_wavelengths=looks.spacing_wavelengths,
@@ -247,9 +251,7 @@ class _Job:
                 looks=self._counted(looks),
                 live=live,
                 progress=portion(progress, done / len(bands), (done + 1) / len(bands)),
-                on_rows=(lambda part, new: self._fill(part, total[part] + new))
-                if is_last
-                else None,
+                on_rows=fill_sum if done == len(bands) - 1 else None,
                 on_fall_back=fell_back.__setitem__,
                 **self._options(bands),
             )
@@ -266,13 +268,23 @@ class _Job:
                 for done, one in enumerate(deferred)
             ),
         )
-        scale = deferred[0].scale()  # [side, bearing]
+        assert looks.steadiness is not None
+        # Rows with about as many looks go together, in steps of a factor of four.
+        steps = np.ceil(np.log(looks.steadiness[self.rows]) / np.log(4) - 0.5).clip(max=0)
+        scale, done = deferred[0].scale(), 0
+        for step in np.unique(steps):
+            alike = replace(self, rows=self.rows[steps == step], share=min(self.share, 4.0**step))
+            first, done = done, done + len(alike.rows)
+            shares = (0.5 + count / len(self.rows) / 2 for count in (first, done))
+            alike._from_looks(looks, scale, portion(progress, *shares))
+
+    def _from_looks(self, looks: Looks, scale: Float64s, progress: Progress) -> None:
         deconvolve_stand_in(
             looks.snapshots[self.rows],
-            deferred[0].sines.ravel(),
+            self.frame.deferred[0].sines.ravel(),
             spacing_wavelengths=looks.spacing_wavelengths,
             looks=max(1.0, self.share * looks.independent),
-            progress=portion(progress, 0.5, 1),
+            progress=progress,
             on_rows=lambda part, new: self._fill(
                 part, (new.reshape(-1, *scale.shape) * scale).mean(1)
             ),

@@ -42,7 +42,7 @@ class Refocuser:
             if not power[fronts.level :].max() > _WORTH_CLIMBING * power[: fronts.level].max():
                 continue
             moment = Moment(hz, values[:, row], 1)
-            level, front = fronts.best(moment, power, level=True), fronts.best(moment, power)
+            level, front = fronts.best_level(moment, power), fronts.best(moment, power)
             across = front.slowness * aperture.length_m * hz.max() / aperture.sound_speed_mps
             if front.power < _LEAST_GAIN * level.power or across < _LEAST_WAVELENGTHS:
                 continue

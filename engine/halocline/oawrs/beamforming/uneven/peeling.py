@@ -4,7 +4,6 @@ A sparse or bent array has sidelobes only 10 to 15 dB down. Subtracted as intens
 their beats with the background behind, as ghosts. Subtracted as waves, they leave nothing.
 """
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -60,18 +59,21 @@ class Peeler:
             np.matmul(values, steering, out=out)
         return beams.reshape(*spectra.shape[:-1], -1)
 
-    def peel(self, spectra: Signals, looks: float) -> tuple[list[Wave], Signals]:
+    def peel(
+        self, spectra: Signals, looks_in: Callable[[Signals], Float64s]
+    ) -> tuple[list[Wave], Signals]:
         """The waves that stand clear of their row's background, and the beams of what is left.
 
-        `spectra` [frequency, row, piece, element], of `looks` independent looks, is used up.
+        `spectra` [frequency, row, piece, element] is used up. `looks_in` counts the independent
+        looks in each row of such spectra.
         """
-        clear = 1.3 + 4 / math.sqrt(looks) + 2 / looks
         rows, waves = np.arange(spectra.shape[1]), list[Wave]()
         rest = beams = self.beams(spectra)
         for _ in range(min(_MOST_WAVES, 2 * np.count_nonzero(self._shading) // 3)):
             parts = beams.view(np.float32)
             power = np.einsum("frpd,frpd->rd", parts, parts).reshape(len(rows), -1, 2).sum(axis=2)
-            standing = power / self._usual
+            looks = looks_in(spectra)[:, None]
+            clear, standing = 1.3 + 4 / np.sqrt(looks) + 2 / looks, power / self._usual
             standing = standing > clear * np.median(standing, axis=1, keepdims=True)
             strong = standing.any(axis=1)
             if not strong.any():

@@ -26,6 +26,7 @@ from halocline.progress import Progress
 _POINTS_PER_BEAM = 3
 _LINE_SPACING = 0.45  # wavelengths: leaves a gap, so that one end-fire does not run into the other
 _SLOPE = 4  # samples over which a window fades
+_CHANNELS_COUNTED = 8
 _VALUES_AT_ONCE = 1 << 22
 
 
@@ -129,19 +130,22 @@ class StandIn:
         cuts = [_Cut(*each) for each in zip(self._formers, signals, spans, strict=True)]
         hz = np.concatenate([cut.hz for cut in cuts])
         peeler = Peeler(hz, self._shading, delays_s, self._usual, wraps=not aperture.is_line)
-        seen = self.independent(signals, [cut.size + (pieces - 1) * cut.step for cut in cuts])
         widest = max(len(self._cycles), aperture.elements)
         step = pieces * max(1, _VALUES_AT_ONCE // (len(hz) * widest * pieces))
-        snapshots = []
+        snapshots, counted = [], []
         for first in range(0, len(spans[0]), step):
             spectra = np.concatenate([cut.spectra(slice(first, first + step)) for cut in cuts])
             spectra = spectra.reshape(len(hz), -1, pieces, aperture.elements)
-            snapshots.append(compacted(self._restored(*peeler.peel(spectra, seen), cuts)))
+            waves, rest = peeler.peel(spectra, lambda values: _looks_in(values, cuts))
+            snapshots.append(compacted(self._restored(waves, rest, cuts)))
+            counted.append(_looks_in(rest, cuts))
+        steady = self.independent(signals, [pieces * cut.size for cut in cuts])
         return Looks(
             snapshots=np.concatenate(snapshots),
             live=np.ones(self.elements, bool),
             independent=self.independent(signals, [pieces * cut.step for cut in cuts]),
             spacing_wavelengths=self._spacing,
+            steadiness=np.concatenate(counted) / steady,
         )
 
     def _restored(self, waves: list[Wave], beams: Signals, cuts: Sequence["_Cut"]) -> Signals:
@@ -218,6 +222,19 @@ def _in_time(spectra: Signals, cuts: Sequence[_Cut], bearing_deg: Float64s) -> S
         for cut, band in zip(cuts, bands, strict=True)
     ]
     return np.concatenate(scaled, axis=1)
+
+
+def _looks_in(spectra: Signals, cuts: Sequence[_Cut]) -> Float64s:
+    """Independent looks [row]. A transient or a tone holds few, however long the row."""
+    some = spectra[..., :: max(1, spectra.shape[-1] // _CHANNELS_COUNTED)].astype(complex)
+    total, scatter = np.zeros((2, spectra.shape[1]))
+    for band in np.split(some, np.cumsum([cut.size for cut in cuts])[:-1]):
+        in_time = (np.abs(np.fft.ifft(band, axis=0, norm="ortho")) ** 2).sum(axis=3)
+        by_frequency = (np.abs(band) ** 2).sum(axis=(2, 3))
+        power = by_frequency.sum(axis=0) + 1e-150
+        total += power
+        scatter += (in_time**2).sum(axis=(0, 2)) * len(band) * ((by_frequency / power) ** 2).sum(0)
+    return np.maximum(total**2 / (scatter + 1e-280), 1)
 
 
 def _power(looks: Signals) -> NDArray[np.float32]:
