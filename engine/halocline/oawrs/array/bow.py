@@ -76,11 +76,30 @@ def from_blast(
     return bent(aperture, values[:-1]) if bowed > _CLEAR_GAIN * straight else aperture
 
 
+def _curved_from_deg(aperture: Aperture, moment: Moment, distance_m: float) -> float | None:
+    """A quick test: the wave's bearing, if that turns evenly from one quarter to the next."""
+    wavelengths = aperture.length_m * moment.hz.mean() / aperture.sound_speed_mps
+    sines = np.linspace(-1, 1, max(16, math.ceil(2 * wavelengths)))
+    delays_s, peaks = aperture.delays_s(np.degrees(np.arcsin(sines)), distance_m), []
+    for part in np.array_split(np.arange(aperture.elements), 4):
+        power = replace(moment, values=moment.values[..., part]).beam_power(delays_s[part])
+        top = int(power.argmax().clip(1, len(sines) - 2))
+        before, middle, after = power[top - 1 : top + 2]
+        peaks.append(top + (before - after) / min(2 * (before - 2 * middle + after), -1e-300))
+    turns = np.diff(peaks) * (sines[1] - sines[0]) * wavelengths  # in beams of the whole line
+    if abs(turns.sum()) > 1 and np.abs(turns - turns.mean()).max() < abs(turns.mean()):
+        return math.degrees(math.asin(np.interp(np.mean(peaks), range(len(sines)), sines)))
+    return None
+
+
 def from_sources(aperture: Aperture, sources: Sequence[tuple[Moment, float]]) -> Aperture:
     """The bow that sharpens sources on different bearings, each a moment and its distance.
 
     One source cannot tell a bow from its own nearness, and none tells the bow's side.
     """
+    curved_deg = [b for one in sources if (b := _curved_from_deg(aperture, *one)) is not None]
+    if not curved_deg or np.ptp(curved_deg) < _OTHER_SOURCE_DEG:
+        return aperture
     top_hz = max(float(moment.hz.max()) for moment, _ in sources)
     wavelengths = aperture.length_m * top_hz / aperture.sound_speed_mps
     count = math.ceil(4 * wavelengths)
@@ -95,35 +114,39 @@ def from_sources(aperture: Aperture, sources: Sequence[tuple[Moment, float]]) ->
         )
         return power.max() / moment.element_power, half_deg[power.argmax() % count]
 
-    def is_heard(source: tuple[Moment, float], share: float) -> bool:
-        return bool(share * aperture.live.sum() > 2 + 12 / math.sqrt(source[0].looks))
-
-    ladder = np.arange(0, _MOST_HEADING_RAD, step)
-    if peak(sources[0], [0])[0] > 1 / _CLEAR_GAIN:
-        return aperture
-    tables = []
+    ladder, heard, tables = np.arange(0, _MOST_HEADING_RAD, step), [], []
     for source in sources:
-        table = np.array([peak(source, [rung])[0] for rung in ladder])
-        if not tables and table.max() < _CLEAR_GAIN * table[0]:
-            return aperture  # the usual case, in which the loudest source is all that is tried
-        tables.append(table)
-    heard = [index for index, table in enumerate(tables) if is_heard(sources[index], table.max())]
+        table = np.array([peak(source, [rung]) for rung in ladder]).T
+        share = table[0].max()
+        clear = share * aperture.live.sum() > 2 + 12 / math.sqrt(source[0].looks)
+        if clear:
+            heard.append(source)
+            tables.append(table)
     if len(heard) < 2:
+        return aperture
+    shares, bearings_deg = np.swapaxes(tables, 0, 1)
+    tops = shares.max(axis=1, keepdims=True)
+    rung = (shares / tops).sum(axis=0).argmax()
+    gains = shares[:, rung] / shares[:, 0]
+    helped = gains > _CLEAR_GAIN
+    if gains.min() < 0.9 or helped.mean() < 0.5:
+        return aperture
+    if np.ptp(bearings_deg[helped, rung]) < _OTHER_SOURCE_DEG:
         return aperture
 
     def sharpness(series: Float64s) -> float:
-        return sum(peak(sources[i], series.tolist())[0] / tables[i].max() for i in heard[:4])
+        return float(
+            sum(
+                peak(one, series.tolist())[0] / top
+                for one, (top,) in zip(heard[:4], tops, strict=False)
+            )
+        )
 
-    series = np.array([ladder[sum(tables[i] / tables[i].max() for i in heard).argmax()], 0, 0])
+    series = np.array([ladder[rung], 0, 0])
     best = sharpness(series)
     for reach in step * 0.5 ** np.arange(4):
         for unit in reach * np.eye(_TERMS):
             for move in (unit, -unit):
                 while (tried := sharpness(series + move)) > best:
                     series, best = series + move, tried
-    shares, bearings_deg = np.transpose([peak(sources[i], series.tolist()) for i in heard])
-    gains = shares / [tables[i][0] for i in heard]
-    helped = gains > _CLEAR_GAIN
-    if gains.min() < 0.9 or helped.mean() < 0.5 or np.ptp(bearings_deg[helped]) < _OTHER_SOURCE_DEG:
-        return aperture
     return replace(bent(aperture, series), side_known=False)

@@ -23,6 +23,8 @@ _LEAST_POWER = 0.4  # of the median: between two coherent waves, the sign turns 
 def reversed_elements(aperture: Aperture, moments: Sequence[Moment]) -> Mask:
     """Judged on the most coherent of the `moments`; none, unless the evidence is clear."""
     none, live = np.zeros(aperture.elements, bool), np.flatnonzero(aperture.live)
+    if aperture.spacing_m and len(live) > _FEW_ELEMENTS:
+        moments = [moment for moment in moments if _has_kinks(moment, live)]
     if len(live) < 4 or not moments:
         return none
     top_hz = max(float(np.average(one.hz)) for one in moments)
@@ -65,6 +67,15 @@ def reversed_elements(aperture: Aperture, moments: Sequence[Moment]) -> Mask:
         if then < as_is * (1 + 2 * turned.sum() / len(live)):
             return none
     return turned
+
+
+def _has_kinks(moment: Moment, live: Indices) -> bool:
+    """A quick test for even spacing: a wave's phase mostly turns steadily, but somewhere jumps."""
+    values = moment.values[..., live]
+    links = (values[..., 1:] * values[..., :-1].conj()).sum(axis=1, dtype=complex)
+    bends = links[:, 1:] * links[:, :-1].conj()
+    steady = bends.real.sum(axis=0) / (np.abs(bends).sum(axis=0) + 1e-300)
+    return bool(np.median(steady) > _LEAST_COHERENCE and steady.min() < 0)
 
 
 def _nearest_tree(aperture: Aperture, live: Indices) -> tuple[Indices, Indices]:

@@ -15,7 +15,7 @@ _SLOWEST = 1.2  # a wave may cross the array this much slower than the stated sp
 _MOST_GUESSES = 12_000
 _WIDE = 0.2  # of its length: a narrower array cannot tell a wave's speed from its bearing
 _CLEARLY_CURVED = 1.25
-_CLIMBING_STEPS = 16
+_CLIMBING_STEPS, _HALVINGS = 16, 3
 
 
 class Wavefront(NamedTuple):
@@ -92,10 +92,13 @@ class Wavefronts:
             [[-np.inf], [0], [0]],
             [[np.inf], [4 / self._aperture.length_m], [_SLOWEST]],
         )
+        finest = steps[0] / 2**_HALVINGS
         for _ in range(_CLIMBING_STEPS):
             tried = np.clip(here[:, None] + moves * steps[:, None], lowest, highest)
             power = moment.beam_power(self._delays_s(tried))
             here, steps = tried[:, power.argmax()], steps * (1 if power.argmax() else 0.5)
+            if steps[0] < finest:
+                break
         bearing_deg, nearness, slowness = here.tolist()
         if self._aperture.is_line:
             bearing_deg = math.degrees(math.asin(math.sin(math.radians(bearing_deg))))

@@ -194,9 +194,17 @@ def _blast_apart(
 def _check_fits(recording: ArrayRecording, band: Band) -> None:
     low_hz, high_hz = recorded_band_hz(recording)
     if not low_hz <= band.centre_hz <= high_hz or band.width_hz > 1.05 * (high_hz - low_hz):
+        zone = int(band.centre_hz // (high_hz - low_hz)) + 1
+        fits = (
+            abs(band.centre_hz - (zone - 0.5) * (high_hz - low_hz))
+            < (high_hz - low_hz - band.width_hz) / 2
+        )
+        hint = f" If it was band-pass sampled, set the Nyquist zone to {zone}."
         raise InputError(
             f"The pulse ({band.width_hz:g} Hz about {band.centre_hz:g} Hz) lies outside the "
             f"recorded band, {low_hz:g} to {high_hz:g} Hz. Check it and the sample rate."
+            + hint
+            * (fits and recording.samples.dtype.kind != "c")
         )
     duration_s = recording.samples.shape[1] / recording.setup.sample_rate_hz
     if band.length_s > 1.01 * duration_s:

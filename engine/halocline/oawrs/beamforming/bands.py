@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -65,10 +66,17 @@ def matched_band(setup: ArraySetup, echo: EchoSettings, *, baseband: bool) -> Ba
     """The pulse's matched filter. An echo of that pulse peaks at its own mean square."""
     if echo.replica:
         return _recorded_pulse(Path(echo.replica), setup, baseband)
-    centre_hz, width_hz, pulse_s = setup.centre_frequency_hz, setup.bandwidth_hz, setup.pulse_s
+    pulse = setup.centre_frequency_hz, setup.bandwidth_hz, setup.pulse_s
+    return _described_pulse(*pulse, echo.sweep.replace("auto", "up"), echo.pulse_taper)
+
+
+@lru_cache(maxsize=4)  # every ping is tried with each sweep
+def _described_pulse(
+    centre_hz: float | None, width_hz: float | None, pulse_s: float | None, sweep: str, taper: float
+) -> Band:
     if centre_hz is not None and not pulse_s:
         width_hz = width_hz or _IMPULSE_BANDWIDTH * centre_hz
-    if pulse_s and echo.sweep == "cw":
+    if pulse_s and sweep == "cw":
         width_hz = 1 / pulse_s
     if centre_hz is None or width_hz is None:
         raise InputError(
@@ -87,8 +95,8 @@ def matched_band(setup: ArraySetup, echo: EchoSettings, *, baseband: bool) -> Ba
     if count > LONGEST_REPLICA:
         raise InputError(f"A pulse of {pulse_s:g} s over {width_hz:g} Hz is too long. Check both.")
     share = (np.arange(count) + 0.5) / count
-    cycles = pulse_s * _sweep_cycles_per_s(echo.sweep, share, centre_hz, width_hz)
-    pulse = tukey(share, echo.pulse_taper) * np.exp(2j * np.pi * cycles)
+    cycles = pulse_s * _sweep_cycles_per_s(sweep, share, centre_hz, width_hz)
+    pulse = tukey(share, taper) * np.exp(2j * np.pi * cycles)
     spectrum = _Spectrum(pulse, count / pulse_s, centre_hz, first_s=pulse_s / count / 2)
     return spectrum.matched(centre_hz, max(width_hz, 1 / pulse_s), pulse_s)
 

@@ -182,7 +182,8 @@ def _listen_to_pings(
     frames: list[Frame] = []
     for done, ping in enumerate(pings):
         step = portion(progress, done / len(pings), (done + 1) / len(pings))
-        beams = listen(Listener(recording, ping, listener.given, recipe), aperture, powers, step)
+        listener = Listener(recording, ping, listener.given, recipe) if done else listener
+        beams = listen(listener, aperture, powers, step)
         _add(frames, beams.frames[0])
         refuse_huge(len(frames) * len(beams.rows), len(beams.bearing_deg), "Average fewer pings.")
     return replace(beams, frames=tuple(frames))

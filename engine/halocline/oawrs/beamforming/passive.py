@@ -123,6 +123,7 @@ class Listener:
         reach_s += FILTER_TAIL * cell_s + 1 / self.bands[0].skirt_hz
         self._margin = math.ceil(reach_s / self.tick_s)
         samples = min(_VALUES_AT_ONCE // aperture.elements, _SAMPLES_AT_ONCE)
+        self._probes: dict[range, _Block] = {}  # kept until the first pass has used them
         self.block_ticks = max(samples // self.tick, 4 * self._margin)
 
     def blocks(self) -> Iterator[range]:
@@ -158,7 +159,8 @@ class Listener:
         """The aperture, as a few stretches of the sound bear it out, and each band's power."""
         blocks = list(self.blocks())
         spread = np.unique(np.linspace(0, len(blocks) - 1, _PROBES).astype(int))
-        probes = [self.filtered(blocks[index]) for index in spread]
+        self._probes = {blocks[index]: self.filtered(blocks[index]) for index in spread}
+        probes = list(self._probes.values())
         powers = np.sum([[signals.power for signals in probe.signals] for probe in probes], axis=0)
         if not powers.any():  # the probes fell in silence, which says nothing about the channels
             return self.given, np.ones(len(self.bands))
@@ -171,7 +173,8 @@ class Listener:
         """`form` of every block and its ticks to a row, with the parts of one row pooled."""
 
         def work(ticks: range) -> Part:
-            return form(self.filtered(ticks), min(self.row_ticks, len(ticks)))
+            block = self._probes.pop(ticks, None) or self.filtered(ticks)
+            return form(block, min(self.row_ticks, len(ticks)))
 
         blocks, finished = list(self.blocks()), list[Part]()
         for ticks, piece in zip(blocks, map_blocks(work, blocks), strict=True):

@@ -119,10 +119,10 @@ def test_scale_silence_and_gaps_stay_in_their_rows(sea, method):
     row = sea.record(sea.point(20, 20), rows=1)[0]
     scale = np.array([1, 1e-100, 1e100, 0, np.nan])[:, None]
     snapshots, image = row * scale[..., None], sea.beamform(row) * scale**2
-    for found in (
-        dc.deconvolve_snapshots(snapshots, cells=640, method=method, looks=10),
-        dc.deconvolve(image, elements=32, method=method, looks=10),
-    ):
+    results = [dc.deconvolve_snapshots(snapshots, cells=640, method=method, looks=10)]
+    if not dc.METHODS[method].needs_elements:
+        results.append(dc.deconvolve(image, elements=32, method=method, looks=10))
+    for found in results:
         np.testing.assert_allclose(found, found[0] * scale**2, rtol=1e-3)
         assert found[0].min() > 0
 
@@ -143,5 +143,5 @@ def test_a_noise_free_plane_wave_is_located(sea):
 def test_marks_show_what_cannot_be_trusted():
     sines = np.array([-1.2, *np.sin(np.radians([-12, -11, 0, 11, 12]))])
     found = dc.marks([[1, 1, 1e-6, 1, np.nan, 1]], sines, spacing_wavelengths=2.5)
-    aliased, beyond, masked = dc.Mark
+    aliased, beyond, masked = dc.Mark.ALIASED, dc.Mark.BEYOND_ENDFIRE, dc.Mark.MASKED
     assert list(found[0]) == [beyond, aliased, masked, 0, 0, aliased]

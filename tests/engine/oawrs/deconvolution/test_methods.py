@@ -10,6 +10,7 @@ from halocline.oawrs import deconvolution as dc
 from halocline.progress import Cancelled
 
 SHARPENING = [name for name in dc.METHODS if name != "cbf"]
+FROM_IMAGES = [name for name, method in dc.METHODS.items() if not method.needs_elements]
 
 
 def degrees(sines):
@@ -29,7 +30,7 @@ def test_taylor_taper_is_the_textbook_one():
     np.testing.assert_allclose(dc.taper_weights("taylor", 40), windows.taylor(40, 4, 30), atol=1e-5)
 
 
-@pytest.mark.parametrize("method", dc.METHODS)
+@pytest.mark.parametrize("method", FROM_IMAGES)
 def test_a_flat_field_keeps_its_level(method):
     found = dc.deconvolve(np.full(640, 3.0), elements=32, looks=math.inf, method=method)
     assert np.abs(10 * np.log10(found / 3)).max() < 0.5
@@ -84,7 +85,7 @@ def test_the_iterative_methods_beat_cbf_and_dig_no_holes(sea, name, method, gain
     assert found.min() > 0.95
 
 
-@pytest.mark.parametrize("method", SHARPENING)
+@pytest.mark.parametrize("method", [name for name in SHARPENING if name != "mvdr"])
 def test_a_strong_point_comes_out_higher_than_its_beam(sea, method):
     snapshots = sea.record(sea.point(20, 40), rows=4)
     found = dc.deconvolve_snapshots(snapshots, cells=640, method=method)

@@ -110,9 +110,12 @@ def by_echoes(
     power, size = _power(signals, aperture), _window(signals, aperture)
 
     def around(sample: int) -> Moment:
-        span = range(sample - size // 4, sample + size // 4, size // 4 * 2)
-        hz, values = loud_spectra([signals], [span], aperture, looks=1)
-        return _moment(hz, values[:, 0])
+        spectra = signals.spectra(np.array([sample - size // 2]), size, 1.0)
+        kept = np.argsort(-(np.abs(spectra) ** 2).sum(axis=(1, 2)))[:_FREQUENCIES]
+        values = spectra[kept] * (aperture.gain / math.sqrt(power[sample] + 1e-70)).astype(
+            np.float32
+        )
+        return _moment(signals.carrier_hz + np.fft.fftfreq(size, 1 / signals.rate_hz)[kept], values)
 
     # Echoes that stand out from their own range, and are far enough to focus by that range.
     padded = np.pad(power, (0, -len(power) % (4 * size)), "edge").reshape(-1, 4 * size)

@@ -19,7 +19,7 @@ from halocline.oawrs.beamforming.corrections.calibrating import loud_spectra
 from halocline.oawrs.beamforming.steering import FILTER_TAIL, advance_and_sum
 
 _LEAST_GAIN = 1.05  # to the beam, beyond chance
-_WORTH_CLIMBING = 0.9  # of the best level wave: the coarse guesses may miss the top by so much
+_WORTH_CLIMBING = 0.97  # of the best level wave: the coarse guesses may miss the top by so much
 _LEAST_WAVELENGTHS = 0.25  # across the array: a wave from straight above or below has no bearing
 _LOOKS = 4
 

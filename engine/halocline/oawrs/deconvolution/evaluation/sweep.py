@@ -135,7 +135,7 @@ def _scores(
     wrapped = np.concatenate([sines - 2, sines, sines + 2])
     scores = {}
     for done, name in enumerate(settings.methods):
-        if refusal(name, elements=elements):
+        if refusal(name, elements=elements, from_image=settings.looks is None):
             continue
         step = portion(progress, done / len(settings.methods), (done + 1) / len(settings.methods))
         if settings.looks is None:
