@@ -129,7 +129,7 @@ def from_sources(aperture: Aperture, sources: Sequence[tuple[Moment, float]]) ->
     rung = (shares / tops).sum(axis=0).argmax()
     gains = shares[:, rung] / shares[:, 0]
     helped = gains > _CLEAR_GAIN
-    if gains.min() < 0.9 or helped.mean() < 0.5:
+    if gains[tops[:, 0] > tops.max() / 3].min() < 0.9 or helped.mean() < 0.5:
         return aperture
     if np.ptp(bearings_deg[helped, rung]) < _OTHER_SOURCE_DEG:
         return aperture

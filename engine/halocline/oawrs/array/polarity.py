@@ -48,7 +48,7 @@ def reversed_elements(aperture: Aperture, moments: Sequence[Moment]) -> Mask:
     links /= np.sqrt(power[child].astype(float) * power[parent])
     if aperture.is_line and len(live) > _FEW_ELEMENTS:
         links = _straightened(links)
-    least = max(_LEAST_COHERENCE, 3 / math.sqrt(moment.looks))
+    least = np.clip(3 / math.sqrt(moment.looks), _LEAST_COHERENCE, 2 * _LEAST_COHERENCE)
     loud = np.minimum(power[child], power[parent]) > _LEAST_POWER * np.median(power[live])
     opposed = loud & (links.real < -np.maximum(least, np.abs(links.imag)))
     if np.median(np.abs(links.real)) < least or not 0 < opposed.sum() <= max(3, len(live) // 4):

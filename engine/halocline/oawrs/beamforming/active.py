@@ -138,8 +138,8 @@ def read_echoes(
 
 def _doppler(band: Band, pose: Pose, recipe: Recipe, sound_speed_mps: float) -> Doppler | None:
     east, north = towards(pose.axis_deg)
-    ahead_mps = (getattr(pose, "east_mps", 0.0) + getattr(pose, "source_east_mps", 0.0)) * east
-    ahead_mps += (getattr(pose, "north_mps", 0.0) + getattr(pose, "source_north_mps", 0.0)) * north
+    ahead_mps = (pose.east_mps + pose.source_east_mps) * east
+    ahead_mps += (pose.north_mps + pose.source_north_mps) * north
     if recipe.echo.own_speed_mps is not None:
         ahead_mps = np.array(2 * recipe.echo.own_speed_mps)
     mach = float(ahead_mps) / sound_speed_mps

@@ -8,7 +8,8 @@ from halocline.oawrs.deconvolution.pattern import Rows, blur, lag_window
 from halocline.oawrs.deconvolution.tapers import taper_weights
 
 _LOADING = 0.3  # of the row's floor
-_MISMATCH = 1e-3  # of the row's power: keeps a strong wave from cancelling itself
+_LEAST, _LEAST_WIDTH = 0.1, 0.12  # of the loaded power, and of a beam
+_MISMATCH = 0.01  # of the row's power: keeps a strong wave from cancelling itself
 
 
 def mvdr(rows: Rows) -> Float64s:
@@ -35,13 +36,26 @@ def mvdr(rows: Rows) -> Float64s:
     floor = np.quantile(quiet, 0.25, axis=1)
     loading = _LOADING * floor + _MISMATCH * rows.image.mean(axis=1)
     inverse = np.linalg.inv(covariance + loading[:, None, None] * np.eye(size))
-    steered = _steered(inverse, cells)
-    # Take the loading out of the output: w'Rw = 1 / a'Ga - loading * w'w.
-    passed = _steered(inverse @ inverse, cells) / steered**2
-    power = np.maximum(1 / steered - loading[:, None] * passed, 1e-3 / steered) * size
+    power = _with_peaks(_steered(inverse, cells), cells / elements) * size
+    power = np.maximum(power - loading[:, None], _LEAST * power)
     # Noise gains less from a part than from the whole array, and a point does not.
     level = np.quantile(power, 0.25, axis=1, keepdims=True)
     return np.where(power > level, (power - level) * elements / size + level, power)
+
+
+def _with_peaks(steered: Float64s, beam: float) -> Float64s:
+    """1 / `steered`. A loud source's peak is narrower than a cell, so it is found and widened."""
+    before, after = np.roll(steered, 1, 1), np.roll(steered, -1, 1)
+    rows, cells = np.nonzero((steered < before) & (steered <= after))
+    low, slope, bend = (
+        v[rows, cells] for v in (steered, (after - before) / 2, before + after - 2 * steered)
+    )
+    height, place = 1 / np.maximum(low - slope**2 / bend / 2, low / 1e3), -slope / bend
+    power, width = 1 / steered, _LEAST_WIDTH * beam
+    for shift in range(-round(3 * width), round(3 * width) + 1):
+        there = rows, (cells + shift) % steered.shape[1]
+        np.maximum.at(power, there, height * np.exp(-(((shift - place) / width) ** 2)))
+    return power
 
 
 def _steered(matrices: np.ndarray, cells: int) -> Float64s:

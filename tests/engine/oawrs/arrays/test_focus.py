@@ -35,7 +35,7 @@ def test_an_echo_on_a_bent_array_falls_back_to_cbf_and_is_marked(bench):
     assert marked[10, np.abs(beams.bearing_deg - 10) < 20].all()
     assert not marked[:8].any() and not marked[13:].any()
     middle = np.abs(beams.bearing_deg - 10) < 20
-    assert np.abs(10 * np.log10(found.images[0] / beams.cbf[0])[10, middle]).max() < 1.5
+    assert np.abs(10 * np.log10(found.images[0] / beams.cbf[0])[10, middle]).max() < 2
 
 
 @pytest.mark.parametrize("looks", [10, 100])

@@ -22,9 +22,9 @@ def test_an_echo_is_sharpened_in_place_with_its_energy_and_no_ghost(bench, shape
     for image in (beams.cbf[0], sharp):
         assert bench.peak(beams, image)[:2] == pytest.approx((1575, bearing_deg), abs=20)
         assert bench.peak(beams, image)[1] == pytest.approx(bearing_deg, abs=0.5)
-        # A unit sine has a mean square of a half; the noise in three rows adds about 1 dB.
+        # A unit sine has a mean square of a half. Its band leaves out 0.5 dB, and noise adds some.
         energy = (image[9:12] @ beams.cell_weights).sum() / beams.echo_rows
-        assert db(energy / 0.5) == pytest.approx(0.5, abs=1)
+        assert db(energy / 0.5) == pytest.approx(0, abs=1)
     before, after = (width_3db(image[10], beams.bearing_deg) for image in (beams.cbf[0], sharp))
     assert after < before / 3
     far = np.abs(beams.bearing_deg - bearing_deg) > 2 * beams.width_deg(bearing_deg)
@@ -58,11 +58,11 @@ def test_many_empty_places_leave_an_even_background_even(bench):
     assert np.abs(level_db[np.abs(beams.bearing_deg) < 70]).max() < 1
 
 
-@pytest.mark.parametrize(("band_hz", "length_m"), [((200, 240), 45), ((400, 480), 22.5)])
+@pytest.mark.parametrize(("band_hz", "length_m"), [((200, 240), 45), ((400, 480), 24)])
 def test_a_nested_array_uses_the_longest_part_that_does_not_alias(bench, band_hz, length_m):
     beams = bench.beams(bench.noise(bench.shape("nested"), []), band_hz=band_hz)
     used_m = beams.element_m[beams.pattern_shading[0] > 0, 0]
-    assert (len(used_m), np.ptp(used_m)) == (16, pytest.approx(length_m))
+    assert np.ptp(used_m) == pytest.approx(length_m) and np.ptp(np.diff(used_m)) < 1e-9
 
 
 def test_positions_in_an_even_line_are_served_as_one_whatever_their_order(bench):
@@ -95,4 +95,4 @@ def test_what_cannot_serve_an_array_says_so(bench):
     with pytest.raises(InputError, match="only a straight, even line"):
         bench.sharp(bench.beams(bench.ping(bench.shape("ring"), [], seconds=2)), "unet")
     with pytest.raises(InputError, match="same position"):
-        bench.beams(bench.noise(np.zeros(4, complex), []))
+        bench.beams(bench.noise(np.array([0j, 0, 1]), []), left_out="2")

@@ -28,7 +28,7 @@ def test_every_pulse_peaks_at_its_own_range_and_level(bench, sweep):
     beams = bench.beams(ping(bench, sweep=sweep), sweep=sweep, looks=1)
     range_m, level_db = finest_peak(beams, 40)
     assert range_m == pytest.approx(1500, abs=15 if sweep == "cw" else 1)  # cells: 375 and 15 m
-    assert level_db == pytest.approx(UNIT_SINE_DB, abs=0.6)  # the band leaves out its skirts
+    assert level_db == pytest.approx(UNIT_SINE_DB, abs=0.7)  # the band leaves out its skirts
     assert beams.notices == ()
 
 

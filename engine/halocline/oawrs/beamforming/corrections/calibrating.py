@@ -84,7 +84,7 @@ def by_noise(
     """From stretches of passive data, each its bands and their spans."""
     moments = []
     for bands, spans in probes:
-        ticks = max(1, len(spans[0]) * len(probes) // _STRETCHES)
+        ticks = min(len(spans[0]), max(_LOOKS // 2, len(spans[0]) * len(probes) // _STRETCHES))
         whole = [span[: len(span) // ticks * ticks : ticks] for span in spans]
         hz, values = loud_spectra(bands, whole, aperture)
         moments += [_moment(hz, one) for one in values.swapaxes(0, 1) if one.any()]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from halocline.array_types import Float64s
 from halocline.oawrs.array.response import phasors
 from halocline.oawrs.beamforming.baseband import Baseband
 
 _WINDOW = 128  # samples, so a tone is narrower than about a hundredth of the band
+_LAG = _WINDOW // 4
 _FEWEST_WINDOWS = 4
 _MOST_WINDOWS = 64
 _CHANNELS = 8
@@ -46,20 +46,25 @@ def _found(signals: Baseband, span: range) -> list[float]:
     count = min((span.stop - span.start) * 2 // _WINDOW - 1, _MOST_WINDOWS)
     if count < _FEWEST_WINDOWS:
         return []
-    starts = np.linspace(span.start, span.stop - _WINDOW - 1, count).astype(int)
+    starts = np.linspace(span.start, span.stop - _WINDOW - _LAG, count).astype(int)
     live = np.flatnonzero(signals.samples[starts].any(axis=0))
     some = signals.of_elements(live[:: max(1, len(live) // _CHANNELS)])
-    spectra, later = (some.spectra(starts + lag, _WINDOW, 1.0).astype(complex) for lag in (0, 1))
+    spectra, later = (some.spectra(starts + lag, _WINDOW, 1.0).astype(complex) for lag in (0, _LAG))
     power = (np.abs(spectra) ** 2).sum(axis=2)
     around = (np.arange(_WINDOW)[:, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1)) % _WINDOW
     # The higher side is taken, so that the edge of the band is not mistaken for a tone.
     sides = np.median([power[around[:, : _NEIGHBOURS - 1]], power[around[:, 2 + _NEIGHBOURS :]]], 2)
     background = np.maximum(sides.max(axis=0), 1e-4 * power.mean(axis=0) + 1e-300)
     excess = np.quantile(power / background, 0.3, axis=1)
-    peaks = np.flatnonzero((excess > _STANDS_OUT) & (excess == excess[around[:, 10:15]].max(1)))
-    turns: Float64s = (later * spectra.conj()).sum(axis=2)[peaks[np.argsort(-excess[peaks])]]
-    cycles = np.angle(np.exp(1j * np.angle(turns[:_MOST_TONES])).sum(axis=1)) / (2 * np.pi)
-    return [float(each * signals.rate_hz) for each in cycles]
+    cycles = np.fft.fftfreq(_WINDOW)
+    # A loud blast rings at the very edges of the band, where its filter is cut off.
+    inside = np.abs(cycles) < signals.occupied_hz / signals.rate_hz / 2 - 3 / _WINDOW
+    highest = excess == excess[around[:, _NEIGHBOURS - 2 : _NEIGHBOURS + 3]].max(axis=1)
+    peaks = np.flatnonzero(inside & highest & (excess > _STANDS_OUT))
+    peaks = peaks[np.argsort(-excess[peaks])][:_MOST_TONES]
+    turns = (later * spectra.conj()).sum(axis=2)[peaks] * phasors(-_LAG * cycles[peaks, None])
+    finer = np.median(np.angle(turns), axis=1) / (2 * np.pi * _LAG)
+    return [float(each * signals.rate_hz) for each in cycles[peaks] + finer]
 
 
 def tone_notices(tones_hz: list[float]) -> list[str]:
