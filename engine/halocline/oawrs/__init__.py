@@ -12,6 +12,7 @@ from halocline.oawrs.result import Findings, Result, write_geotiff, write_hdf5
 from halocline.oawrs.settings import Recipe
 from halocline.oawrs.simulation.scenes import SceneSettings
 from halocline.oawrs.simulation.simulator import simulate
+from halocline.oawrs.survey.survey_map import Shoal, SurveyMap
 
 __all__ = [
     "METHODS",
@@ -22,6 +23,8 @@ __all__ = [
     "Recipe",
     "Result",
     "SceneSettings",
+    "Shoal",
+    "SurveyMap",
     "deconvolve",
     "deconvolve_beams",
     "deconvolve_snapshots",

@@ -20,7 +20,9 @@ from halocline.oawrs.deconvolution import sharpening
 from halocline.oawrs.maps.charting import MapChart, chart
 from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.result import Result
+from halocline.oawrs.sea.paths import missing_values
 from halocline.oawrs.settings import Recipe
+from halocline.oawrs.survey.survey_map import Survey
 from halocline.progress import Progress, portion, silent
 from halocline.settings import Settings, lists_settings
 
@@ -47,7 +49,8 @@ def image(
 
     Returns
     -------
-    The contacts and the images. Data with no pulse gives a bearing-time record, and no map.
+    The contacts and the images, and for a survey its map and its shoals.
+    Data with no pulse gives a bearing-time record, and no map.
 
     Examples
     --------
@@ -61,12 +64,40 @@ def image(
         source = towed(source, recipe, portion(progress, 0, 0.05))
     beams = form_beams(source, recipe, portion(progress, 0.05, 0.2))
     levels = LevelScale.of(source, beams, recipe.level)
-    contacts = list_contacts(beams, levels, recipe, track_of(source), portion(progress, 0.2, 0.25))
-    sharp = sharpening.sharpen(beams, recipe.method, portion(progress, 0.25, 0.9))
+    found = survey_of(source, recipe, beams, portion(progress, 0.2, 0.5))
+    reached = 0.2 if found is None else 0.5
+    contacts: tuple[Contact, ...] = ()
+    if found is None or found.targets is None:
+        step = portion(progress, reached, reached + 0.05)
+        contacts = list_contacts(beams, levels, recipe, track_of(source), step)
+    sharp = sharpening.sharpen(beams, recipe.method, portion(progress, reached + 0.05, 0.9))
     images = {"cbf": beams.cbf, "deconvolved": sharp.images}
     maps = charted(beams, levels, images, recipe, portion(progress, 0.9, 1))
     polar = {name: polar_db(beams, levels, frames) for name, frames in images.items()}
-    return gathered(source, recipe, beams, images, polar, maps, sharp.marks, contacts)
+    return gathered(source, recipe, beams, images, polar, maps, sharp.marks, contacts, found)
+
+
+def is_survey(source: ArraySource, recipe: Recipe, beams: Beams) -> bool:
+    """Whether these beams call for a survey map."""
+    if not (beams.active and isinstance(source, ArrayRecording)):
+        return False
+    if recipe.survey.survey != "auto":
+        return recipe.survey.survey == "on"
+    knows_loss = recipe.sea.loss_table or not missing_values(source.setup, recipe.sea)
+    asked = recipe.survey.target_strength_db is not None
+    return bool(len(beams.frames) > 1 or knows_loss or asked)
+
+
+def survey_of(
+    source: ArraySource, recipe: Recipe, beams: Beams, progress: Progress = silent
+) -> Survey | None:
+    """The survey of these beams, if they call for one. Its solver loads only then."""
+    if not is_survey(source, recipe, beams):
+        return None
+    from halocline.oawrs.survey.surveying import survey
+
+    assert isinstance(source, ArrayRecording)
+    return survey(source, recipe, beams, progress)
 
 
 def charted(
@@ -97,6 +128,7 @@ def gathered(
     maps: MapChart | None,
     marks: Sequence[NDArray[np.uint8]],
     contacts: tuple[Contact, ...],
+    survey: Survey | None = None,
 ) -> Result:
     """The result of stages that have run."""
     levels = LevelScale.of(source, beams, recipe.level)
@@ -104,11 +136,14 @@ def gathered(
         origin=Origin.stamped(source),
         settings=recorded_settings(source, recipe),
         active=beams.active,
-        contacts=contacts,
+        contacts=survey.targets if survey and survey.targets is not None else contacts,
+        shoals=survey.shoals if survey else (),
+        survey_unit=survey.map.unit if survey else "",
+        survey=survey.map if survey else None,
         level_unit=levels.unit,
         origin_deg=beams.origin_deg,
         start_time=source.start_time if isinstance(source, ArrayRecording) else None,
-        notices=notices_of(source, beams),
+        notices=notices_of(source, beams) + (survey.notices if survey else ()),
         recipe=recipe,
         beams=beams,
         levels=levels,

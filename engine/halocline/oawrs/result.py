@@ -21,6 +21,8 @@ from halocline.oawrs.maps.charting import MapChart
 from halocline.oawrs.maps.earth import LatLon
 from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.settings import Recipe
+from halocline.oawrs.survey.layers import survey_layers
+from halocline.oawrs.survey.survey_map import Shoal, SurveyMap
 from halocline.results.formats import Format, Formats
 from halocline.results.result import BaseResult, Variable
 from halocline.settings import files_named
@@ -45,6 +47,8 @@ class Findings(BaseResult):
     ----------
     active
         Whether the contacts are `EchoContact`s. Those of passive data are `BearingContact`s.
+    shoals, survey_unit
+        A survey's `Shoal`s, the largest first, and the unit of their levels, or "" if none.
     origin_deg
         Latitude and longitude of the map's origin, if they are known.
     start_time
@@ -64,13 +68,17 @@ class Findings(BaseResult):
 
     active: bool
     contacts: tuple[Contact, ...] = ()
+    shoals: tuple[Shoal, ...] = ()
     level_unit: str
+    survey_unit: str = ""
     origin_deg: LatLon | None = None
     start_time: datetime | None = None
     notices: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:  # type: ignore[override]
+        if self.survey_unit:
+            return lists.SURVEY_COLUMNS
         return lists.ECHO_COLUMNS if self.active else lists.BEARING_COLUMNS
 
     @property
@@ -87,10 +95,17 @@ class Findings(BaseResult):
 
     def summary(self) -> dict[str, Any]:
         listed = len({contact.id for contact in self.contacts})
-        return {"contacts": listed, "notes": " ".join(self.notices)}
+        counts = [shoal.fish for shoal in self.shoals if shoal.fish is not None]
+        surveyed: dict[str, Any] = {"shoals": len(self.shoals)} if self.survey_unit else {}
+        surveyed |= {"fish": int(float(f"{sum(counts):.3g}"))} if counts else {}
+        return {"contacts": listed, **surveyed, "notes": " ".join(self.notices)}
 
     def rows(self) -> list[dict[str, Any]]:
-        return [lists.contact_row(contact) for contact in self.contacts]
+        contacts = [lists.contact_row(contact) for contact in self.contacts]
+        if not self.survey_unit:
+            return contacts
+        shoals = [{"kind": "shoal"} | lists.shoal_row(shoal) for shoal in self.shoals]
+        return shoals + [{"kind": "contact"} | row for row in contacts]
 
     def variables(self) -> Mapping[str, Variable]:
         return {}
@@ -115,6 +130,8 @@ class Result(Findings):
     images, marks
         For each of `beams.frames`: the two in linear intensity before any gain, and the flags of
         the deconvolved cells that cannot be trusted.
+    survey
+        The `SurveyMap`, if the pings were inverted together.
     track
         The array's path, if it moved.
     source
@@ -135,6 +152,7 @@ class Result(Findings):
     map: MapChart | None
     images: Mapping[str, Sequence[Image]]
     marks: Sequence[NDArray[np.uint8]] = ()
+    survey: SurveyMap | None = None
     track: TowTrack | None = None
     source: ArraySource | None = None
 
@@ -177,6 +195,8 @@ class Result(Findings):
         variables = {name: Variable((name,), values, "m") for name, values in axes.items()}
         for name, level_db in self.map.images.items():
             variables[name] = Variable(tuple(axes), level_db, self.level_unit)
+        if self.survey is not None:
+            variables |= survey_layers(self.survey, self.recipe, self.map)
         return variables
 
     def draw(self, figure: "Figure") -> None:

@@ -24,6 +24,8 @@ from halocline.oawrs.maps.geometry import Pose
 from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.result import Findings, Result
 from halocline.oawrs.settings import Recipe
+from halocline.oawrs.survey.layers import LAYERS
+from halocline.oawrs.survey.survey_map import Shoal, SurveyMap
 from halocline.settings import Settings
 
 
@@ -69,6 +71,7 @@ def read_parts(group: h5py.Group, header: Mapping[str, Any], origin: Origin) -> 
         map=_chart(group["map"]) if "map" in group else None,
         images=images,
         marks=marks,
+        survey=SurveyMap(**_fields(group["survey"])) if "survey" in group else None,
         track=TowTrack(**_fields(group["track"])) if "track" in group else None,
         **findings,
     )
@@ -93,6 +96,8 @@ def _findings(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "active": stored["active"],
         "contacts": msgspec.convert(stored["contacts"], kind),
+        "shoals": msgspec.convert(stored["shoals"], tuple[Shoal, ...]),
+        "survey_unit": stored["survey_unit"],
         "level_unit": stored["level_unit"],
         "origin_deg": None if None in place else place,
         "start_time": msgspec.convert(stored["start_time"], datetime | None),
@@ -101,7 +106,11 @@ def _findings(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _images(group: h5py.Group) -> dict[str, Image]:
-    return {name: values[()] for name, values in group.items() if values.ndim == 2}
+    return {
+        name: values[()]
+        for name, values in group.items()
+        if values.ndim == 2 and name not in LAYERS
+    }
 
 
 def _chart(group: h5py.Group) -> MapChart:

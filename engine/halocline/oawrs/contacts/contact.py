@@ -27,6 +27,8 @@ class EchoContact:
         The chance that a ping of background alone holds no peak that stands out as far.
     outline_m, area_m2
         The cell, one beam wide and one range cell deep, within which it lies.
+    target_strength_db
+        In dB re 1 m², if a survey with known levels and a known sea found it.
 
     Examples
     --------
@@ -52,6 +54,7 @@ class EchoContact:
     snr_db: float
     score: float
     area_m2: float
+    target_strength_db: float | None = None
     outline_m: Outline = field(default=(), repr=False)
 
 

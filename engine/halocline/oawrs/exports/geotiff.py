@@ -26,6 +26,7 @@ def write_maps(result: "Result", path: Path) -> None:
     origin = placed_origin_deg(result.active, result.origin_deg)
     chart, variables = result.map, result.map_variables()
     assert chart is not None
+    layers = {name: each.values for name, each in variables.items() if len(each.axes) == 2}
     keys = [
         (1024, 0, 1, 1),  # a projection
         (1025, 0, 1, 1),  # a pixel is an area
@@ -43,7 +44,7 @@ def write_maps(result: "Result", path: Path) -> None:
     corner_m = chart.east_m[0] - chart.pixel_m / 2, chart.north_m[-1] + chart.pixel_m / 2
     items = "".join(
         f'<Item name="{role.upper()}" sample="{band}" role="{role}">{escape(text)}</Item>'
-        for band, name in enumerate(chart.images)
+        for band, name in enumerate(layers)
         for role, text in (("description", name), ("unittype", variables[name].unit))
     )
     tags = [
@@ -54,7 +55,7 @@ def write_maps(result: "Result", path: Path) -> None:
         (_METADATA, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>".encode()),
         (_NO_DATA, "s", 0, "nan"),
     ]
-    bands = np.array(list(chart.images.values()))[:, ::-1]
+    bands = np.array(list(layers.values()), np.float32)[:, ::-1]
     with atomic_path(path) as scratch:
         tifffile.imwrite(
             scratch,

@@ -49,6 +49,8 @@ def write_parts(group: "h5py.Group", result: "Result") -> None:
     _write_fields(group.create_group("beams"), result.beams)
     group["beams"].attrs["looks"] = json.dumps(result.beams.looks)
     _write_fields(group.create_group("levels"), result.levels)
+    if result.survey is not None:
+        _write_fields(group.create_group("survey"), result.survey)
     if result.track is not None:
         _write_fields(group.create_group("track"), result.track)
     for index, frame in enumerate(result.beams.frames):

@@ -9,11 +9,14 @@ from halocline.errors import InputError
 from halocline.io.writing.output import plain, write_csv, write_json
 from halocline.oawrs.contacts.contact import Contact, EchoContact, Outline
 from halocline.oawrs.maps.earth import LatLon, signed_area_m2, to_earth
+from halocline.oawrs.survey.survey_map import Shoal
 
 if TYPE_CHECKING:
     from halocline.oawrs.result import Findings
 
 ECHO_COLUMNS = tuple(field.name for field in fields(EchoContact) if field.name != "outline_m")
+SHOAL_COLUMNS = tuple(field.name for field in fields(Shoal) if field.name != "outline_m")
+SURVEY_COLUMNS = tuple(dict.fromkeys(("kind", *SHOAL_COLUMNS, *ECHO_COLUMNS)))
 _ENDS = ("start_s", "end_s", "first_bearing_deg", "last_bearing_deg")
 _TRUE_ENDS = ("first_azimuth_deg", "last_azimuth_deg")
 BEARING_COLUMNS = ("id", *_ENDS, *_TRUE_ENDS, "side", "level_db", "snr_db", "score")
@@ -28,6 +31,10 @@ def contact_row(contact: Contact) -> dict[str, Any]:
     return {name: values[name] for name in BEARING_COLUMNS}
 
 
+def shoal_row(shoal: Shoal) -> dict[str, Any]:
+    return {name: getattr(shoal, name) for name in SHOAL_COLUMNS}
+
+
 def stored_findings(findings: "Findings") -> dict[str, Any]:
     """What the JSON file holds beside its header. The HDF5 file holds the same."""
     latitude_deg, longitude_deg = findings.origin_deg or (None, None)
@@ -40,6 +47,8 @@ def stored_findings(findings: "Findings") -> dict[str, Any]:
         "start_time": start_time and start_time.isoformat(),
         "notices": findings.notices,
         "contacts": [asdict(contact) for contact in findings.contacts],
+        "survey_unit": findings.survey_unit,
+        "shoals": [asdict(shoal) for shoal in findings.shoals],
     }
     return dict(plain(stored))
 
@@ -49,18 +58,22 @@ def write_list(findings: "Findings", path: Path) -> None:
 
 
 def write_table(findings: "Findings", path: Path) -> None:
-    header = [*(ECHO_COLUMNS if findings.active else BEARING_COLUMNS), "level_unit"]
-    rows = [[*row.values(), findings.level_unit] for row in findings.rows()]
-    if findings.active:
-        header.append("outline_wkt")
-        for row, contact in zip(rows, findings.echoes, strict=True):
-            row.append(outline_text(findings.origin_deg, [contact.outline_m]))
+    header = [*findings.columns, "level_unit", *["outline_wkt"] * findings.active]
+    rows = []
+    for row, item in zip(findings.rows(), (*findings.shoals, *findings.contacts), strict=True):
+        row["level_unit"] = findings.survey_unit if isinstance(item, Shoal) else findings.level_unit
+        if isinstance(item, Shoal | EchoContact):
+            row["outline_wkt"] = outline_text(findings.origin_deg, [item.outline_m])
+        rows.append([row.get(name) for name in header])
     write_csv(path, header, rows, settings=findings.settings)
 
 
 def write_geojson(findings: "Findings", path: Path) -> None:
-    """Each contact is a point. Its outline follows as a polygon, with the same properties."""
+    """A shoal is a polygon. A contact is a point, and then its outline with the same properties."""
     origin_deg, features = placed_origin_deg(findings.active, findings.origin_deg), []
+    for shoal in findings.shoals:
+        properties = {"kind": "shoal", **shoal_row(shoal), "level_unit": findings.survey_unit}
+        features.append(feature(origin_deg, [shoal.outline_m], properties))
     for contact in findings.echoes:
         properties = contact_row(contact) | {"level_unit": findings.level_unit}
         place = ((contact.east_m, contact.north_m),)

@@ -101,11 +101,11 @@ def region_cells(
     """For each frame, the cells whose centres lie inside. One seen on both sides counts once."""
     if not on_map:
         x, y = np.meshgrid(beams.bearing_deg, beams.rows)
-        return [_inside(x, y, outline)] * len(beams.frames)
+        return [inside_outline(x, y, outline)] * len(beams.frames)
     masks = []
     for frame in beams.frames:
         places = Placing.of(beams, side, frame.pose).to_map(beams.rows[:, None], beams.bearing_deg)
-        masks.append(np.any([_inside(*place, outline) for place in places], axis=0))
+        masks.append(np.any([inside_outline(*place, outline) for place in places], axis=0))
     return masks
 
 
@@ -133,7 +133,7 @@ def _width(cut_db: Image, axis: Float64s, near: float) -> float:
     return deconvolution.width_3db(10 ** ((cut_db - np.nanmax(cut_db)) / 10), axis, near)
 
 
-def _inside(x: Float64s, y: Float64s, outline: Sequence[Point]) -> NDArray[np.bool_]:
+def inside_outline(x: Float64s, y: Float64s, outline: Sequence[Point]) -> NDArray[np.bool_]:
     """The even-odd rule, tried only within the outline's bounding box."""
     corners = np.array(outline)
     (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)

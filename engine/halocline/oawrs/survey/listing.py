@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from halocline.array_types import Mask
+from halocline.oawrs.beamforming.beams import Beams
 from halocline.oawrs.contacts.contact import EchoContact, Outline
 from halocline.oawrs.maps.earth import LatLon, to_earth
-from halocline.oawrs.maps.geometry import Pose
+from halocline.oawrs.maps.levels import LevelScale
+from halocline.oawrs.maps.measuring import cell_at
 from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.settings import SeaSettings
 from halocline.oawrs.survey.patches import Patch, Support
@@ -37,7 +39,8 @@ def fish_interval(
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Lister:
     grid: MapGrid
-    pose: Pose  # from which ranges and bearings are given
+    beams: Beams  # ranges and bearings are given from its first frame
+    levels: LevelScale
     ping: int
     origin_deg: LatLon | None
     side_unknown: Mask
@@ -79,8 +82,7 @@ class Lister:
         )
 
     def target(self, number: int, patch: Patch, support: Support) -> EchoContact:
-        """Its `level_db` is its whole cross-section: on a calibrated map, its target strength."""
-        place, pose, cell_m2 = self._place(patch), self.pose, self.grid.cell_m**2
+        place, pose, cell_m2 = self._place(patch), self.beams.frames[0].pose, self.grid.cell_m**2
         range_m, bearing_deg, side = map(float, pose.to_polar(place["east_m"], place["north_m"]))
         east_m, north_m = place["east_m"] - pose.east_m, place["north_m"] - pose.north_m
         section = support.scale * float(patch.excess.sum())
@@ -94,12 +96,24 @@ class Lister:
             distance_m=math.hypot(east_m, north_m),
             bearing_deg=bearing_deg,
             azimuth_deg=math.degrees(math.atan2(east_m, north_m)) % 360,
-            level_db=10 * math.log10(section * cell_m2),
+            level_db=self._echo_db(place["east_m"], place["north_m"]),
+            target_strength_db=10 * math.log10(section * cell_m2) if self.calibrated else None,
             snr_db=10 * math.log10(section / len(patch.core[0]) / patch.surroundings),
             score=self._score(support),
             area_m2=len(patch.core[0]) * cell_m2,
             outline_m=self._outline(patch),
         )
+
+    def _echo_db(self, east_m: float, north_m: float) -> float:
+        """The peak of a place's compressed echo, from the CBF row that holds it in each ping."""
+        beams, peaks = self.beams, []
+        for frame in beams.frames:
+            range_m, bearing_deg, side = frame.pose.to_polar(east_m, north_m)
+            turned_deg = 180 - bearing_deg if beams.full_circle and side > 0 else bearing_deg
+            row, beam = cell_at(beams, float(turned_deg), float(range_m))
+            near = self.levels.gained(frame.cbf)[max(row - 1, 0) : row + 2, beam]
+            peaks.append(np.nan_to_num(near).max() / (beams.echo_rows or 1))
+        return float(self.levels.db(np.array([np.mean(peaks)]))[0])
 
     def _score(self, support: Support) -> float:
         chances = math.log(math.prod(self.grid.shape))

@@ -7,8 +7,9 @@ from halocline.settings import Settings, setting
 
 @dataclass(frozen=True, kw_only=True)
 class SurveySettings(Settings, key="survey"):
-    survey: bool | None = setting(
-        None,
+    survey: str = setting(
+        "auto",
+        choices=("auto", "on", "off"),
         help="Invert the pings together on the map. By default this is done for several pings "
         "from a moving array, and whenever the sea or a target strength is given.",
         label="Survey map",

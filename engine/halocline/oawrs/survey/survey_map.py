@@ -40,7 +40,11 @@ class Shoal:
 
     Examples
     --------
-    >>> oawrs.Shoal(id=1, east_m=2400, north_m=-300, area_m2=4e5, level_db=-38, contrast_db=15).fish
+    >>> tow = oawrs.simulate(oawrs.SceneSettings(scene="survey", pings=1))
+    >>> coarse = {"method": "cbf", "pixel_m": 100, "survey_cell_m": 150}
+    >>> shoal = oawrs.image(tow, target_strength_db=-42, **coarse).shoals[0]
+    >>> shoal.side_known, shoal.fish_low < shoal.fish < shoal.fish_high
+    (False, True)
     """
 
     id: int
@@ -65,17 +69,36 @@ class Shoal:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SurveyMap:
-    """The cells that were solved for, [north, east], and the sea that was assumed."""
+    """The cells that a survey solved for, and the sea that it assumed.
+
+    Attributes
+    ----------
+    strength_db, seabed_db
+        [north, east], in `unit`, on `grid.north_m` and `grid.east_m`: the strength, which
+        is NaN where no ping hears, and the smooth level that shoals stand above.
+    marks
+        1 where the side is not known, plus 2 where noise is louder than the echo.
+    loss_db
+        The one-way loss from the source [radial, `loss_depth_m`, `loss_range_m`]. The radials are
+        evenly spread, anticlockwise from east.
+
+    Examples
+    --------
+    >>> tow = oawrs.simulate(oawrs.SceneSettings(scene="survey", pings=1))
+    >>> solved = oawrs.image(tow, method="cbf", pixel_m=100, survey_cell_m=150).survey
+    >>> round(float(np.nanmedian(solved.strength_db)), -1)
+    -50.0
+    """
 
     first_east_m: float
     first_north_m: float
     cell_m: float
-    strength_db: Float32s  # NaN where no ping hears
-    seabed_db: Float32s  # the smooth level that shoals stand above
+    strength_db: Float32s
+    seabed_db: Float32s
     marks: NDArray[np.uint8]
     calibrated: bool  # in dB for a square metre; otherwise over the seabed's median
     depth_m: Float32s | None = None
-    loss_db: Float32s | None = None  # one way from the source: [radial, depth, range]
+    loss_db: Float32s | None = None
     loss_range_m: Float64s | None = None
     loss_depth_m: Float64s | None = None
 
@@ -83,6 +106,11 @@ class SurveyMap:
     def grid(self) -> MapGrid:
         first = complex(self.first_east_m, self.first_north_m)
         return MapGrid(first=first, cell_m=self.cell_m, shape=self.strength_db.shape)
+
+    @property
+    def colour_range_db(self) -> tuple[float, float]:
+        seabed_db, highest_db = np.nanpercentile(self.strength_db, [50, 99.9]).tolist()
+        return seabed_db - 5, max(highest_db, seabed_db + 15)
 
     @property
     def unit(self) -> str:
@@ -93,5 +121,6 @@ class SurveyMap:
 class Survey:
     map: SurveyMap
     shoals: tuple[Shoal, ...]
-    targets: tuple[EchoContact, ...]
+    # None unless turns told the sides. Otherwise each ping's own contacts are the sharper list.
+    targets: tuple[EchoContact, ...] | None
     notices: tuple[str, ...]

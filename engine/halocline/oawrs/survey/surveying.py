@@ -12,8 +12,9 @@ from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording
 from halocline.oawrs.array.navigation import origin_deg, pose_at
 from halocline.oawrs.beamforming.beams import Beams
-from halocline.oawrs.beamforming.forming import ArraySource, chosen_pings
+from halocline.oawrs.beamforming.forming import chosen_pings
 from halocline.oawrs.maps.earth import to_earth
+from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.sea.bathymetry import water_depth_m
 from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.paths import Sea, missing_values, possible_seas
@@ -28,17 +29,6 @@ from halocline.progress import Progress, portion, silent
 
 MOST_CELLS = 4_000_000
 _LOSS_RADIALS, _LOSS_DEPTHS = 8, 60
-
-
-def is_survey(source: ArraySource, recipe: Recipe, beams: Beams) -> bool:
-    """Whether these beams call for a survey map."""
-    if not (beams.active and isinstance(source, ArrayRecording)):
-        return False
-    if recipe.survey.survey is not None:
-        return recipe.survey.survey
-    knows_loss = recipe.sea.loss_table or not missing_values(source.setup, recipe.sea)
-    asked = recipe.survey.target_strength_db is not None
-    return bool(len(beams.frames) > 1 or knows_loss or asked)
 
 
 def survey(
@@ -86,7 +76,8 @@ def survey(
     scale = float(solution.unit if calibrated else 1 / np.median(floor[heard]))
     lister = Lister(
         grid=grid,
-        pose=poses[0],
+        beams=beams,
+        levels=LevelScale.of(recording, beams, recipe.level),
         ping=pings[0] + 1,
         origin_deg=origin_deg(recording),
         side_unknown=unknown,
@@ -105,6 +96,7 @@ def survey(
     numbers = count(1)
     shoals = tuple(lister.shoal(next(numbers), *each) for each in believed if not each[0].is_point)
     targets = tuple(lister.target(next(numbers), *each) for each in believed if each[0].is_point)
+    sided = len(beams.frames) > 1 and unknown[heard].mean() < 0.5
     marks = SurveyMark.SIDE_UNKNOWN * unknown | SurveyMark.NOISE * noisy
     solved = SurveyMap(
         first_east_m=grid.first.real,
@@ -122,7 +114,7 @@ def survey(
             source, reach_m, _LOSS_RADIALS, _LOSS_DEPTHS
         )
         solved = replace(solved, loss_db=loss_db, loss_range_m=range_m, loss_depth_m=depths_m)
-    return Survey(map=solved, shoals=shoals, targets=targets, notices=notices)
+    return Survey(map=solved, shoals=shoals, targets=targets if sided else None, notices=notices)
 
 
 def _bathymetry(recording: ArrayRecording, path: str, grid: MapGrid) -> Float32s | None:

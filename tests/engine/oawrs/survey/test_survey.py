@@ -1,19 +1,25 @@
+import csv
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
+from matplotlib.figure import Figure
 
+import halocline
 from halocline import InputError, oawrs
 from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.paths import possible_seas
 from halocline.oawrs.simulation.survey_scene import FISH_STRENGTH_DB
 from halocline.oawrs.survey.hearing import Hearing
+from halocline.oawrs.survey.layers import fish_within
 from halocline.oawrs.survey.patterns import Patterns
 from halocline.oawrs.survey.ping_model import model_ping
 from halocline.oawrs.survey.survey_map import SurveyMark
 from halocline.oawrs.survey.surveying import survey
 
-COARSE = {"survey_cell_m": 80, "beams": 32, "target_strength_db": FISH_STRENGTH_DB}
+COARSE = {"survey_cell_m": 80, "beams": 128, "target_strength_db": FISH_STRENGTH_DB}
 NO_DOUBT = {"loss_doubt_db": 0, "target_strength_doubt_db": 0}
 
 
@@ -29,8 +35,8 @@ def surveyed(recording, **settings):
 
 
 @pytest.fixture(scope="module")
-def found(tow):
-    return surveyed(tow, **NO_DOUBT)
+def result(tow):
+    return oawrs.image(tow, pings_averaged=7, method="cbf", pixel_m=60, **COARSE, **NO_DOUBT)
 
 
 def places(items):
@@ -41,27 +47,27 @@ def true_places(recording, kind):
     return recording.truth[f"{kind}_east_m"] + 1j * recording.truth[f"{kind}_north_m"]
 
 
-def test_each_shoal_is_listed_once_on_its_own_side_with_its_fish(tow, found):
-    misses_m = abs(true_places(tow, "shoal")[:, None] - places(found.shoals))
-    assert len(found.shoals) == 4
+def test_each_shoal_is_listed_once_on_its_own_side_with_its_fish(tow, result):
+    misses_m = abs(true_places(tow, "shoal")[:, None] - places(result.shoals))
+    assert len(result.shoals) == 4
     assert misses_m.min(axis=1).max() < 150
     for fish, nearest in zip(tow.truth["shoal_fish"], misses_m.argmin(axis=1), strict=True):
-        shoal = found.shoals[nearest]
+        shoal = result.shoals[nearest]
         assert shoal.side_known
         assert shoal.fish_low < fish < shoal.fish_high < 2.5 * shoal.fish_low
         assert shoal.fish_per_m2 * shoal.area_m2 == pytest.approx(shoal.fish)
 
 
-def test_point_targets_are_listed_apart_with_their_target_strength(tow, found):
-    misses_m = abs(true_places(tow, "target")[:, None] - places(found.targets))
+def test_point_targets_are_listed_apart_with_their_target_strength(tow, result):
+    misses_m = abs(true_places(tow, "target")[:, None] - places(result.contacts))
     assert misses_m.shape == (3, 3)
     assert misses_m.min(axis=1).max() < 120
-    levels_db = [found.targets[nearest].level_db for nearest in misses_m.argmin(axis=1)]
+    levels_db = [result.contacts[nearest].target_strength_db for nearest in misses_m.argmin(axis=1)]
     assert levels_db == pytest.approx(tow.truth["target_strength_db"], abs=2.5)
 
 
-def test_the_seabed_reads_its_scattering_strength_until_noise_hides_it(tow, found):
-    solved = found.map
+def test_the_seabed_reads_its_scattering_strength_until_noise_hides_it(tow, result):
+    solved = result.survey
     distance_m = abs(
         solved.grid.places
         - complex(*(tow.navigation[f"array_{n}_m"][3] for n in ("east", "north")))
@@ -79,7 +85,8 @@ def test_on_one_heading_no_side_is_claimed(tow):
         np.isfinite(level.map.strength_db)
     ].mean() > 0.9
     assert len(level.shoals) > 4
-    assert not any(item.side_known for item in (*level.shoals, *level.targets))
+    assert not any(item.side_known for item in level.shoals)
+    assert level.targets is None
     assert {shoal.fish_low for shoal in level.shoals} == {0}
 
 
@@ -118,3 +125,48 @@ def test_spreading_is_the_adjoint_of_predicting(tow):
 def test_what_cannot_be_surveyed_is_refused(tow, settings, cause):
     with pytest.raises(InputError, match=cause):
         surveyed(tow, pings_averaged=1, **settings)
+
+
+def test_a_region_round_a_shoal_holds_its_fish_and_one_of_seabed_may_hold_none(tow, result):
+    def count(centre):
+        corners = centre + 900 * np.exp(2j * np.pi * np.arange(12) / 12)
+        return fish_within(
+            result.survey, result.recipe, list(zip(corners.real, corners.imag, strict=True))
+        )
+
+    assert count(true_places(tow, "shoal")[0])[0] == pytest.approx(
+        tow.truth["shoal_fish"][0], rel=0.2
+    )
+    fish, low, high = count(true_places(tow, "shoal")[0] * 0.35)
+    assert low == 0 <= fish < high
+
+
+def test_the_map_of_fish_adds_up_to_the_shoal_that_it_shows(result):
+    layers, shoal = result.to_xarray(), result.shoals[0]
+    near = np.hypot(layers.east_m - shoal.east_m, layers.north_m - shoal.north_m) < 900
+    assert float(layers.map_fish_per_m2.where(near).sum()) * 60**2 == pytest.approx(
+        shoal.fish, rel=0.1
+    )
+    assert list(result.to_dataframe().kind) == 4 * ["shoal"] + 3 * ["contact"]
+    assert [axes.get_title() for axes in result.plot(Figure()).axes[:2]] == ["CBF", "Survey"]
+
+
+def test_a_survey_is_saved_in_every_format_and_loads_whole(result, tmp_path):
+    for suffix in ("h5", "json", "csv", "geojson", "tif"):
+        result.save(tmp_path / f"survey.{suffix}")
+    whole, listed = (halocline.load(tmp_path / f"survey.{suffix}") for suffix in ("h5", "json"))
+    assert whole.shoals == listed.shoals == result.shoals
+    assert whole.to_xarray().identical(result.to_xarray())
+    assert np.array_equal(whole.survey.loss_db, result.survey.loss_db, equal_nan=True)
+    with (tmp_path / "survey.csv").open(encoding="utf-8-sig") as file:
+        first = next(csv.DictReader(file))
+    assert (float(first["fish"]), first["outline_wkt"][:7]) == (result.shoals[0].fish, "POLYGON")
+    feature = json.loads((tmp_path / "survey.geojson").read_bytes())["features"][0]
+    centre = np.mean(feature["geometry"]["coordinates"][0], axis=0)
+    assert centre == pytest.approx(
+        [result.shoals[0].longitude_deg, result.shoals[0].latitude_deg], abs=0.002
+    )
+    band = tifffile.imread(tmp_path / "survey.tif")[2, ::-1]
+    assert np.array_equal(
+        band, result.map_variables()["scattering_strength"].values, equal_nan=True
+    )
