@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from halocline.array_types import Float32s
 from halocline.errors import InputError
 from halocline.io.origin import Origin
 from halocline.io.recordings import Segment, SoundRecording
@@ -21,6 +20,7 @@ from halocline.lofar.calibration import Calibration
 from halocline.lofar.contacts.contact import Contact
 from halocline.lofar.contacts.gathering import ContactSettings
 from halocline.lofar.detection import METHODS, Detection, DetectionSettings
+from halocline.lofar.detection.chances import Chances
 from halocline.lofar.report import Report
 
 _STEPS = 255  # in which a probability is stored
@@ -71,15 +71,16 @@ def recording_values(recording: SoundRecording, clipped_seconds: Sequence[int]) 
 def detection_values(detection: Detection) -> dict[str, Any]:
     """All but its tracks, which the report's lines hold."""
     # Rows of zeros are left out, so that gaps in the sound cost nothing.
-    rows = np.flatnonzero(detection.probability.any(axis=1))
-    steps = np.rint(detection.probability[rows] * _STEPS).astype(np.uint8)
+    chances = detection.chances
+    kept = chances.values.any(axis=1)
+    steps = np.rint(chances.values[kept] * _STEPS).astype(np.uint8)
     grid = {
-        "shape": detection.probability.shape,
-        "row_steps": _squeezed(np.diff(rows, prepend=0).astype("<u4").tobytes()),
+        "shape": (chances.steps, steps.shape[1]),
+        "row_steps": _squeezed(np.diff(chances.rows[kept], prepend=0).astype("<u4").tobytes()),
         "cells": _squeezed(steps.tobytes()),
     }
-    values = asdict(replace(detection, tracks=(), probability=np.empty(0, np.float32)))
-    del values["tracks"]
+    values = asdict(replace(detection, tracks=(), chances=Chances()))
+    del values["tracks"], values["chances"]
     return {"present": detection.present} | values | {"probability": grid}
 
 
@@ -177,20 +178,19 @@ def _detection(
     assumed = {"resolution_hz": resolution_hz, "time_step_s": 1 / resolution_hz}
     alpha = np.nan if stored["alpha"] is None else stored["alpha"]
     bare = unpacked(
-        Detection, {**assumed, **stored, "alpha": alpha, "tracks": (), "probability": []}
+        Detection, {**assumed, **stored, "alpha": alpha, "tracks": ()}
     )
     tracks = tuple(each.as_track() for each in marks if each.stands and each.source in METHODS)
-    return replace(bare, tracks=tracks, probability=_grid(stored.get("probability")))
+    return replace(bare, tracks=tracks, chances=_chances(stored.get("probability")))
 
 
-def _grid(stored: Mapping[str, Any] | None) -> Float32s:
+def _chances(stored: Mapping[str, Any] | None) -> Chances:
     if stored is None:
-        return np.empty((0, 0), np.float32)
-    grid = np.zeros(stored["shape"], np.float32)
-    rows = np.frombuffer(zlib.decompress(b64decode(stored["row_steps"])), "<u4").cumsum()
+        return Chances()
+    rows = np.frombuffer(zlib.decompress(b64decode(stored["row_steps"])), "<u4")
     steps = np.frombuffer(zlib.decompress(b64decode(stored["cells"])), np.uint8)
-    grid[rows] = steps.reshape(len(rows), grid.shape[1]) / np.float32(_STEPS)
-    return grid
+    values = steps.reshape(len(rows), stored["shape"][1]) / np.float32(_STEPS)
+    return Chances(steps=stored["shape"][0], rows=rows.cumsum(dtype=np.intp), values=values)
 
 
 def _squeezed(data: bytes) -> str:

@@ -31,7 +31,7 @@ def test_a_result_loads_whole_and_exports_the_same_tables(found, tmp_path):
     assert repr(loaded) == repr(found) and "\n" not in repr(found)
     assert (loaded.settings, loaded.origin) == (found.settings, found.origin)
     assert loaded.probability == pytest.approx(found.probability, abs=0.5 / 255 + 1e-6)
-    bare = [asdict(replace(each.detection, probability=0)) for each in (loaded, found)]
+    bare = [asdict(replace(each.detection, chances=0)) for each in (loaded, found)]
     np.testing.assert_equal(*bare)
     for suffix in (".contacts.csv", ".txt", ".labels.txt"):
         for name, report in (("a", found), ("b", loaded)):

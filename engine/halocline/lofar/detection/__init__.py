@@ -1,9 +1,10 @@
 """Finding weak spectral lines in real noise."""
 
-from halocline.lofar.detection.detector import Detection, Outlier, detect, detect_recording
+from halocline.lofar.detection.detector import Detection, detect_recording
 from halocline.lofar.detection.frontend.suppression import read_suppressed, suppress
 from halocline.lofar.detection.frontend.suppressors import SUPPRESSORS
 from halocline.lofar.detection.measuring import measure_track
+from halocline.lofar.detection.outliers import Outlier
 from halocline.lofar.detection.settings import METHODS, DetectionSettings, DRNetSettings
 from halocline.lofar.detection.tracks import Track
 
@@ -15,7 +16,6 @@ __all__ = [
     "DetectionSettings",
     "Outlier",
     "Track",
-    "detect",
     "detect_recording",
     "measure_track",
     "read_suppressed",

@@ -3,50 +3,74 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from halocline.array_types import Mask
 from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
+from halocline.lofar.detection.chances import Chances
 from halocline.lofar.detection.drawing import covering
 from halocline.lofar.detection.families import with_families
+from halocline.lofar.detection.frontend.frames import runs
 from halocline.lofar.detection.frontend.tiling import FrontEnd
+from halocline.lofar.detection.linking import Piece, link
+from halocline.lofar.detection.outliers import Outlier, outliers
 from halocline.lofar.detection.search import Part, Search
 from halocline.lofar.detection.settings import DetectionSettings
-from halocline.lofar.detection.tracks import Piece, Track, link
+from halocline.lofar.detection.tracks import Track
 from halocline.progress import Progress, portion, silent
 
 _LOWEST_SCORE = -10.0  # stands for nothing at all, and keeps the score finite
 _OVERLAY_CELLS = 2  # how far from a track its probability is shown
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outlier:
-    """A strong line in a band or a channel that was not searched."""
-
-    frequency_hz: float
-    snr_db: float  # over the noise in one hertz
-    channel: int
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Detection:
-    """Row k of the grid covers time step k; column j is centred on band_hz[0] + j resolution_hz."""
+    """What a search for lines found, and where it looked.
 
-    score: float  # the strongest finding would be a false alarm at a rate of exp(-score)
+    Attributes
+    ----------
+    score, threshold
+        The strongest finding would be a false alarm at a rate of exp(-score). The threshold is
+        minus the logarithm of the rate that was asked for.
+    band_hz, channels
+        What was searched. `outside` holds the strongest lines that lie elsewhere.
+    resolution_hz, time_step_s
+        The grid of `probability`. Row k covers time step k, and column j is centred on
+        band_hz[0] + j resolution_hz.
+    analysed_s
+        How far a partial result has come.
+    alpha
+        The exponent of the stable law that fits the noise: 2 is Gaussian.
+
+    Examples
+    --------
+    >>> tone = np.sin(2 * np.pi * 310 * np.arange(30_000) / 1000)
+    >>> noise = np.random.default_rng(0).normal(size=len(tone))
+    >>> found = lofar.detect(tone + noise, 1000).detection
+    >>> found.present, found.band_hz, found.outside[0].frequency_hz
+    (False, (0.0, 200.0), 310.0)
+    """
+
+    score: float
     threshold: float
     tracks: tuple[Track, ...]
-    probability: NDArray[np.float32]  # never gated: where the lines are, if there are any
     band_hz: tuple[float, float]
     resolution_hz: float
     time_step_s: float
-    analysed_s: float  # how far a partial result has come
-    alpha: float  # of the stable law that fits the noise: 2 is Gaussian
-    channels: tuple[int, ...] = (0,)  # those that were searched
-    outside: tuple[Outlier, ...] = ()  # the strongest first
+    analysed_s: float
+    alpha: float
+    channels: tuple[int, ...] = (0,)
+    outside: tuple[Outlier, ...] = ()
+    chances: Chances = field(default_factory=Chances, repr=False)
+
+    @property
+    def probability(self) -> NDArray[np.float32]:
+        """[time step, frequency]. It is never gated: where the lines are, if there are any."""
+        return self.chances.grid()
 
     @property
     def present(self) -> bool:
@@ -55,7 +79,10 @@ class Detection:
     @property
     def detected(self) -> Mask:
         """The cells around the tracks, which is where an overlay shows the probability."""
-        mask, reach = np.zeros(self.probability.shape, bool), _OVERLAY_CELLS
+        mask, reach = (
+            np.zeros((self.chances.steps, self.chances.values.shape[1]), bool),
+            _OVERLAY_CELLS,
+        )
         for track in self.tracks:
             span = covering(track.start_s, track.end_s, self.time_step_s, len(mask))
             rows = np.arange(span.start, span.stop)
@@ -68,45 +95,6 @@ class Detection:
         return mask
 
 
-def detect(
-    samples: ArrayLike,
-    rate_hz: float,
-    *,
-    band_hz: tuple[float, float] | None = None,
-    resolution_hz: float | None = None,
-    time_step_s: float | None = None,
-    false_alarm: float = 0.01,
-    method: str = "tracker",
-    suppression: str | None = None,
-    noise_stretch_s: tuple[float, float] | None = None,
-    weights: str | None = None,
-) -> Detection:
-    """Find the tonal lines in one channel of sound. NaN marks a gap.
-
-    `false_alarm` is the chance of any detection in 128 by 128 cells of noise. It gates `present`
-    and `tracks`, but not `probability`. `DetectionSettings` explains the other arguments.
-    """
-    sound = np.asarray(samples)
-    if sound.ndim != 1 or sound.dtype.kind not in "iuf":
-        raise InputError(
-            f"The samples must be one channel of real numbers, not {sound.dtype} of shape "
-            f"{sound.shape}. Pass samples[:, channel]."
-        )
-    if not 0 < rate_hz < np.inf:
-        raise InputError(f"The sample rate must be positive, not {rate_hz}.")
-    settings = DetectionSettings(
-        method=method,
-        suppression=suppression,
-        false_alarm=false_alarm,
-        band_hz=band_hz,
-        resolution_hz=resolution_hz,
-        time_step_s=time_step_s,
-        noise_stretch_s=noise_stretch_s,
-        weights=weights,
-    )
-    return detect_recording(SoundRecording.from_samples(sound, float(rate_hz)), settings)
-
-
 def detect_recording(
     recording: SoundRecording,
     settings: DetectionSettings,
@@ -114,61 +102,99 @@ def detect_recording(
     progress: Progress = silent,
     partial: Callable[[Detection], None] | None = None,
 ) -> Detection:
-    """`detect` on a lazy recording. `partial` is shown the result so far, about once a second."""
-    search = Search(FrontEnd(recording, settings))
-    if settings.noise_stretch_s is not None:
-        search.recalibrate(settings.noise_stretch_s, portion(progress, 0, 0.1))
-        progress = portion(progress, 0.1, 1)
-    whole = _Whole(search)
-    shown_at = time.monotonic()
-    with closing(search.parts(search.front.stretches(), progress)) as parts:
-        for part in parts:
-            whole.add(part)
-            if partial is not None and (started := time.monotonic()) > shown_at + 1:
-                partial(whole.detection())
-                shown_at = time.monotonic() + 4 * (time.monotonic() - started)
-    if whole.gaps.all():
+    """Search a recording that is read as it goes.
+
+    `partial` is shown the result so far, about once a second.
+    """
+    channels = range(recording.channels) if settings.all_channels else [settings.channel]
+    whole, shown_at = _Whole(FrontEnd(recording, replace(settings, channel=channels[0]))), None
+    for index, channel in enumerate(channels):
+        search = Search(FrontEnd(recording, replace(settings, channel=channel)))
+        share = portion(progress, index / len(channels), (index + 1) / len(channels))
+        if settings.noise_stretch_s is not None:
+            search.recalibrate(settings.noise_stretch_s, portion(share, 0, 0.1))
+            share = portion(share, 0.1, 1)
+        whole.begin(channel)
+        shown_at = shown_at or time.monotonic()
+        with closing(search.parts(search.front.stretches(), share)) as parts:
+            for part in parts:
+                whole.add(part)
+                if partial is not None and (started := time.monotonic()) > shown_at + 1:
+                    partial(whole.detection())
+                    shown_at = time.monotonic() + 4 * (time.monotonic() - started)
+    if not whole.sounding:
         raise InputError(
-            f"Channel {settings.channel} of {recording.name} holds no sound: its samples are "
+            f"Channel {channels[0]} of {recording.name} holds no sound: its samples are "
             "missing or all alike. Choose another channel or file."
         )
-    return replace(whole.detection(), analysed_s=recording.duration_s)
+    found = whole.detection()
+    outside = outliers(recording, found.band_hz, channels, found.resolution_hz)
+    return replace(found, analysed_s=recording.duration_s, outside=outside)
 
 
 class _Whole:
-    """The parts so far, put together."""
+    """The parts so far, put together. Channels come one after another."""
 
-    def __init__(self, search: Search) -> None:
-        front = self._front = search.front
-        self._threshold = search.threshold
-        self._probability = np.zeros(front.shape, np.float32)
+    def __init__(self, front: FrontEnd) -> None:
+        self._front, self._threshold = front, front.settings.threshold
+        rows = front.rows()
+        values = np.zeros((len(rows), front.shape[1]), np.float32)
+        self._chances = Chances(steps=front.shape[0], rows=rows, values=values)
+        self._channels: list[int] = []
+        self._finished: list[Track] = []  # of the earlier channels
         self._pieces: list[Piece] = []
+        self._gaps: set[int] = set()  # the steps at which the sound stops
         self._alphas: list[float] = []
-        self._score, self._done_steps = -np.inf, 0.0
-        self.gaps = np.ones(front.steps, bool)
+        self._score, self._done_steps = _LOWEST_SCORE, 0.0
+        self.sounding = False
+
+    def begin(self, channel: int) -> None:
+        self._finished = self._tracks()
+        self._channels.append(channel)
+        self._pieces, self._gaps = [], set()
 
     def add(self, part: Part) -> None:
-        self.gaps[part.stretch.start : part.stretch.stop] = part.gaps
+        stretch = part.stretch
+        self._gaps.update(stretch.start + first for first, _ in runs(part.gaps))
+        if stretch.core[1] == stretch.stop:
+            self._gaps.add(stretch.stop)
+        self.sounding |= not part.gaps.all()
         self._pieces += part.pieces
         self._alphas += part.alphas
-        self._score, self._done_steps = max(self._score, part.score), part.stretch.core[1]
+        self._score, self._done_steps = max(self._score, part.score), stretch.core[1]
         for patch, image in part.images:
-            shown = self._probability[patch.rows, patch.columns]
+            first = np.searchsorted(self._chances.rows, patch.rows.start)
+            shown = self._chances.values[first : first + len(image), patch.columns]
             np.maximum(shown, image, out=shown)
 
     def detection(self) -> Detection:
-        front, threshold = self._front, self._threshold
-        duration_s = front.recording.duration_s
-        tracks = link(self._pieces, self.gaps, threshold, front.cell_hz, duration_s)
+        front = self._front
         return Detection(
-            score=max(self._score, _LOWEST_SCORE),
-            threshold=threshold,
-            tracks=with_families(tracks, front.cell_hz),
-            probability=self._probability,
+            score=self._score,
+            threshold=self._threshold,
+            tracks=tuple(self._tracks()),
+            chances=self._chances,
             band_hz=front.band_hz,
-            channels=(front.settings.channel,),
+            channels=tuple(self._channels),
             resolution_hz=front.resolution_hz,
             time_step_s=front.time_step_s,
-            analysed_s=min(self._done_steps * front.step_s, duration_s),
+            analysed_s=min(self._done_steps * front.step_s, front.recording.duration_s),
             alpha=float(np.median(self._alphas)) if self._alphas else np.nan,
         )
+
+    def _tracks(self) -> list[Track]:
+        front, families = self._front, max((t.family or 0 for t in self._finished), default=0)
+        end_s, rise_db = (
+            front.recording.duration_s,
+            10 * np.log10(front.cell_hz / front.resolution_hz),
+        )
+        tracks = link(self._pieces, sorted(self._gaps), self._threshold, front.cell_hz, end_s)
+        return self._finished + [
+            replace(
+                track,
+                channel=self._channels[-1],
+                snr_db=float(track.snr_db + rise_db),
+                family=track.family and track.family + families,
+            )
+            for track in with_families(tracks, front.cell_hz)
+        ]

@@ -10,9 +10,10 @@ from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.frontend.frames import runs
 from halocline.lofar.detection.frontend.tiling import FrontEnd
+from halocline.lofar.detection.linking import levels_db
 from halocline.lofar.detection.settings import DetectionSettings
 from halocline.lofar.detection.tile import Line
-from halocline.lofar.detection.tracker.paths import measure
+from halocline.lofar.detection.tracker.paths import Meter
 from halocline.lofar.detection.tracks import Track
 
 
@@ -40,13 +41,14 @@ def measure_track(
             inside = (cells >= band.core[0] - 1) & (cells < band.core[1]) & (tile.present > 0)
             for span in runs(inside):
                 line = Line(steps=steps, cells=cells - tile.origin, span=span, score=0)
-                found.append((*measure(tile, raw, line), span[1] - span[0]))
-    snr, power, weights = np.array(found or [(np.nan, np.nan, 1)]).T
+                found.append(Meter(tile, raw).measure(line))
+    level_db, snr_db = levels_db(np.hstack(found)) if found else (np.nan, np.nan)
     return Track(
         times_s=times,
         frequencies_hz=path_hz,
         start_s=float(times[0]),
         end_s=float(times[-1]),
-        snr_db=float(10 * np.log10(np.average(snr, weights=weights))),
-        level_db=float(10 * np.log10(np.average(power, weights=weights))),
+        snr_db=snr_db,
+        level_db=level_db,
+        channel=settings.channel,
     )

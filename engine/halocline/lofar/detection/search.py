@@ -11,10 +11,12 @@ from halocline.errors import InputError
 from halocline.lofar.detection.drawing import Patch, covering, draw
 from halocline.lofar.detection.frontend.frames import runs
 from halocline.lofar.detection.frontend.tiling import FrontEnd, Stretch
+from halocline.lofar.detection.linking import Piece
+from halocline.lofar.detection.sequels import Searched, Sequels
 from halocline.lofar.detection.settings import METHODS
-from halocline.lofar.detection.tile import TILE_STEPS, Line, Tile
-from halocline.lofar.detection.tracker.paths import measure
-from halocline.lofar.detection.tracks import Piece
+from halocline.lofar.detection.thresholds import NoiseLaw
+from halocline.lofar.detection.tile import TILE_STEPS, Cloud, Line, Tile
+from halocline.lofar.detection.tracker.paths import Meter
 from halocline.parallel import map_blocks
 from halocline.progress import Cancelled, Progress, portion
 
@@ -22,7 +24,6 @@ _FOLLOWED_RATE = 0.1  # a track is followed into tiles where noise scores as muc
 _AREAS = (1e-3, 4.0)  # in tiles. A very fine time step adds cells, but no chances of a false alarm
 _PRESENT_SHARE = 0.75  # a step with less sound than this is a gap
 _FEWEST_NOISE_STEPS = 16
-_FEWEST_MEASURED_STEPS = 8
 
 
 @dataclass
@@ -36,12 +37,13 @@ class Part:
     score: float = -np.inf
     pieces: list[Piece] = field(default_factory=list)
     images: list[tuple[Patch, Floats]] = field(default_factory=list)
+    searched: list[Searched] = field(default_factory=list)
 
 
 class Search:
     def __init__(self, front: FrontEnd) -> None:
         self.front = front
-        self.threshold = -float(np.log(front.settings.false_alarm))
+        self.threshold = front.settings.threshold
         self._find, self._law = METHODS[front.settings.method].prepare(front.settings.weights)
 
     def recalibrate(self, noise_s: tuple[float, float], progress: Progress) -> None:
@@ -64,11 +66,14 @@ class Search:
             elif stopped.is_set():
                 raise Cancelled
 
+        sequels = Sequels(self.threshold)
         workers = 1 if len(stretches) == 1 else None
         parts = map_blocks(lambda stretch: self._part(stretch, check), stretches, workers=workers)
         try:
             progress(0)
             for part in parts:
+                part.pieces += sequels.after(part.searched)
+                part.searched = []
                 done += 1
                 progress(done / len(stretches))
                 yield part
@@ -84,52 +89,86 @@ class Search:
         return part
 
     def _add_tile(self, part: Part, band: Stretch, tile: Tile, recorded: Tile) -> None:
-        front, findings = self.front, self._find(tile)
-        steps = np.arange(tile.steps) + 0.5
-        # A tile answers for its core alone, so overlaps and joins add no false alarms.
-        # The smaller that is, the fewer it is allowed, and the rarer a finding must be.
-        core = ~part.gaps & _within(part.stretch.start + steps, part.stretch.core)
-        cells = core.sum() * (band.core[1] - band.core[0]) / front.time_step_s / front.resolution_hz
-        log_area = float(np.log(np.clip(cells / TILE_STEPS**2, *_AREAS)))
+        findings = self._find(tile)
+        placed = _Placed(self.front, self._law, part, band, tile, recorded)
         part.tile_scores.append(findings.score)
         # Only a line that is shown may lift the score past the threshold.
-        if (score := self._law.rarity(findings.score) + log_area) <= self.threshold:
+        if (score := placed.rarity(findings.score)) <= self.threshold:
             part.score = max(part.score, score)
+        followed = min(self.threshold, placed.log_area - np.log(_FOLLOWED_RATE))
+        pieces: list[Piece] = []
         for line in findings.lines:
-            score = self._law.rarity(line.score) + log_area
-            if score > min(self.threshold, log_area - np.log(_FOLLOWED_RATE)):
-                pieces = self._pieces(replace(line, score=score), core, tile, recorded)
-                part.pieces += [replace(p, start=p.start + part.stretch.start) for p in pieces]
-                part.score = max(part.score, score if pieces else -np.inf)
-        patch = self._patch(part.stretch, band, tile)
-        middles = (patch.step_edges[:-1] + patch.step_edges[1:]) / 2
-        sounding = np.interp(middles, steps, ~part.gaps) > 0.5
-        part.images.append((patch, draw(findings.clouds, patch) * sounding[:, None]))
+            if (score := placed.rarity(line.score)) > followed:
+                pieces += placed.pieces(line, score, self.threshold)
+        part.score = max([part.score, *(piece.standing for piece in pieces)])
+        for line in findings.harmonics:  # they stand or fall with the lines that led to them
+            pieces += placed.pieces(
+                line, max((p.standing for p in pieces), default=0), self.threshold
+            )
+        part.pieces += pieces
+        part.images.append(placed.image(findings.clouds))
+        if (sequel := findings.sequel) is None:
+            return
 
-    def _pieces(self, line: Line, core: Mask, tile: Tile, recorded: Tile) -> list[Piece]:
-        steps = np.arange(tile.steps) + 0.5
-        path = np.interp(steps, line.steps, line.cells)
-        pieces = []
-        for first, last in runs(core & _within(steps, line.span) & tile.searches(path)):
-            span = (first, last) if last - first >= _FEWEST_MEASURED_STEPS else line.span
-            snr, power = measure(tile, recorded, replace(line, span=span))
-            snr *= self.front.cell_hz / self.front.resolution_hz
-            cells = path[first:last] + tile.origin
-            pieces.append(Piece(start=first, cells=cells, score=line.score, snr=snr, power=power))
-        return pieces
+        def follow(guide: Line) -> list[Piece]:
+            line = sequel(replace(guide, cells=guide.cells - tile.origin))
+            return placed.pieces(line, self.threshold, self.threshold) if line else []
 
-    def _patch(self, stretch: Stretch, band: Stretch, tile: Tile) -> Patch:
-        """The part of the result's grid that a tile's core touches."""
-        front = self.front
+        steps = range(part.stretch.start, part.stretch.stop)
+        part.searched.append(Searched(steps, range(band.start, band.stop), pieces, follow))
+
+
+class _Placed:
+    """A tile in its place in the recording.
+
+    Tiles overlap, and each answers only for its core, so joins add no false alarms. The smaller
+    the core is, the fewer it is allowed, and the rarer a finding must be.
+    """
+
+    def __init__(
+        self, front: FrontEnd, law: NoiseLaw, part: Part, band: Stretch, tile: Tile, recorded: Tile
+    ) -> None:
+        self._front, self._law, self._band, self._tile = front, law, band, tile
+        self._stretch, self._gaps, self._meter = part.stretch, part.gaps, Meter(tile, recorded)
+        self._steps = np.arange(tile.steps) + 0.5
+        self._core = ~part.gaps & _within(part.stretch.start + self._steps, part.stretch.core)
+        cells = self._core.sum() * np.ptp(band.core) / front.time_step_s / front.resolution_hz
+        self.log_area = float(np.log(np.clip(cells / TILE_STEPS**2, *_AREAS)))
+
+    def rarity(self, score: float) -> float:
+        return self._law.rarity(score) + self.log_area
+
+    def pieces(self, line: Line, standing: float, threshold: float) -> list[Piece]:
+        """The line between gaps and within the band. Outside the core, it cannot pass alone."""
+        path = np.interp(self._steps, line.steps, line.cells)
+        heard = ~self._gaps & _within(self._steps, line.span) & self._tile.searches(path)
+        return [
+            Piece(
+                start=self._stretch.start + first,
+                cells=path[first:last] + self._tile.origin,
+                strength=self._meter.measure(replace(line, span=(first, last))),
+                coherence_steps=np.full(last - first, line.coherence_steps),
+                score=self.rarity(line.score * line.share),
+                standing=standing if self._core[first:last].any() else min(standing, threshold),
+            )
+            for first, last in runs(heard)
+        ]
+
+    def image(self, clouds: list[Cloud]) -> tuple[Patch, Floats]:
+        """The part of the result's grid that the core touches, and the chances there."""
+        front, stretch, tile = self._front, self._stretch, self._tile
         row_steps = front.time_step_s / front.step_s
         column_cells = front.resolution_hz / front.cell_hz
         lowest_edge = front.band_hz[0] / front.cell_hz - column_cells / 2
         rows = covering(*stretch.core, row_steps, front.shape[0])
-        low, high = (edge - 0.5 - lowest_edge for edge in band.core)
+        low, high = (edge - 0.5 - lowest_edge for edge in self._band.core)
         columns = covering(low, high, column_cells, front.shape[1])
         step_edges = np.arange(rows.start, rows.stop + 1) * row_steps - stretch.start
         cell_edges = lowest_edge + np.arange(columns.start, columns.stop + 1) * column_cells
-        return Patch(rows, columns, step_edges.clip(0, tile.steps), cell_edges - tile.origin)
+        patch = Patch(rows, columns, step_edges.clip(0, tile.steps), cell_edges - tile.origin)
+        middles = (patch.step_edges[:-1] + patch.step_edges[1:]) / 2
+        sounding = np.interp(middles, self._steps, ~self._gaps) > 0.5
+        return patch, draw(clouds, patch) * sounding[:, None]
 
 
 def _within(values: Floats, span: tuple[float, float]) -> Mask:

@@ -1,5 +1,6 @@
 """The rival methods of line detection, and the settings that drive them."""
 
+import math
 from dataclasses import dataclass
 
 from halocline.errors import InputError
@@ -52,6 +53,14 @@ METHODS = Methods(
 
 @dataclass(frozen=True, kw_only=True)
 class DetectionSettings(Settings, key="detection"):
+    """How lines are searched for. The defaults suit ships and boats below 200 Hz.
+
+    Examples
+    --------
+    >>> lofar.DetectionSettings(band_hz=(0, 400), false_alarm=0.001).method
+    'tracker'
+    """
+
     method: str = setting(
         "tracker",
         help="How lines are found.",
@@ -74,9 +83,9 @@ class DetectionSettings(Settings, key="detection"):
     )
     resolution_hz: float | None = setting(
         None,
-        help="The width of a cell. Lines may wander by about a cell in one over this time; "
-        "steadier ones are integrated for longer. By default 1 Hz, but finer below 100 samples a "
-        "second and coarser for less than 4 s of sound.",
+        help="The width of a cell. The tracker also searches bins of down to a thirty-second of "
+        "it, so it seldom needs changing. By default 1 Hz, but finer below 100 samples a second "
+        "and coarser for less than 4 s of sound.",
         low=1e-4,
         high=1e6,
     )
@@ -84,6 +93,7 @@ class DetectionSettings(Settings, key="detection"):
         None, help="The length of a cell. By default one over its width.", low=1e-6, advanced=True
     )
     channel: int = setting(0, help="The channel to search, counted from 0.", low=0)
+    all_channels: bool = setting(False, help="Search every channel, and not only that one.")
     noise_stretch_s: tuple[float, float] | None = setting(
         None,
         help="Start and end of a stretch without lines, on which the threshold is recalibrated.",
@@ -107,6 +117,11 @@ class DetectionSettings(Settings, key="detection"):
                     f"The {name} must end above its start, not run from "
                     f"{limits[0]:g} to {limits[1]:g}."
                 )
+
+    @property
+    def threshold(self) -> float:
+        """The score that a finding must pass."""
+        return -math.log(self.false_alarm)
 
     @property
     def suppressor(self) -> str:

@@ -1,11 +1,16 @@
 """From a method's scores to false-alarm rates, by the law of its scores on noise alone."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
 
+from halocline_resources import ROOT
+
+LAWS_PATH = ROOT / "weights" / "noise-laws.json"  # tests/benchmarks/calibrate_lines.py writes it
 RATES = (0.9, 0.5, 0.1, 0.03, 0.01)
 _TRUSTED_TILES = 50  # a shorter stretch of noise may raise the threshold, but not lower it
 
@@ -63,3 +68,9 @@ class NoiseLaw:
         if len(scores) < _TRUSTED_TILES:
             move = max(move, 0.0)
         return type(self)(tuple(score + move for score in self.scores), self.slope)
+
+
+@cache
+def fitted_law(method: str) -> NoiseLaw:
+    """The shipped law of a method that has no model card to hold it."""
+    return NoiseLaw.from_values(json.loads(LAWS_PATH.read_text(encoding="utf-8"))[method])

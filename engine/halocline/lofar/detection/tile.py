@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy import fft
 
 from halocline.array_types import Complexes, Floats, Mask
-from halocline.lofar.detection.frontend.frames import sine_window, split
+from halocline.lofar.detection.frontend.frames import spectrogram
 
 TILE_STEPS = 128
 
@@ -41,9 +40,13 @@ class Tile:
     def spectrogram(self, points_per_cell: int = 1) -> Floats:
         """Hann power [half step, point]; row k is centred on k / 2 steps. White noise reads as
         its variance."""
-        frames = split(self.samples, self.width) * sine_window(self.width)
-        spectra = fft.fft(frames, points_per_cell * self.width)
-        return np.square(np.abs(spectra)) / (0.375 * self.width)
+        return spectrogram(self.samples, self.width, points_per_cell)
+
+    def presence(self, starts: Floats, stops: Floats) -> Floats:
+        """How many steps of sound lie between each of some times and another."""
+        so_far = np.concatenate([[0], np.cumsum(self.present)])
+        edges = np.arange(len(so_far))
+        return np.interp(stops, edges, so_far) - np.interp(starts, edges, so_far)
 
     @cached_property
     def row_presence(self) -> Floats:
@@ -58,6 +61,7 @@ class Line:
     cells: Floats
     span: tuple[float, float]  # its birth and death
     score: float  # on the method's own scale
+    share: float = 1.0  # of that score that is its own, and not that of its fellow harmonics
     coherence_steps: float = 1.0  # how long its phase can be foreseen
 
 
@@ -76,6 +80,9 @@ class Findings:
     score: float
     lines: list[Line] = field(default_factory=list)
     clouds: list[Cloud] = field(default_factory=list)
+    # Lines that are too faint to stand alone, but complete a family of the others.
+    harmonics: list[Line] = field(default_factory=list)
+    sequel: Callable[[Line], Line | None] | None = None  # looks in what is left, along a guide
 
 
 Finder = Callable[[Tile], Findings]

@@ -8,7 +8,9 @@ from halocline.array_types import Floats
 def stable_noise(rng: np.random.Generator, alpha: float, count: int) -> Floats:
     """Samples with the characteristic function exp(-|t|^alpha), after Chambers, Mallows, Stuck."""
     angle = np.pi * (rng.random(count) - 0.5)
-    cosines = np.cos(np.float32(1 - alpha) * angle.astype(np.float32))
+    cosines = np.abs(
+        np.cos(np.float32(1 - alpha) * angle.astype(np.float32))
+    )  # rounding may flip it
     spread = (rng.standard_exponential(count) / cosines) ** (1 - 1 / alpha)
     return np.sin((alpha * angle).astype(np.float32)) * spread / np.cos(angle) ** (1 / alpha)
 

@@ -3,10 +3,10 @@ import pytest
 from scipy.signal import butter, sosfilt
 
 from halocline.io.recordings import Segment, SoundRecording
+from halocline.lofar import detect
 from halocline.lofar.detection import (
     METHODS,
     DetectionSettings,
-    detect,
     detect_recording,
     measure_track,
 )
@@ -205,7 +205,7 @@ def test_progress_rises_and_cancels():
         (np.zeros(8000), {}, "holds no sound"),
         (np.full(8000, np.nan), {}, "holds no sound"),
         (noise(100), {}, "too short"),
-        (noise(8000).reshape(-1, 2), {}, "one channel"),
+        (noise(8000).reshape(2, -1), {}, "one channel"),
         (noise(8000), {"band_hz": (0, 300)}, "above half the sample rate"),
         (noise(8000), {"band_hz": (50, 20)}, "must end above"),
         (noise(8000), {"time_step_s": 1e-6}, "limits"),

@@ -3,7 +3,8 @@ import pytest
 from scipy.signal import lfilter
 
 from halocline.io.recordings import SoundRecording
-from halocline.lofar.detection import SUPPRESSORS, detect, read_suppressed, suppress
+from halocline.lofar import detect
+from halocline.lofar.detection import SUPPRESSORS, read_suppressed, suppress
 from halocline.lofar.detection.frontend.suppressors import ainp_weights
 from halocline.lofar.simulation.signals import stable_noise
 

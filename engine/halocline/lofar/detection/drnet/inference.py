@@ -11,9 +11,9 @@ from halocline.errors import InputError
 from halocline.learning.networks import best_device, infer_blocks, load_network
 from halocline.lofar.detection.drnet.inputs import first_cell, lofargram
 from halocline.lofar.detection.drnet.network import LINE_SHARE, DRNet
-from halocline.lofar.detection.hmm import without_hops
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import Cloud, Finder, Findings, Line, Tile
+from halocline.lofar.detection.tracker.lattice import without_hops
 from halocline.lofar.detection.tracker.loops import viterbi
 
 _TRACED_CHANCE = 0.3  # a path gains where a line is likelier than this

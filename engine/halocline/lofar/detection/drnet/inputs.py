@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.lofar.detection.frontend.floor import noise_floor
+from halocline.lofar.detection.floor.flattening import noise_floor
 from halocline.lofar.detection.tile import TILE_STEPS, Tile
 
 _HIGHEST_POWER = 1e4  # in units of the noise
@@ -23,7 +23,7 @@ def lofargram(tile: Tile) -> NDArray[np.float32]:
     """
     late = replace(tile, samples=tile.samples[tile.width // 4 :])
     power = late.spectrogram()
-    floor = noise_floor(late, power)
+    floor = noise_floor(late).per_cell()
     ratios = np.where(np.isfinite(floor), power / floor, 1)[:-1, tile.searched]
     ratios = np.where(tile.present[:, None] > 0.5, (ratios[::2] + ratios[1::2]) / 2, 1)
     picture = np.ones((TILE_STEPS, TILE_STEPS), np.float32)

@@ -1,5 +1,6 @@
 """Half-overlapping frames that can be edited and put together again, and running medians."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,20 @@ from scipy import fft
 from halocline.array_types import Complexes, Floats, Mask
 
 
+@lru_cache(maxsize=64)
 def sine_window(size: int) -> NDArray[np.float32]:
     """Its square is the Hann window, so that half-overlapping squares sum to one."""
-    return np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size).astype(np.float32)
+    window = np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size).astype(np.float32)
+    window.flags.writeable = False
+    return window
 
 
 def split(signal: NDArray[Any], size: int) -> NDArray[Any]:
-    """Sine-windowed frames [frame, size]; frame k is centred on sample k * size / 2."""
-    hop = size // 2
-    padded = np.pad(signal, (hop, hop + -len(signal) % hop))
-    return sliding_window_view(padded, size)[::hop] * sine_window(size)
+    """Sine-windowed frames [..., frame, size]; frame k is centred on sample k * size / 2."""
+    hop, (*outer, length) = size // 2, signal.shape
+    padded = np.zeros((*outer, -(-length // hop) + 2, hop), signal.dtype)
+    padded.reshape(*outer, -1)[..., hop : hop + length] = signal
+    return np.concatenate([padded[..., :-1, :], padded[..., 1:, :]], axis=-1) * sine_window(size)
 
 
 def join(frames: NDArray[Any], length: int) -> NDArray[Any]:
@@ -30,7 +35,7 @@ def join(frames: NDArray[Any], length: int) -> NDArray[Any]:
 
 
 def spectrogram(samples: Complexes, size: int, points_per_bin: int = 1) -> Floats:
-    """Hann power [frame, point] in the frames of `split`. White noise reads as its variance."""
+    """Hann power [..., frame, point] in `split`'s frames. White noise reads as its variance."""
     spectra = fft.fft(split(samples, size) * sine_window(size), points_per_bin * size)
     return (np.square(spectra.real) + np.square(spectra.imag)) / np.float32(0.375 * size)
 
@@ -50,5 +55,6 @@ def running_median(values: Floats, width: int, *, keep_ends: bool = False) -> Fl
 
 def runs(mask: Mask) -> list[tuple[int, int]]:
     """The start and stop of each run of true values."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    padded = np.concatenate([[False], mask, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))

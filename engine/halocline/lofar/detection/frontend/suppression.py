@@ -5,7 +5,9 @@ is whitened, its strong tones are set aside, and only the rest passes the nonlin
 is coloured again and added to the sound, which so keeps its units, colour and tone levels.
 """
 
+import threading
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +29,7 @@ _FITTED_SAMPLES = 40_000
 _COLOUR_FRAMES, _HIGHEST_ORDER = 256, 32
 _FILTER_FRAME, _RINGING_SAMPLES = 16_384, 2048  # the last is room for the colour to die away
 _DEEPEST_COLOUR = 1e-7  # whitening lifts no band by more than this, in power
+_KEPT_BLOCKS = 8
 _TONE_OVER_FLOOR = 18.0  # noise passes this once in 10^8 cells
 _HARMLESS_TONE_SHARE = 0.01  # of the power: such a tone's harmonics lie 90 dB under the noise
 
@@ -52,7 +55,26 @@ class _Noise:
 
 
 def suppress(samples: Floats, rate_hz: float, suppression: str) -> NDArray[np.float32]:
-    """One block with its impulses suppressed. Gaps (NaN) stay, and weak lines keep their level."""
+    """Suppress the impulses in one block of sound, such as the snaps of shrimp.
+
+    Parameters
+    ----------
+    samples
+        [time], with NaN in gaps.
+    suppression
+        "adaptive", "ainp", "gaussian" or "off".
+
+    Returns
+    -------
+    The sound in its own units. Gaps stay, and lines keep their level.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(size=20_000)
+    >>> noise[5000] = 1000
+    >>> bool(abs(lofar.suppress(noise, 1000, "adaptive")).max() < 10)
+    True
+    """
     return _suppress_and_fit(samples, rate_hz, suppression)[0]
 
 
@@ -78,40 +100,58 @@ def read_suppressed(
     """`recording.read` with impulses suppressed. A sample's value does not depend on the span."""
     if suppression == "off":
         return recording.read(start, stop, channel)
-    return SuppressedSound(recording, channel, suppression).read(start, stop)
+    return SuppressedSound(recording, channel, suppression).read(start, stop)[0]
+
+
+@dataclass
+class _Block:
+    lock: threading.Lock
+    sounds: NDArray[np.float32] | None = None  # [suppressed or as recorded, sample]
+    fit: NoiseFit | None = None
 
 
 class SuppressedSound:
-    """One channel, suppressed in blocks that lie fixed on the timeline. For one thread."""
+    """One channel, suppressed in blocks that lie fixed on the timeline. Threads may share it."""
 
     def __init__(self, recording: SoundRecording, channel: int, suppression: str) -> None:
         self._recording, self._channel, self._suppression = recording, channel, suppression
         self._margin = _tone_frame(recording.rate_hz)
         self._core = max(2**18, 16 * self._margin) - 2 * self._margin
-        self._recent: dict[int, NDArray[np.float32]] = {}
-        self.fits: list[NoiseFit] = []  # of the blocks that have been read
+        self._kept = lru_cache(_KEPT_BLOCKS)(lambda _index: _Block(threading.Lock()))
 
     def read(self, start: int, stop: int) -> NDArray[np.float32]:
-        out = np.full(stop - start, np.nan, np.float32)
-        position, stop_inside = max(start, 0), min(stop, self._recording.length)
-        while position < stop_inside:
-            block, offset = divmod(position, self._core)
-            sound = self._block(block)[offset : offset + stop_inside - position]
-            out[position - start : position - start + len(sound)] = sound
-            position += len(sound)
+        """[suppressed or as recorded, sample], with NaN in gaps."""
+        out = np.full((2, stop - start), np.nan, np.float32)
+        for index in self._blocks(start, stop):
+            first = max(start, index * self._core)
+            sounds = self._block(index)[0][
+                :, first - index * self._core : stop - index * self._core
+            ]
+            out[:, first - start : first - start + sounds.shape[1]] = sounds
         return out
 
-    def _block(self, index: int) -> NDArray[np.float32]:
-        if index not in self._recent:
-            recording, start = self._recording, index * self._core
-            last = min(start + self._core + self._margin, recording.length)
-            first = max(0, min(start - self._margin, last - self._core // 4))  # a short one borrows
-            samples = recording.read(first, last, self._channel)
-            sound, fit = _suppress_and_fit(samples, recording.rate_hz, self._suppression)
-            self.fits.append(fit)
-            self._recent = {k: kept for k, kept in self._recent.items() if k == index - 1}
-            self._recent[index] = sound[start - first :][: self._core]
-        return self._recent[index]
+    def fits(self, start: int, stop: int) -> list[NoiseFit]:
+        """Of the blocks that hold enough sound between two samples."""
+        fits = (self._block(index)[1] for index in self._blocks(start, stop))
+        return [fit for fit in fits if np.isfinite(fit.alpha)]
+
+    def _blocks(self, start: int, stop: int) -> range:
+        return range(
+            max(start, 0) // self._core, -(-min(stop, self._recording.length) // self._core)
+        )
+
+    def _block(self, index: int) -> tuple[NDArray[np.float32], NoiseFit]:
+        block, recording, start = self._kept(index), self._recording, index * self._core
+        with block.lock:
+            if block.sounds is None or block.fit is None:
+                last = min(start + self._core + self._margin, recording.length)
+                first = max(
+                    0, min(start - self._margin, last - self._core // 4)
+                )  # a short one borrows
+                samples = recording.read(first, last, self._channel)
+                sound, block.fit = _suppress_and_fit(samples, recording.rate_hz, self._suppression)
+                block.sounds = np.stack([sound, samples])[:, start - first :][:, : self._core]
+            return block.sounds, block.fit
 
 
 def centred(samples: Floats, valid: Mask) -> Floats:

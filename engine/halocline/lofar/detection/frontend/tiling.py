@@ -5,29 +5,29 @@ from itertools import pairwise
 from math import ceil, floor, log2
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from halocline.array_types import Complexes, Floats
 from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
+from halocline.lofar.detection.drawing import covering
+from halocline.lofar.detection.frontend.listener import Listener
 from halocline.lofar.detection.frontend.rumble import rumble_in
-from halocline.lofar.detection.frontend.suppression import (
-    NoiseFit,
-    SuppressedSound,
-    centred,
-    silent_stretches,
-)
+from halocline.lofar.detection.frontend.suppression import centred, silent_stretches
 from halocline.lofar.detection.settings import METHODS, DetectionSettings
 from halocline.lofar.detection.tile import TILE_STEPS, Tile
 from halocline.progress import Progress, silent
 
 DEFAULT_TOP_HZ = 200.0
-MOST_CELLS = 250_000_000  # of the result: 1 GB at worst, though cells far from lines cost nothing
+MOST_CELLS = (
+    250_000_000  # of sound in the result: 1 GB at worst, though cells far from lines cost nothing
+)
 _WIDEST_BAND_CELLS = 50_000
 _STEP_SAMPLES = (32, 2**24)
 _FEWEST_STEPS = 2
 _LOWEST_CELL = 3  # below it, a line cannot be told from the noise that rises towards 0 Hz
-_OVERLAP_STEPS, _OVERLAP_CELLS = 32, 16
+_OVERLAP_STEPS, _OVERLAP_CELLS = 16, 16
 _MARGIN_CELLS, _SKIRT_CELLS = 16, 4  # beside the searched band: all of it, and the filter's part
 _TRANSFORM_SAMPLES = 2**20
 # Rounding turns a clean tone into many faint ones. Noise this far below the sound's own power, and
@@ -76,12 +76,21 @@ class FrontEnd:
         self._step_samples = fft.next_fast_len(round(recording.rate_hz / resolution_hz))
         self.cell_hz = recording.rate_hz / self._step_samples
         self.step_s = 1 / self.cell_hz
-        self.steps = ceil(recording.length / self._step_samples)
         self._top_cell = self._step_samples // 2 - 1
         first = min(round(low_hz / self.cell_hz), self._top_cell - 1)
         last = min(max(round(high_hz / self.cell_hz), _LOWEST_CELL + 1), self._top_cell)
         tile_cells = METHODS[settings.method].tile_cells
         self.bands = overlapping(first, last + 1, tile_cells, _OVERLAP_CELLS)
+        origin, width = self._layout(self.bands[-1])
+        self._listener = Listener(
+            recording, settings.channel, settings.suppressor, self._step_samples, origin + width
+        )
+
+    def rows(self) -> NDArray[np.intp]:
+        """Those of the result's grid that some tile covers."""
+        row_steps = self.time_step_s / self.step_s
+        parts = [covering(*each.core, row_steps, self.shape[0]) for each in self.stretches()]
+        return np.unique(np.r_[(slice(0), *parts)]).astype(np.intp)
 
     def stretches(self, start_s: float = 0, end_s: float = np.inf) -> list[Stretch]:
         """The tiles' places in time, in steps. Long gaps are left out."""
@@ -102,23 +111,23 @@ class FrontEnd:
         self, stretch: Stretch, progress: Progress = silent
     ) -> tuple[list[Tile], list[Tile], list[float]]:
         """A tile for each band, suppressed and as recorded, and the noise's fitted alphas."""
-        step, steps = self._step_samples, stretch.stop - stretch.start
+        sound, step = self._listener.sound(stretch.start, stretch.stop)
+        steps, fits = stretch.stop - stretch.start, []
         layouts = [self._layout(band) for band in self.bands]
         outputs = [np.zeros((2, steps, width), np.complex64) for _, width in layouts]
         present, loudness = np.zeros((2, steps))
-        channel = self.settings.channel
-        suppressed = SuppressedSound(self.recording, channel, self.settings.suppressor)
         chunk, lowest_heard = max(_TRANSFORM_SAMPLES // step - 2, 2), 1
         for first in range(0, steps, chunk):
             progress(first / steps)
             own = slice(first, min(first + chunk, steps))
             # A step on each side takes the transform's wrap-around.
             span = (stretch.start + own.start - 1) * step, (stretch.start + own.stop + 1) * step
-            raw = self.recording.read(*span, channel)
+            suppressed, raw = sound.read(*span)
+            fits += sound.fits(*span)
             valid = np.isfinite(raw) & ~silent_stretches(raw)
             if not valid.any():
                 continue
-            both = np.stack([centred(suppressed.read(*span), valid), centred(raw, valid)])
+            both = np.stack([centred(suppressed, valid), centred(raw, valid)])
             if (rumble := rumble_in(both, valid, step)) is not None:
                 both -= rumble
                 lowest_heard = _LOWEST_CELL  # the cells below have lost their noise too
@@ -130,13 +139,16 @@ class FrontEnd:
                 band = _baseband(spectra, origin * size, width, size) * (width / step)
                 out[:, own] = band.reshape(2, size, width)[:, 1 : 1 + own.stop - own.start]
         unit, rng = float(loudness.max()) or 1.0, np.random.default_rng(stretch.start)
-        made, fits = [], [fit for fit in suppressed.fits if np.isfinite(fit.alpha)]
+        made, fit = [], fits[len(fits) // 2] if fits else None
         for band, out in zip(self.bands, outputs, strict=True):
             out /= unit
             dither = np.sqrt(_DITHER * out.shape[2] / max(step, 1000)) * loudness[:, None] / unit
             noise = rng.standard_normal((steps, 2 * out.shape[2]), np.float32)
             out[0] += (noise * dither.astype(np.float32)).view(np.complex64)
-            tile = self._tile(band, out[0].ravel(), present, unit, fits, lowest_heard)
+            tile = self._tile(band, out[0].ravel(), present, unit, lowest_heard)
+            if fit is not None:
+                cycles = (tile.origin + np.arange(tile.width)) / step
+                tile = replace(tile, log_colour=fit.log_colour(cycles))
             made.append((tile, replace(tile, samples=out[1].ravel())))
         return [pair[0] for pair in made], [pair[1] for pair in made], [fit.alpha for fit in fits]
 
@@ -152,13 +164,11 @@ class FrontEnd:
         samples: Complexes,
         present: Floats,
         unit: float,
-        fits: list[NoiseFit],
         lowest_heard: int,
     ) -> Tile:
         origin, width = self._layout(band)
         low = max(_SKIRT_CELLS + 1, lowest_heard - origin)
         high = min(width - _SKIRT_CELLS, self._top_cell + 1 - origin)
-        cycles = (origin + np.arange(width)) / self._step_samples
         return Tile(
             samples=samples,
             width=width,
@@ -166,7 +176,6 @@ class FrontEnd:
             heard=slice(low, high),
             searched=slice(max(band.start, _LOWEST_CELL) - origin, band.stop - origin),
             present=present,
-            log_colour=fits[len(fits) // 2].log_colour(cycles) if fits else None,
             unit=unit,
         )
 
@@ -190,9 +199,11 @@ class FrontEnd:
                 f"resolution of {resolution_hz:g} Hz, which needs "
                 f"{_FEWEST_STEPS / resolution_hz:.3g} s. Choose a coarser resolution."
             )
-        if self.shape[0] * self.shape[1] > MOST_CELLS or self.shape[1] > _WIDEST_BAND_CELLS:
+        lengths = (segment.stop - segment.start for segment in recording.segments)
+        rows = sum(ceil(length / rate_hz / self.time_step_s) for length in lengths)
+        if rows * self.shape[1] > MOST_CELLS or self.shape[1] > _WIDEST_BAND_CELLS:
             raise InputError(
-                f"The search would cover {self.shape[0]:,} by {self.shape[1]:,} cells; the limits "
+                f"The search would cover {rows:,} by {self.shape[1]:,} cells; the limits "
                 f"are {_WIDEST_BAND_CELLS:,} across and {MOST_CELLS:,} in all. Narrow the band, "
                 "or lengthen the time step."
             )

@@ -1,30 +1,31 @@
 """Bayesian track-before-detect, in frequency and phase.
 
-Loud lines are found first and notched out, so that they hide nothing. Then a bank of hypotheses
+Plain lines are found first and notched out, so that they hide nothing. Then a bank of hypotheses
 (how fast a line wanders, how many harmonics it has) is weighed against noise. The likeliest is
 drawn, notched out in turn, and the bank is asked again.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit, i0e
 
 from halocline.array_types import Floats
-from halocline.lofar.detection.hmm import path_cloud
-from halocline.lofar.detection.thresholds import NoiseLaw
+from halocline.lofar.detection.thresholds import NoiseLaw, fitted_law
 from halocline.lofar.detection.tile import Cloud, Finder, Findings, Line, Tile
-from halocline.lofar.detection.tracker.combs import Comb, Hypothesis, Spectra, top_range
-from halocline.lofar.detection.tracker.loud import take_loud_lines
-from halocline.lofar.detection.tracker.paths import without
-from halocline.lofar.detection.tracker.refinement import SNR_RANGE, refined
-from halocline.lofar.detection.tracker.ridges import Ridges, levelled
-
-# Scores are log likelihood ratios against noise. `tests/benchmarks/calibrate_lines.py` fits this
-# law. Its rare end is set by coloured noise, which scores a little higher than white, and its slope
-# by such a ratio's tail, which tends to one.
-_NOISE_LAW = NoiseLaw((-0.83, -0.47, 0.28, 1.05, 1.9), 0.9)
+from halocline.lofar.detection.tracker.combs import (
+    Comb,
+    Hypothesis,
+    Spectra,
+    faintest_snr,
+    top_range,
+)
+from halocline.lofar.detection.tracker.guided import missing_harmonics, sequel
+from halocline.lofar.detection.tracker.lattice import path_cloud
+from halocline.lofar.detection.tracker.paths import Residue
+from halocline.lofar.detection.tracker.plain import take_plain_lines
+from halocline.lofar.detection.tracker.refinement import refined
 
 # By the length of a frame in steps, which sets the wander.
 _FRAME_PRIORS = {0.5: 0.3, 0.75: 0.12, 1: 0.08, 2: 0.1, 4: 0.1, 8: 0.1, 16: 0.1, 32: 0.1}
@@ -34,7 +35,8 @@ _MOST_COMBS = 96
 _SURE_SCORE = 25.0  # past this, a comb is taken without asking whether another is likelier still
 _TOOTH_LOG_ODDS = 3.0  # that a comb's tooth really sounds
 _LONE_TOOTH_EVIDENCE = 12.0
-_SHORTEST_STEPS = 6.0  # anything shorter is a call or a clank, not a line
+_SURE_MEMBER_SCORE = 4.0  # of a line whose family is searched for more
+_SHORTEST_STEPS = 10.0  # anything shorter is a call or a clank, not a line
 
 
 @dataclass(frozen=True)
@@ -74,16 +76,29 @@ class _Bank:
 
 
 def prepare(_weights: str | None) -> tuple[Finder, NoiseLaw]:
-    return find_lines, _NOISE_LAW
+    return find_lines, fitted_law("tracker")
 
 
 def find_lines(tile: Tile) -> Findings:
-    findings = Findings(score=-np.inf)
-    loud, rest = take_loud_lines(tile)
-    for line in loud:
+    """Scores are log likelihood ratios against noise."""
+    plain, rest = take_plain_lines(tile)
+    findings, residue = Findings(score=-np.inf), Residue(rest)
+    for line in plain:
         if _keep(findings, line, tile):
             findings.clouds.append(path_cloud(line, tile))
-    bank, ridges = _Bank(rest), Ridges(tile)
+    _take_faint_lines(findings, residue, rest)
+    findings.sequel = partial(sequel, residue)
+    sure = [line for line in findings.lines if line.score > _SURE_MEMBER_SCORE]
+    for line in missing_harmonics(residue, tile, sure):
+        if _lasts(line, tile):
+            findings.harmonics.append(line)
+            findings.clouds.append(path_cloud(line, tile))
+            residue.remove(line, residue.reach(line))
+    return findings
+
+
+def _take_faint_lines(findings: Findings, residue: Residue, tile: Tile) -> None:
+    bank = _Bank(tile)
     for _ in range(_MOST_COMBS):
         best, score = bank.likeliest()
         findings.score = max(findings.score, min(score, 0))
@@ -91,10 +106,6 @@ def find_lines(tile: Tile) -> Findings:
             break
         comb = refined(bank.spectra, best)
         teeth = _teeth(comb, tile, min(score, comb.evidence + 2))
-        lines = [tooth.line for tooth in teeth]
-        if score > 0 and ridges.carry(lines):
-            bank.move_to(rest := levelled(rest, lines))
-            continue
         # The first comb says where lines are if there are any; later ones must earn their place.
         belief = float(expit(score)) if findings.clouds else 1.0
         # A comb with gaps is a poor model, so it vouches for none of its teeth.
@@ -107,11 +118,10 @@ def find_lines(tile: Tile) -> Findings:
                 findings.clouds.append(cloud)
             if tooth.evidence > needed and score > 0:
                 _keep(findings, tooth.line, tile)
-                rest = without(rest, tooth.line)[0]
+                residue.remove(tooth.line, residue.reach(tooth.line))
         if score <= 0:
             break
-        bank.move_to(rest)
-    return findings
+        bank.move_to(residue.tile())
 
 
 def _lasts(line: Line, tile: Tile) -> bool:
@@ -133,8 +143,7 @@ def _priors(tile: Tile) -> dict[Hypothesis, float]:
         for teeth, teeth_prior in _TEETH_PRIORS.items():
             low, high = top_range(tile, teeth)
             if (frames >= 2 or not priors) and low < high:
-                snr = (0.24 + 2.5 / frames**0.5) / teeth**0.62 + 5 / frames / teeth
-                guess = Hypothesis(frame_steps, teeth, min(snr, SNR_RANGE[1]))
+                guess = Hypothesis(frame_steps, teeth, faintest_snr(frames, teeth))
                 priors[guess] = frame_prior * teeth_prior
     total = sum(priors.values())
     return {guess: float(np.log(prior / total)) for guess, prior in priors.items()}
@@ -142,26 +151,19 @@ def _priors(tile: Tile) -> dict[Hypothesis, float]:
 
 def _teeth(comb: Comb, tile: Tile, score: float) -> list[_Tooth]:
     hypothesis, posterior = comb.hypothesis, comb.posterior
-    frame_steps = hypothesis.frame_steps
-    alive = np.flatnonzero(posterior.alive >= 0.5 * posterior.alive.max())
-    frames = np.arange(alive[0], alive[-1] + 1)
-    span = float(frames[0] * frame_steps), float(min((frames[-1] + 1) * frame_steps, tile.steps))
-    top_cells = gaussian_filter1d(posterior.top_cells[posterior.path[frames]], 0.7, mode="nearest")
+    top, frames = comb.top_line(), posterior.living
     likely = np.flatnonzero(posterior.probability.max(axis=0) > 1e-3)
     states = slice(likely[0], likely[-1] + 1)
     probability = posterior.probability[:, states] * posterior.alive[:, None].astype(np.float32)
     teeth, evidences = [], _tooth_evidence(posterior.tooth_power[:, frames], hypothesis.snr)
+    parts = evidences.clip(1e-3) / evidences.clip(1e-3).sum()
+    evidences[np.argmax(evidences)] = np.inf  # some tooth sounds, if the comb does
     for tooth, evidence in enumerate(evidences, 1):
         share = tooth / hypothesis.teeth
-        line = Line(
-            steps=(frames + 0.5) * frame_steps,
-            cells=share * top_cells - tile.origin,
-            span=span,
-            score=score,
-            coherence_steps=frame_steps,
-        )
+        path = share * (top.cells + tile.origin) - tile.origin
+        line = replace(top, cells=path, score=score, share=float(parts[tooth - 1]))
         cells = share * posterior.top_cells[states] - tile.origin
-        cloud = Cloud(probability=probability, frame_steps=frame_steps, cells=cells)
+        cloud = Cloud(probability=probability, frame_steps=top.coherence_steps, cells=cells)
         teeth.append(_Tooth(line, cloud, float(evidence)))
     return teeth
 
@@ -170,6 +172,4 @@ def _tooth_evidence(power: Floats, snr: float) -> Floats:
     """From power [tooth, frame], the log odds that each is as strong as the rest, and not empty."""
     snr = max(snr, float(power.mean()) - 1)
     argument = 2 * np.sqrt(snr * power)
-    evidence = (np.log(i0e(argument)) + argument - snr).sum(axis=1)
-    evidence[np.argmax(evidence)] = np.inf
-    return evidence
+    return np.asarray((np.log(i0e(argument)) + argument - snr).sum(axis=1))

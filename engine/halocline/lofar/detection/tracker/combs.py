@@ -6,12 +6,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import logsumexp
 
 from halocline.array_types import Complexes, Floats
-from halocline.lofar.detection.tile import Tile
+from halocline.lofar.detection.tile import Line, Tile
 from halocline.lofar.detection.tracker.loops import REACH, follow_phase, join_filters, viterbi
 
+SNR_RANGE = (0.05, 4.0)  # in one frame
 _POINTS_PER_BIN = 4  # states in one over a frame's length
 _WALK_STATES = 1.4  # RMS move of the top tooth in a frame; the frame's length so sets the wander
 _PHASE_NOISE = 0.16  # rad^2 a frame, for the top tooth, beyond what its moves explain
@@ -37,6 +39,12 @@ class Posterior:
     path: NDArray[np.intp]  # [frame]: the likeliest states
     tooth_power: Floats  # [tooth, frame] along that path, in units of the noise
 
+    @property
+    def living(self) -> NDArray[np.intp]:
+        """The frames from its birth to its death."""
+        alive = np.flatnonzero(self.alive >= 0.5 * self.alive.max())
+        return np.arange(alive[0], alive[-1] + 1)
+
 
 class Spectra:
     """Unwindowed spectra of a flattened tile, made once for each frame length that is asked."""
@@ -52,21 +60,22 @@ class Spectra:
             rows = np.pad(tile.samples, (0, -len(tile.samples) % size)).reshape(-1, size)
             spectra = fft.fft(rows, _POINTS_PER_BIN * size)
             spectra *= _centring(size)
-            magnitudes = np.abs(spectra)
+            power = np.square(spectra.real) + np.square(spectra.imag)
             # An impulse between the floor's rows would lend evidence to every path at once.
             cells = tile.heard.stop - tile.heard.start
-            mean = np.square(magnitudes).mean(axis=1, keepdims=True) * (tile.width / cells)
+            mean = power.mean(axis=1, keepdims=True) * (tile.width / cells)
             chance = 1 + _CHANCE_DEVIATIONS / np.sqrt(cells * frame_steps)
             gains = np.where(mean > chance, 1 / np.sqrt(mean + 1e-9), 1).astype(np.float32)
-            spectra *= gains
-            magnitudes *= gains
-            loud = magnitudes > _LOUDEST_AMPLITUDE
-            spectra[loud] *= _LOUDEST_AMPLITUDE / magnitudes[loud]
-            so_far = np.append(0, np.cumsum(tile.present))
-            edges = frame_steps * np.arange(len(rows) + 1)
-            presence = np.diff(np.interp(edges, np.arange(len(so_far)), so_far)) / frame_steps
+            spectra *= np.minimum(gains, _LOUDEST_AMPLITUDE / np.sqrt(power + np.float32(1e-9)))
+            starts = frame_steps * np.arange(len(rows))
+            presence = tile.presence(starts, starts + frame_steps) / frame_steps
             self._made[frame_steps] = spectra, presence
         return self._made[frame_steps]
+
+
+def faintest_snr(frames: float, teeth: int) -> float:
+    """The SNR in one frame at which a comb can only just be detected."""
+    return float(min((0.24 + 2.5 / frames**0.5) / teeth**0.62 + 5 / frames / teeth, SNR_RANGE[1]))
 
 
 def top_range(tile: Tile, teeth: int) -> tuple[float, float]:
@@ -81,7 +90,7 @@ class Comb:
     """One hypothesis, with the top tooth kept `within` a range of cells from 0 Hz."""
 
     def __init__(self, spectra: Spectra, hypothesis: Hypothesis, within: tuple[float, float]):
-        self.hypothesis = hypothesis
+        self.hypothesis, self._tile = hypothesis, spectra.tile
         self._spectra, self._presence = spectra.frames(hypothesis.frame_steps)
         self._amplitude = float(np.sqrt(hypothesis.snr))
         self._top_cells, self._points, self._turns = _states(
@@ -118,6 +127,20 @@ class Comb:
         path = viterbi(log_chance, costs, 1e9)[2]
         along = self._spectra[np.arange(len(path)), self._points[:, path]]
         return Posterior(self._top_cells, probability, alive, path, np.square(np.abs(along)))
+
+    def top_line(self) -> Line:
+        """The likeliest life of the top tooth."""
+        posterior, frame_steps = self.posterior, self.hypothesis.frame_steps
+        frames = posterior.living
+        cells = gaussian_filter1d(posterior.top_cells[posterior.path[frames]], 0.7, mode="nearest")
+        stop = min((frames[-1] + 1) * frame_steps, self._tile.steps)
+        return Line(
+            steps=(frames + 0.5) * frame_steps,
+            cells=cells - self._tile.origin,
+            span=(float(frames[0] * frame_steps), float(stop)),
+            score=self.evidence,
+            coherence_steps=frame_steps,
+        )
 
     def _endings(
         self, spectra: Complexes, history: Floats = _NO_HISTORY, *, backwards: bool = False

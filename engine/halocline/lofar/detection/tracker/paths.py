@@ -1,61 +1,122 @@
 """Working along a known path: taking its line out of the sound, and measuring it."""
 
 from dataclasses import dataclass, replace
+from math import ceil, floor
 
 import numpy as np
 from scipy import fft
 
 from halocline.array_types import Complexes, Floats, Mask
-from halocline.lofar.detection.frontend.frames import middle, sine_window, split
+from halocline.lofar.detection.frontend.frames import middle, sine_window, spectrogram
 from halocline.lofar.detection.tile import Line, Tile
 
-_NARROWEST_NOTCH, _WIDEST_NOTCH = 0.75, 8.0  # cells on each side
-_SHOULDER_CELLS = 12
+_NARROWEST_NOTCH, _WIDEST_NOTCH = 0.25, 8.0  # cells on each side
+_FLAWLESS_PEAK = 3e6  # over the floor; such a line needs a notch of one cell
+_SHOULDER_CELLS = 12  # how far beside a line its strip reaches
 _MARGIN_STEPS = 1.5  # a notch reaches this far past its line's birth and death
 _LINE_BINS = np.arange(-2, 3)  # hold all but 0.01 dB of a tone under a Hann window
-_FLOOR_BINS = np.r_[-24:-4, 5:25]
+_FLOOR_BINS = np.r_[-12:-2, 3:13]
 
 
 @dataclass(frozen=True)
-class _Strength:
-    power: float  # the line's mean square
-    noise: float  # the floor's, in one cell
-    error: float  # the standard error of `power`
+class _Strip:
+    """The cells round a line, shifted so that the line stands still at zero."""
+
+    still: Complexes
+    rate: int  # samples in a step
+    carrier: Complexes
+    bins: Floats  # where it lies in the tile's spectrum
 
 
-def without(tile: Tile, line: Line) -> tuple[Tile, float]:
-    """The tile with a notch that follows the line, and that notch's half width in cells.
+class Residue:
+    """A tile as one spectrum. Work on a line touches only a narrow strip of it, and so is cheap."""
 
-    The notch widens until it meets the floor, so a strong line takes its skirts with it.
-    """
-    part = _part(tile, line, _MARGIN_STEPS + 2)
-    carrier = _carrier(tile, line, part)
-    size = fft.next_fast_len(len(carrier) + 4 * tile.width)
-    still = tile.samples[part] * carrier.conj()
-    offsets = np.abs(fft.fftfreq(size, 1 / tile.width))
-    taper = np.minimum(1, 4 * sine_window(len(still))) ** 2
-    power = np.square(np.abs(fft.fft(still * taper, size)))
-    rings = (2 * offsets).astype(np.intp)
-    profile = (np.bincount(rings, power) / np.bincount(rings).clip(1))[: 2 * _SHOULDER_CELLS]
-    reach = max(_skirt_cells(profile, size / tile.width), 0.5 / line.coherence_steps)
-    half_width = float(np.clip(reach, _NARROWEST_NOTCH, _WIDEST_NOTCH))
-    passed = np.sin(np.pi / 2 * np.clip(1 + (half_width - offsets) / 0.5, 0, 1)) ** 2
-    taken = fft.ifft(fft.fft(still, size) * passed.astype(np.float32))[: len(still)]
-    steps = np.arange(part.start, part.stop) / tile.width
-    inside = np.minimum(steps - line.span[0], line.span[1] - steps) + _MARGIN_STEPS
-    samples = tile.samples.copy()
-    samples[part] -= taken * carrier * inside.clip(0, 1).astype(np.float32)
-    return replace(tile, samples=samples), half_width + 0.5
+    def __init__(self, tile: Tile) -> None:
+        self._tile, self._spectrum = tile, _spectrum(tile.samples, tile)
+
+    def tile(self) -> Tile:
+        return replace(self._tile, samples=fft.ifft(self._spectrum)[: len(self._tile.samples)])
+
+    def around(self, line: Line) -> Tile:
+        """A narrow tile over the line's span, in whose middle the line stands still."""
+        strip = _strip(self._spectrum, self._tile.width, line)
+        start, stop = int(line.span[0]), ceil(line.span[1])
+        samples = strip.still[start * strip.rate : stop * strip.rate]
+        samples *= (
+            np.float32(self._tile.width / strip.rate) ** 0.5
+        )  # which keeps white noise's power
+        samples[1::2] *= -1
+        cells, present = slice(0, strip.rate), self._tile.present[start:stop]
+        return Tile(
+            samples=samples,
+            width=strip.rate,
+            origin=0,
+            heard=cells,
+            searched=cells,
+            present=present,
+        )
+
+    def reach(self, line: Line) -> float:
+        """How many cells on each side hold the line's power: a strong one has wide skirts."""
+        strip = _strip(self._spectrum, self._tile.width, line)
+        start, stop = (
+            line.span[0] - _MARGIN_STEPS,
+            min(line.span[1] + _MARGIN_STEPS, self._tile.steps),
+        )
+        still = strip.still[max(round(start * strip.rate), 0) : round(stop * strip.rate)]
+        size = fft.next_fast_len(len(still))
+        taper = np.minimum(1, 4 * np.sin(np.linspace(0, np.pi, len(still), dtype=np.float32))) ** 2
+        power = np.square(np.abs(fft.fft(still * taper, size)))
+        ring_cells = max(_NARROWEST_NOTCH, 2 * strip.rate / size)
+        rings = (np.abs(fft.fftfreq(size, 1 / strip.rate)) / ring_cells).astype(np.intp)
+        profile = (np.bincount(rings, power) / np.bincount(rings))[
+            : ceil(_SHOULDER_CELLS / ring_cells)
+        ]
+        skirt = ring_cells * _skirt_rings(profile, 2 * ring_cells * size / strip.rate)
+        least = float(np.clip(0.8 / line.coherence_steps, _NARROWEST_NOTCH, 1))
+        # The least error in the path of a very loud line leaves sidebands beyond its skirts.
+        sidebands = float(profile[0] / (_FLAWLESS_PEAK * middle(profile) + 1e-30)) ** 0.2
+        return min(max(skirt, least, sidebands), _WIDEST_NOTCH)
+
+    def remove(self, line: Line, reach: float) -> None:
+        """Cut a notch that follows the line, `reach` cells on each side."""
+        strip = _strip(self._spectrum, self._tile.width, line)
+        offsets = np.abs(fft.fftfreq(len(strip.still), 1 / strip.rate))
+        passed = np.sin(np.pi / 2 * np.clip(1 + (reach - offsets) / (0.2 + 0.3 * reach), 0, 1)) ** 2
+        taken = fft.ifft(fft.fft(strip.still) * passed.astype(np.float32))
+        steps = np.arange(len(taken)) / strip.rate
+        inside = np.minimum(steps - line.span[0], line.span[1] - steps) + _MARGIN_STEPS
+        taken *= inside.clip(0, 1).astype(np.float32)
+        # A sudden end has wide skirts. Cut off sharply at the strip's edges, they would ring there.
+        edges = np.minimum(1, 3 * sine_window(len(taken))) ** 2 * (self._tile.width / strip.rate)
+        self._spectrum[strip.bins] -= fft.fft(taken * strip.carrier) * edges
 
 
-def _skirt_cells(profile: Floats, values_per_ring: float) -> float:
-    """Where power in rings of half a cell meets the floor, or rises again to another line."""
-    quiet = profile < middle(profile[_SHOULDER_CELLS:]) * (1.25 + 3 / np.sqrt(values_per_ring))
-    ends = quiet | (profile > 10 * np.minimum.accumulate(profile))
+def _spectrum(samples: Complexes, tile: Tile) -> Complexes:
+    return fft.fft(samples, fft.next_fast_len(tile.steps + 4) * tile.width)
+
+
+def _strip(spectrum: Complexes, width: int, line: Line) -> _Strip:
+    steps, low = spectrum.shape[-1] // width, floor(line.cells.min()) - _SHOULDER_CELLS - 1
+    rate = min(16 * ceil((line.cells.max() + _SHOULDER_CELLS + 1 - low) / 16), width)
+    bins = np.arange(low * steps, (low + rate) * steps)
+    if low < 0 or low + rate > width:
+        bins %= spectrum.shape[-1]
+    turns = np.cumsum(np.interp(np.arange(len(bins)) / rate, line.steps, line.cells - low)) / rate
+    angles = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
+    carrier = np.cos(angles) + 1j * np.sin(angles)
+    still = fft.ifft(spectrum.take(bins, axis=-1)) * (carrier.conj() * (rate / width))
+    return _Strip(still, rate, carrier, bins)
+
+
+def _skirt_rings(profile: Floats, values_per_ring: float) -> float:
+    """Where power in rings round a line meets the floor, or rises again to another line."""
+    quiet = profile < middle(profile[len(profile) // 2 :]) * (1.25 + 3 / np.sqrt(values_per_ring))
+    ends = quiet | (profile > (2 + 12 / np.sqrt(values_per_ring)) * np.minimum.accumulate(profile))
     if not ends.any():
-        return _WIDEST_NOTCH
+        return np.inf
     end = int(np.argmax(ends))
-    return (end if quiet[end] else int(np.argmin(profile[:end]))) / 2
+    return end if quiet[end] else int(np.argmin(profile[:end]))
 
 
 def near(tile: Tile, line: Line, cells: float) -> Mask:
@@ -66,56 +127,46 @@ def near(tile: Tile, line: Line, cells: float) -> Mask:
     return alive[:, None] & (np.abs(np.arange(tile.width) - path[:, None]) <= cells)
 
 
-def beside(ratios: Floats, line: Line, offsets: tuple[int, ...]) -> Floats:
-    """A spectrogram's values [row, offset] at so many cells from the line, while it lasts."""
-    rows = np.arange(int(2 * line.span[0]), int(2 * line.span[1]) + 1)
-    cells = np.rint(np.interp(rows / 2, line.steps, line.cells)).astype(np.intp)
-    return ratios[rows[:, None], (cells[:, None] + offsets).clip(0, ratios.shape[1] - 1)]
+class Meter:
+    """Measures lines in a tile whose impulses are suppressed, and in the same tile as recorded."""
+
+    def __init__(self, tile: Tile, recorded: Tile) -> None:
+        self._tile, self._spectra = (
+            tile,
+            _spectrum(np.stack([tile.samples, recorded.samples]), tile),
+        )
+
+    def measure(self, line: Line) -> Floats:
+        """The mean square of the line, and of the noise in one cell: [2, step of the line].
+
+        The line is read as recorded, except where impulses drown it. There it is read after
+        suppression, whose gain for so weak a line is one. Single values may fall below zero.
+        """
+        tile, strip = self._tile, _strip(self._spectra, self._tile.width, line)
+        start, stop = (round(end) for end in line.span)
+        steps = max(1, min(round(line.coherence_steps), (stop - start) // 4))
+        size = steps * strip.rate
+        power = spectrogram(strip.still[:, start * strip.rate : stop * strip.rate], size)
+        centres = start + steps * np.arange(power.shape[1]) / 2
+        heard = tile.presence(
+            np.maximum(centres - steps / 2, start), np.minimum(centres + steps / 2, stop)
+        )
+        whole = heard >= 0.98 * heard.max()
+        power, centres = power[:, whole].astype(float) / size + 1e-60, centres[whole]
+        floors = power[..., _quiet_bins(power[0], tile, line, steps)].mean(axis=2)
+        clean, raw = power[..., _LINE_BINS].sum(axis=2) - len(_LINE_BINS) * floors
+        drowned = (floors[1] > 1.5 * floors[0]) & (30 * floors[1] > clean.mean())
+        # Frames are half a step apart at least, and each must count.
+        quarters = np.arange(start + 0.25, stop, 0.5)
+        values = (np.where(drowned, clean, raw), steps * floors[0])
+        halves = np.array([np.interp(quarters, centres, each) for each in values])
+        return tile.unit**2 * (halves[:, ::2] + halves[:, 1::2]) / 2
 
 
-def measure(tile: Tile, recorded: Tile, line: Line) -> tuple[float, float]:
-    """The line's SNR in one cell of the suppressed `tile`, and its mean square as `recorded`.
-
-    Where impulses drown the recorded line, its level is read after suppression, whose gain for so
-    weak a line is one.
-    """
-    clean, raw = _strength(tile, line), _strength(recorded, line)
-    power = max(clean.power, clean.error / 2)
-    drowned = raw.power < 10 * raw.error and raw.error > 1.2 * clean.error
-    return power / clean.noise, tile.unit**2 * (power if drowned else max(raw.power, raw.error / 2))
-
-
-def _strength(tile: Tile, line: Line) -> _Strength:
-    """The line's power above the floor beside it. Frames that an impulse drowns count for less."""
-    part = _part(tile, line, 0)
-    still = tile.samples[part] * _carrier(tile, line, part).conj()
-    steps = max(1, min(round(line.coherence_steps), len(still) // tile.width // 4))
-    size = steps * tile.width
-    rows = split(still, size)
-    shares = np.repeat(tile.present, tile.width)[part]
-    whole = (split(shares < 0.99, size).sum(axis=1) == 0)[1 : 2 * len(still) // size]
-    rows = rows[1 : 2 * len(still) // size][whole] if whole.any() else rows
-    power = np.square(np.abs(fft.fft(rows * sine_window(size))), dtype=float) / (0.375 * size**2)
-    cells = np.median(line.cells) + _FLOOR_BINS / steps
+def _quiet_bins(power: Floats, tile: Tile, line: Line, frame_steps: int) -> Floats:
+    """The bins beside a line that hold sound, but no other line."""
+    cells = middle(line.cells) + _FLOOR_BINS / frame_steps
     heard = (cells >= tile.heard.start) & (cells < tile.heard.stop)
-    around = power[:, _FLOOR_BINS[heard] if heard.any() else _FLOOR_BINS]
-    quiet = around <= 9 * middle(around)[:, None]  # not another line
-    floors = around.mean(axis=1, where=quiet) + 1e-60
-    totals = power[:, _LINE_BINS].sum(axis=1)
-    weights = np.square(1 / (1 + floors / middle(totals + floors)))
-    weights /= weights.sum()
-    error = np.sqrt(2 * len(_LINE_BINS) * np.square(weights * floors).sum())
-    excess = weights @ (totals - len(_LINE_BINS) * floors)
-    return _Strength(float(excess), float(steps * weights @ floors), float(error))
-
-
-def _part(tile: Tile, line: Line, margin_steps: float) -> slice:
-    start = max(0, round((line.span[0] - margin_steps) * tile.width))
-    return slice(start, min(len(tile.samples), round((line.span[1] + margin_steps) * tile.width)))
-
-
-def _carrier(tile: Tile, line: Line, part: slice) -> Complexes:
-    cells = np.interp(np.arange(part.start, part.stop) / tile.width, line.steps, line.cells)
-    turns = np.cumsum(cells) / tile.width
-    angles = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-    return np.cos(angles) + 1j * np.sin(angles)
+    bins = _FLOOR_BINS[heard] if heard.any() else _FLOOR_BINS
+    usual = np.log(power[:, bins]).mean(axis=0)
+    return bins[usual <= np.sort(usual)[len(bins) // 3] + 0.2 + 4 / np.sqrt(len(power))]

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from halocline.array_types import Floats
-from halocline.lofar.detection.tracker.combs import Comb, Hypothesis, Spectra, top_range
+from halocline.lofar.detection.tracker.combs import SNR_RANGE, Comb, Hypothesis, Spectra, top_range
 
-SNR_RANGE = (0.05, 4.0)  # in one frame
 _SNR_STEP = 1.5
 # Frame lengths in steps. A frame of n steps suits a wander of n^-1.5 / 3 cells per root step.
 _FRAMES = (0.375, 0.5, 0.625, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)

@@ -1,19 +1,17 @@
-"""The noise floor of a tile, over frequency and time, and the tile with that floor made flat.
+"""The floor of calm noise: one colour, times a gain for each half step.
 
 An error of a few per cent in the floor looks like a wandering line, but a floor that follows every
-ripple swallows such lines. So each part of it is only as detailed as the data show it must be.
+ripple swallows such lines. So the colour is only as detailed as the data show it must be.
 """
 
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy import fft
-from scipy.ndimage import maximum_filter1d, uniform_filter
+from scipy.ndimage import maximum_filter1d
 
 from halocline.array_types import Floats, Mask
-from halocline.lofar.detection.frontend.frames import join, middle, running_median, split
+from halocline.lofar.detection.frontend.frames import middle, running_median
 from halocline.lofar.detection.tile import Tile
 
 _MEDIAN_CELLS = 13
@@ -21,20 +19,15 @@ _CELLS_PER_TERM = 5  # the colour's polynomial never follows features narrower t
 _TERM_PENALTY = 7.0  # a term must explain this many variances
 _CLIP = 4.0  # power beyond this, in units of the floor, counts no further: lines barely lift it
 _CLIPPED_MEAN = 1 - np.exp(-_CLIP)
-_PATCHES = ((65, 25), (17, 17), (3, 17), (1, 19))  # rows and cells over which the floor may swell
 _SLOPE_MARGIN = np.float32(0.25)  # on a steep slope, a cell is not level within itself
 _LEAKAGE = np.float32(1e-3)
 _OVERSTATED = 1.5
-_RESTLESS_CELLS = 41
 _CORRELATED_CELLS = 2.0  # Hann cells that carry as much as one independent value
 
 
-def noise_floor(
-    tile: Tile, power: Floats, known: Mask | None = None, *, swells: bool = True
-) -> Floats:
+def smooth_floor(tile: Tile, power: Floats, known: Mask | None = None) -> Floats:
     """The expected noise in each cell of the tile's spectrogram `power`; infinite where there is
-    no sound. Only cells that are `known` are looked at. Without `swells`, it is one colour
-    times one gain for each row."""
+    no sound. Only cells that are `known` are looked at."""
     heard = power[:, tile.heard]
     sounding = (tile.row_presence > 0.2) & (middle(heard) > 0)
     floor = np.full(power.shape, np.inf, np.float32)
@@ -59,17 +52,9 @@ def noise_floor(
     # Cells that are overstated on purpose would drag the floor down beside them, and so make lines.
     counted *= colour < _OVERSTATED * fitted
     found = colour * gain * _clipped_mean(heard / (gain * colour), counted, 1)[:, None]
-    for patch in _PATCHES if swells else ():
-        found *= _swell(heard / found, counted, patch)
     # A row that is partly gap holds less noise, which must not be made up by gain.
     floor[sounding, tile.heard] = found / tile.row_presence[sounding, None].astype(np.float32)
     return floor
-
-
-def flattened(tile: Tile, floor: Floats) -> Tile:
-    """The tile with noise of unit variance, and with the phases of its lines intact."""
-    spectra = fft.fft(split(tile.samples, tile.width)) / np.sqrt(floor)
-    return replace(tile, samples=join(fft.ifft(spectra), len(tile.samples)))
 
 
 def _clipped_mean(ratios: Floats, counted: Floats, axis: int) -> Floats:
@@ -111,20 +96,6 @@ def _polynomials(cells: int) -> Floats:
     """Orthonormal, [cell, degree]. They are finest at the ends, as is real noise near 0 Hz."""
     terms = np.polynomial.legendre.legvander(np.linspace(-1, 1, cells), cells // _CELLS_PER_TERM)
     return np.linalg.qr(terms)[0]
-
-
-def _swell(ratios: Floats, counted: Floats, patch: tuple[int, int]) -> Floats:
-    """The factor by which the floor departs from `ratios` of one, over patches of a given size."""
-    share = uniform_filter(counted, patch, mode="constant") + np.float32(1e-3)
-    excess = (np.minimum(ratios, _CLIP) / np.float32(_CLIPPED_MEAN) - 1) * counted
-    excess = uniform_filter(excess, patch, mode="constant") / share
-    spread = np.sqrt(np.float32(0.9 * _CORRELATED_CELLS / (patch[0] * patch[1])) / share)
-    # In a band that is restless throughout, small swells are believed too.
-    unrest = uniform_filter(np.square(excess / spread).mean(axis=0), _RESTLESS_CELLS)
-    patches = max(len(ratios) / patch[0], 1) * _RESTLESS_CELLS / patch[1]
-    restless = (1 - np.square(float(1.1 + 4 / np.sqrt(patches)) / (unrest + 1e-6))).clip(0)
-    swell = excess * np.maximum(restless, _beyond_chance(excess, 4 * spread))
-    return np.maximum(1 + swell * (1 + swell.clip(0)), 0.25)  # clipping hid part of a large one
 
 
 def _beyond_chance(excess: Floats, limit: Floats | float) -> Floats:

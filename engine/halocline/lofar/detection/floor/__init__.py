@@ -1,0 +1,1 @@
+"""The noise floor of a tile: smooth where the data allow it, and learned where they do not."""
