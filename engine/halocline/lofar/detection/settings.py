@@ -88,6 +88,8 @@ class DetectionSettings(Settings, key="detection"):
         "and coarser for less than 4 s of sound.",
         low=1e-4,
         high=1e6,
+        label="Cell width",
+        advanced=True,
     )
     time_step_s: float | None = setting(
         None, help="The length of a cell. By default one over its width.", low=1e-6, advanced=True

@@ -132,7 +132,7 @@ def simulate(settings: SceneSettings) -> SoundRecording:
     return SoundRecording.from_samples(
         (_NOISE_SCALE * samples).astype(np.float32),
         rate_hz,
-        name="Simulated lines",
+        name="Simulated passage" if settings.scene == "passage" else "Simulated lines",
         simulation=settings.values(),
         truth=truth,
     )
