@@ -1,11 +1,11 @@
-"""`halocline lines`, `halocline simulate lofar` and `halocline train drnet`."""
+"""`halocline lines`, `halocline simulate lofar` and `halocline train drnet|floor`."""
 
 from dataclasses import replace
 
 from halocline import lofar
 from halocline.io.recordings import SoundRecording
 from halocline.learning.task import Task
-from halocline.lofar.detection.settings import DRNetSettings
+from halocline.lofar.detection.settings import DRNetSettings, FloorSettings
 from halocline.lofar.lofargram.clipping import clipped_seconds
 from halocline.progress import Progress, portion
 from halocline_app.cli.declarations import Job, Simulator, Training
@@ -31,6 +31,12 @@ def drnet_task(settings: DRNetSettings) -> Task:
     return DRNetTask(settings)
 
 
+def floor_task(settings: FloorSettings) -> Task:
+    from halocline.lofar.detection.floor.relief_training import FloorTask
+
+    return FloorTask(settings)
+
+
 JOB = Job(
     settings=(lofar.DetectionSettings, lofar.Calibration, lofar.ContactSettings),
     result=lofar.Report,
@@ -41,4 +47,7 @@ SIMULATOR = Simulator(
     run=lambda settings, progress: lofar.simulate(settings),
     opening={"scene": "passage", "alpha": 1.9, "duration_s": 300.0},
 )
-TRAININGS = {"drnet": Training(settings=DRNetSettings, task=drnet_task)}
+TRAININGS = {
+    "drnet": Training(settings=DRNetSettings, task=drnet_task),
+    "floor": Training(settings=FloorSettings, task=floor_task),
+}

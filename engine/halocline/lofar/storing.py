@@ -177,9 +177,7 @@ def _detection(
     resolution_hz = settings.resolution_hz or 1.0
     assumed = {"resolution_hz": resolution_hz, "time_step_s": 1 / resolution_hz}
     alpha = np.nan if stored["alpha"] is None else stored["alpha"]
-    bare = unpacked(
-        Detection, {**assumed, **stored, "alpha": alpha, "tracks": ()}
-    )
+    bare = unpacked(Detection, {**assumed, **stored, "alpha": alpha, "tracks": ()})
     tracks = tuple(each.as_track() for each in marks if each.stands and each.source in METHODS)
     return replace(bare, tracks=tracks, chances=_chances(stored.get("probability")))
 
