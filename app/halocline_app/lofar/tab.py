@@ -26,7 +26,6 @@ from halocline_app.lofar.review.results_panel import ResultsPanel
 from halocline_app.lofar.work import Marker
 from halocline_app.project.marks import Mark
 from halocline_app.shell.jobs import Write
-from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
 
@@ -73,6 +72,7 @@ class LofarTab(Tab):
         for notice in (model.player.notice, model.import_notice, model.searcher.notice):
             notice.listen(partial(self._show_notice, notice))
         model.searcher.findings.listen(self._show_outside)
+        model.listing.rows.listen(self._offer_settings)
         self._share_height()
         self._show_state()
 
@@ -82,6 +82,9 @@ class LofarTab(Tab):
         self.model.open(recording)
         self.display.open()
         self.deployment.open(recording)
+        self._offer_settings()
+        self._show_state()
+        self._detector_form.set_hidden(["all_channels"] * (recording.channels == 1))
         self._view_form.set_hidden(["utc"] * (recording.start_time is None))
         self._lofargram_form.set_hidden(["channel"] * (recording.channels == 1))
 
@@ -113,12 +116,12 @@ class LofarTab(Tab):
     def _add_controls(self) -> None:
         model = self.model
         self._lofargram_form = self.add_settings("Lofargram", model.lofargram)
-        self.add_settings("Lines", model.search, only=["find_lines"])
-        self.add_settings("Lines", model.detector, without=["band_hz", "channel"])
-        self.add_settings("Lines", model.search, without=["find_lines"])
-        self.add_settings("Lines", model.searcher.contact_settings)
+        self._search_form = self.add_settings("Lines", model.search)
+        self._detector_form = self.add_settings(
+            "Lines", model.detector, without=["band_hz", "channel"]
+        )
+        self.add_settings("Contacts", model.searcher.contact_settings)
         self._view_form = self.add_settings("View", model.look, without=["compare", "show_truth"])
-        self.add_settings(SIMULATOR_SECTION, model.look, only=["show_truth"])
         self.add_settings("Calibration", model.calibration, expanded=False)
         self.add_settings("DEMON", model.demon.settings, expanded=False)
         self.add_settings("Listening", model.player.settings, expanded=False)
@@ -130,12 +133,13 @@ class LofarTab(Tab):
         def drag_with(tool: str) -> Callable[[bool], None]:
             return lambda on: self.display.set_tool(tool if on else "")
 
-        def compare(on: bool) -> None:
-            model.look.set(replace(model.look.value, compare=on))
+        def show(name: str) -> Callable[[bool], None]:
+            return lambda on: model.look.set(model.look.value.updated({name: on}))
 
         toggle("AINP", model.set_ainp, "I", "Suppress impulses with AINP, in picture and detector")
-        toggle("Compare", compare, "C", "Before and after suppression, side by side")
+        toggle("Compare", show("compare"), "C", "Before and after suppression, side by side")
         toggle("Harmonics", self._show_comb, "H", "A harmonic cursor: drag any of its lines")
+        toggle("Truth", show("show_truth"), "", "Draw the lines that the simulator put in")
         self.add_separator()
         select = toggle("Select", drag_with("select"), "S", "Drag a box to hear or annotate")
         drags.addAction(select)
@@ -246,6 +250,8 @@ class LofarTab(Tab):
         model = self.model
         self.commands["AINP"].setChecked(model.detector.value.suppression == "ainp")
         self.commands["Compare"].setChecked(model.look.value.compare)
+        self.commands["Truth"].setChecked(model.look.value.show_truth)
+        self.commands["Truth"].setVisible(bool(model.recording and model.recording.truth))
         self.commands["Harmonics"].setChecked(model.comb_hz.value is not None)
         self.commands["Listen"].setChecked(model.player.job.busy)
         chosen, selected = model.chosen.value, model.selection.value is not None
@@ -258,6 +264,10 @@ class LofarTab(Tab):
         offered += ["Split", "Trim"] * (selected and bool(chosen))
         offered += ["Merge", "Group"] * (len(chosen) > 1)
         self.results.show_buttons([self.commands[name] for name in (*offered, "Page…", "Enlarge")])
+
+    def _offer_settings(self) -> None:
+        marked = self.model.notebook.noise_spans_s(self.model.channel)
+        self._search_form.set_hidden([] if marked else ["recalibrate"])
 
     def _show_outside(self) -> None:
         findings = self.model.searcher.findings.value

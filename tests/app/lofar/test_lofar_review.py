@@ -155,7 +155,7 @@ def test_the_approach_shows_its_evidence_and_its_page_is_written(tab, window, se
     tab.results.pages.setCurrentIndex(1)
     heard, fit = tab.results.page.doppler.traces
     assert heard.y == pytest.approx(np.interp(heard.x, fit.x, fit.y), abs=0.5)
-    assert (fit.y[0], fit.y[-1]) == pytest.approx((-7.8, 7.8), abs=0.2)
+    assert (fit.y[0], fit.y[-1]) == pytest.approx((7.8, -7.8), abs=0.2)
 
     tab.model.editor.label(rows(tab)[:1], "<b>Ferry")
     tab.export("Contact's page as PDF", tmp_path / "page.pdf")

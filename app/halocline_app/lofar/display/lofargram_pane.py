@@ -1,7 +1,5 @@
 """One lofargram on screen, with everything that is drawn over it."""
 
-from typing import cast
-
 import numpy as np
 from PySide6.QtCore import QTimer
 
@@ -67,25 +65,33 @@ class LofargramPane(ImagePane):
         if self.pictures not in model.shown or self.picture is None:
             return
         size_px = self.layers.oriented(self.view.width(), self.view.height())
-        near = self._marks.look_at(self.in_view, size_px)
-        rows, boxes = model.listing.within(near.span_s, near.band_hz, model.channel)
-        contacts = [row for row in model.listing.contacts if row.item.channel == model.channel]
-        # Lines that were found with other settings would mislead.
-        if not (model.look.value.show_tracks and model.searcher.current):
-            kept = model.notebook.items if model.look.value.show_tracks else {}
-            boxes = boxes[np.array([row.item.id in kept for row in rows], bool)]
-            rows, contacts = ([r for r in some if r.item.id in kept] for some in (rows, contacts))
-        listed = cast(list[Annotation], [row.item for row in rows])
-        self._marks.draw(listed, boxes)
-        standing = [row for row in contacts if row.item.decision != "rejected"]
-        self._marks.name(listed, [(row.name, cast(Contact, row.item)) for row in standing])
+        view = self.in_view
+        near, listing = self._marks.look_at(view, size_px), model.listing
+        in_view = listing.within(view.span_s, view.band_hz, model.channel)
+        around = listing.within(near.span_s, near.band_hz, model.channel)
+        places = around if len(around) <= marks.MOST_MARKED else in_view
+        rows = listing.surest(places, marks.MOST_MARKED)
+        rows += [row for row in listing.contacts if row.item.channel == model.channel]
+        if not model.look.value.show_tracks:
+            rows = []
+        elif model.searcher.current is None:  # lines found with other settings would mislead
+            rows = [row for row in rows if row.item.id in model.notebook.items]
+        self._marks.draw(
+            [row.item for row in rows if isinstance(row.item, Annotation)],
+            [
+                (r.name, r.item)
+                for r in rows
+                if isinstance(r.item, Contact) and r.item.decision != "rejected"
+            ],
+        )
+        self._marks.admit(len(in_view) if rows else 0)
         self._show_chosen()
 
     def _show_chosen(self) -> None:
         model = self._model
         seen = self.pictures in model.shown and model.look.value.show_tracks
-        marks = (mark for row in model.chosen.value for mark in row.marks)
-        self._marks.highlight([mark for mark in marks if seen and mark.channel == model.channel])
+        chosen = (mark for row in model.chosen.value for mark in row.marks)
+        self._marks.highlight([mark for mark in chosen if seen and mark.channel == model.channel])
 
     def _show_picture(self) -> None:
         drawn = self.pictures.drawn.value

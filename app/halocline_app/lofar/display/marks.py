@@ -19,48 +19,40 @@ COLOURS = {"": DETECTION, "accepted": "#5cf2ff", "rejected": "#9aa4b0", "noise":
 GAP = "#3d454f"
 _RAIL_PX = 4.5  # how far from a line its two rails run
 _POINT_PX = 3  # the spacing of a rail's points
-_MOST_RAILED = 300  # beyond this, each line is one stroke: there would be no room for rails
+_TICK_POINTS, _TICK_EVERY = 3, 14  # unless its line is chosen, only this much of a rail is drawn
+MOST_MARKED = 300  # more would hide the picture
 _MOST_LABELS = 60
 # An undecided line's opacity, by the score that it passes. Noise alone scores 10 once in days.
-_OPACITIES = ((30.0, 0.9), (10.0, 0.6), (-np.inf, 0.35))
-_STYLES = [("", o) for _, o in _OPACITIES] + [("accepted", 0.9), ("rejected", 0.45), ("noise", 0.9)]
+_OPACITIES, _FAINTEST = ((30.0, 1.0), (10.0, 0.6)), 0.35
+_STYLES = (("rejected", 0.6), ("", _FAINTEST), ("", 0.6), ("", 1), ("accepted", 1), ("noise", 1))
 
 
 class AnnotationLayers:
-    """Draws each line between two rails, so that the line itself stays in sight."""
+    """Marks each line with pairs of ticks, or rails if it is chosen, and leaves it in sight."""
 
     def __init__(self, layers: Layers) -> None:
         self._layers = layers
         self._view, self._size_px = View((0, 1), (0, 1)), (1.0, 1.0)
-        self._outlines: dict[Annotation, NDArray[np.float64]] = {}
+        self._outlines: dict[tuple[Annotation, bool], NDArray[np.float64]] = {}
+        self._drawn: dict[str, list[Annotation]] = {}
 
     def look_at(self, view: View, size_px: tuple[float, float]) -> View:
         """`size_px` is along frequency, then time. Returns the area to draw, with room to pan."""
         if (view, size_px) != (self._view, self._size_px) or len(self._outlines) > 5000:
-            self._view, self._size_px, self._outlines = view, size_px, {}
+            self._view, self._size_px, self._outlines, self._drawn = view, size_px, {}, {}
         return View(_tripled(view.span_s), _tripled(view.band_hz))
 
-    def draw(self, marks: Sequence[Annotation], boxes: NDArray[np.float64]) -> None:
-        """`boxes` holds each mark's start, end, low and high. The colour shows the decision."""
-        decisions = np.array([each.decision for each in marks], object)
-        scores = np.array([each.score for each in marks], float)
-        opacities = np.select([~(scores < s) for s, _ in _OPACITIES], [o for _, o in _OPACITIES])
-        for decision, opacity in _STYLES:
-            own = (decisions == decision) & ((opacities == opacity) | bool(decision))
-            if len(marks) > _MOST_RAILED:
-                path = _strokes(boxes[own])
-            else:
-                path = self._path([marks[place] for place in np.flatnonzero(own)])
-            colour = f"#{round(255 * opacity):02x}{COLOURS[decision][1:]}"
-            name, lines = f"marks {decision} {opacity}", [(path[:, 0], path[:, 1])]
-            if len(path):
-                dashed = decision == "rejected" and len(marks) <= _MOST_RAILED
-                self._layers.lines(name, lines, colour, width=1, dashed=dashed)
-            else:
-                self._layers.remove(name)
-
-    def name(self, marks: Sequence[Annotation], contacts: Sequence[tuple[str, Contact]]) -> None:
-        """Labels; and each contact's name along the top, at its closest point if it has one."""
+    def draw(self, marks: Sequence[Annotation], contacts: Sequence[tuple[str, Contact]]) -> None:
+        """The colour shows the decision. Each contact is named at its closest point."""
+        styled: dict[tuple[str, float], list[Annotation]] = {style: [] for style in _STYLES}
+        for mark in marks:
+            styled[mark.decision, _opacity(mark)].append(mark)
+        for (decision, opacity), own in styled.items():
+            name = f"marks {decision} {opacity}"
+            if own != self._drawn.get(name) or name not in self._layers:
+                self._drawn[name], path = own, self._path(own)
+                colour = f"#{round(255 * opacity):02x}{COLOURS[decision][1:]}"
+                self._layers.lines(name, [(path[:, 0], path[:, 1])], colour, width=_width(path))
         (start_s, end_s), (low_hz, high_hz) = self._view.span_s, self._view.band_hz
         named = (each for each in marks if each.label or each.decision == "noise")
         seen = (each for each in named if each.end_s > start_s and each.start_s < end_s)
@@ -73,21 +65,25 @@ class AnnotationLayers:
         names = [(high_hz, time_s, f"{name[:40]}, closest") for name, time_s in shown]
         self._layers.labels("contacts", names, anchor=(0, 0) if self._layers.transposed else (1, 1))
 
-    def highlight(self, chosen: Sequence[Annotation]) -> None:
-        boxes = np.array([(a.start_s, a.end_s, a.low_hz, a.high_hz) for a in chosen])
-        path = _strokes(boxes) if len(chosen) > _MOST_RAILED else self._path(chosen)
-        width = 1.5 if len(path) < 3000 else 1  # Qt draws lines of one pixel far faster
-        self._layers.lines("chosen", [(path[:, 0], path[:, 1])], SELECTION, width=width)
+    def admit(self, in_view: int) -> None:
+        """Say so, when there are too many in view to mark them all."""
+        text = f"The surest {MOST_MARKED} of {in_view:,} are marked. Zoom in for the rest."
+        corner = (self._view.band_hz[0], self._view.span_s[0], text)
+        self._layers.labels("crowd", [corner] * (in_view > MOST_MARKED))
 
-    def _path(self, marks: Sequence[Annotation]) -> NDArray[np.float64]:
+    def highlight(self, chosen: Sequence[Annotation]) -> None:
+        path = self._path(chosen[:MOST_MARKED], whole=True)
+        self._layers.lines("chosen", [(path[:, 0], path[:, 1])], SELECTION, width=1)
+
+    def _path(self, marks: Sequence[Annotation], *, whole: bool = False) -> NDArray[np.float64]:
         view, (across_px, along_px) = self._view, self._size_px
         first_s, last_s = _tripled(view.span_s)
         rail_hz = _RAIL_PX * (view.band_hz[1] - view.band_hz[0]) / max(across_px, 100)
         step_s = _POINT_PX * (view.span_s[1] - view.span_s[0]) / max(along_px, 100)
-        near = [each for each in marks if each.end_s > first_s and each.start_s < last_s]
-        for each in near:
-            if each not in self._outlines:
-                self._outlines[each] = _outline(each, (first_s, last_s), step_s, rail_hz)
+        near = [(each, whole) for each in marks if each.end_s > first_s and each.start_s < last_s]
+        for key in near:
+            if key not in self._outlines:
+                self._outlines[key] = _outline(*key, (first_s, last_s), step_s, rail_hz)
         return np.concatenate([np.empty((0, 2)), *(self._outlines[each] for each in near)])
 
 
@@ -130,27 +126,35 @@ def fill_boxes(
     layers.custom(name, make)
 
 
-def _outline(mark: Annotation, span_s: Span, step_s: float, rail_hz: float) -> NDArray[np.float64]:
+def _outline(
+    mark: Annotation, whole: bool, span_s: Span, step_s: float, rail_hz: float
+) -> NDArray[np.float64]:
     """[point, (frequency, time)] round a box or round part of a line, ending in a NaN."""
     if mark.is_line:
         start_s, end_s = max(mark.start_s, span_s[0]), min(mark.end_s, span_s[1])
-        times_s = np.linspace(start_s, end_s, 2 + int((end_s - start_s) / step_s))
+        steps = np.arange(np.ceil(start_s / step_s), end_s / step_s)
+        times_s = np.concatenate([[start_s], steps * step_s, [end_s]])
         path_hz = np.interp(times_s, mark.times_s, mark.frequencies_hz)
+        if not whole:  # the ticks of all lines lie at the same times, and both ends are closed
+            path_hz[3:-3][steps[2:-2] % _TICK_EVERY >= _TICK_POINTS] = np.nan
         below_hz, above_hz = path_hz - rail_hz, path_hz + rail_hz
     else:
         times_s = np.array([mark.start_s, mark.end_s])
         below_hz, above_hz = np.full(2, mark.low_hz), np.full(2, mark.high_hz)
     across_hz = np.concatenate([below_hz, above_hz[::-1], below_hz[:1], [np.nan]])
-    return np.column_stack(
-        [across_hz, np.concatenate([times_s, times_s[::-1], times_s[:1], [np.nan]])]
-    )
+    along_s = np.concatenate([times_s, times_s[::-1], times_s[:1], [np.nan]])
+    drawn = np.isfinite(across_hz)
+    return np.column_stack([across_hz, along_s])[drawn | np.roll(drawn, 1)]
 
 
-def _strokes(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """One stroke along the top of each box, as [point, (frequency, time)]."""
-    points = np.full((len(boxes), 3, 2), np.nan)
-    points[:, :2, 0], points[:, :2, 1] = boxes[:, 3:], boxes[:, :2]
-    return points.reshape(-1, 2)
+def _width(path: NDArray[np.float64]) -> float:
+    return 1.5 if len(path) < 3000 else 1  # Qt draws lines of one pixel far faster
+
+
+def _opacity(mark: Annotation) -> float:
+    if mark.decision or mark.score is None:
+        return 0.6 if mark.decision == "rejected" else 1.0
+    return next((opacity for score, opacity in _OPACITIES if mark.score >= score), _FAINTEST)
 
 
 def _tripled(span: Span) -> Span:

@@ -22,14 +22,14 @@ from PySide6.QtGui import (
 from halocline import __version__, lofar
 from halocline.array_types import Float64s
 from halocline.io.writing.output import atomic_path
-from halocline.lofar.contacts.figures import range_rates
+from halocline.lofar.contacts.figures import closing_speeds
 from halocline.lofar.contacts.loudness import summed_levels_db
 from halocline.lofar.exporting import utc_text
 from halocline.lofar.lofargram.grid import Span
 from halocline.progress import Progress
 
 _DOTS_PER_INCH, _MARGIN_MM = 96, 14
-_PICTURE_CELLS, _MOST_LINES = 2**19, 26
+_PICTURE_CELLS, _MOST_LINES = 2**19, 24
 _INK, _MARK, _FIT = "#1c2530", "#d6336c", "#0072b2"
 _Flag = Qt.AlignmentFlag
 
@@ -48,8 +48,17 @@ class _Plot:
         down = np.interp(values, self.limits, (self.area.bottom(), self.area.top()))
         return list(map(QPointF, across.tolist(), down.tolist()))
 
-    def curve(self, times_s: Float64s, values: Float64s, colour: str, width: float = 1) -> None:
-        self.painter.setPen(QPen(QColor(colour), width))
+    def curve(
+        self,
+        times_s: Float64s,
+        values: Float64s,
+        colour: str,
+        width: float = 1,
+        dashes: Sequence[float] = (),
+    ) -> None:
+        pen = QPen(QColor(colour), width)
+        pen.setDashPattern(dashes)
+        self.painter.setPen(pen)
         for run in np.ma.clump_unmasked(np.ma.masked_invalid(values)) if len(values) else ():
             self.painter.drawPolyline(self.points(times_s[run], values[run]))
 
@@ -115,19 +124,19 @@ def _page(
     lines = [line for line in report.lines_of(contact) if line.stands] or report.lines_of(contact)
     span_s = contact.start_s, contact.end_s
     top = _write(painter, 0, width, _heading(report, contact)) + 24
-    _lofargram(painter, QRectF(34, top, width - 50, 270), report, contact, lines, picture)
+    _lofargram(painter, QRectF(34, top, width - 50, 330), report, contact, lines, picture)
 
-    top, half = top + 312, width / 2
+    top, half = top + 372, width / 2
     levels_db = summed_levels_db(lines, contact.times_s, [report.offsets_db[m.id] for m in lines])
     level = _Plot(painter, QRectF(34, top, half - 50, 100), span_s, _limits(levels_db))
     level.curve(contact.times_s, levels_db, _INK)
     level.frame(f"Level of its lines ({report.calibration.level_unit})")
-    heard, fit = range_rates(contact, lines, report.contact_settings.sound_speed_mps)
+    heard, fit = closing_speeds(contact, lines, report.contact_settings.sound_speed_mps)
     doppler = _Plot(painter, QRectF(half + 34, top, half - 50, 100), span_s, _limits(heard[1]))
     doppler.curve(*heard, _INK)
     if fit is not None:
         doppler.curve(*fit, _FIT, 1.5)
-    doppler.frame("Range rate from Doppler (m/s)" + ", and the fitted passage" * (fit is not None))
+    doppler.frame("Closing speed by Doppler (m/s)" + ", and the fitted passage" * (fit is not None))
     _write(painter, top + 126, width, _lines_table(report, lines) + _settings(report))
 
 
@@ -158,8 +167,14 @@ def _lofargram(
     for line in lines:
         every = slice(None, None, 1 + len(line.times_s) // 300)
         for side in (-1, 1):
-            plot.curve(line.times_s[every], line.frequencies_hz[every] + side * rail_hz, _MARK, 0.4)
-    plot.frame("Frequency (Hz), with each of the contact's lines between two rails")
+            plot.curve(
+                line.times_s[every],
+                line.frequencies_hz[every] + side * rail_hz,
+                _MARK,
+                0.7,
+                (8, 32),
+            )
+    plot.frame("Frequency (Hz), with each of the contact's lines between pairs of ticks")
 
 
 def _heading(report: lofar.Report, contact: lofar.Contact) -> str:

@@ -4,14 +4,14 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter
 
 from halocline.lofar import Contact
-from halocline.lofar.contacts.figures import range_rates
+from halocline.lofar.contacts.figures import closing_speeds
 from halocline_app.lofar.display.time_axis import time_axis
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.review.listing import Row
 from halocline_app.widgets.plot_pane import PlotPane, Trace
 from halocline_app.widgets.view_box import Axis
 
-_TIME, _RANGE_RATE = Axis("Time", "s"), Axis("Range rate", "m/s")
+_TIME, _CLOSING = Axis("Time", "s"), Axis("Closing speed", "m/s")
 
 
 class ContactPanel(QSplitter):
@@ -21,7 +21,7 @@ class ContactPanel(QSplitter):
         super().__init__()
         self._model = model
         self.level = PlotPane("Level", _TIME, Axis("dB"))
-        self.doppler = PlotPane("Doppler", _TIME, _RANGE_RATE)
+        self.doppler = PlotPane("Doppler", _TIME, _CLOSING)
         for pane in (self.level, self.doppler):
             self.addWidget(pane)
             pane.follow(model.searcher.job)
@@ -45,14 +45,14 @@ class ContactPanel(QSplitter):
             return
         clock = time_axis(model.clock_start)
         self.level.set_axes(clock, Axis(model.calibration.value.level_unit))
-        self.doppler.set_axes(clock, _RANGE_RATE)
+        self.doppler.set_axes(clock, _CLOSING)
         self.level.title.setText(f"{rows[0].name}: level of its lines")
         self.level.show_traces([Trace(contact.times_s, rows[0].levels_db)])
         self._show_doppler(rows[0], contact)
 
     def _show_doppler(self, row: Row, contact: Contact) -> None:
         speed_mps = self._model.searcher.contact_settings.value.sound_speed_mps
-        heard, fit = range_rates(contact, row.marks, speed_mps)
+        heard, fit = closing_speeds(contact, row.marks, speed_mps)
         traces = [Trace(*heard, name="Heard")]
         if fit is not None:
             traces.append(Trace(*fit, name="Fitted passage", dashed=True))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from halocline.array_types import Float64s, Indices
 from halocline.errors import InputError
 from halocline.lofar import Annotation, Calibration, Contact, Report
 from halocline.lofar.annotations.anchors import Item
@@ -39,7 +40,7 @@ class Row:
         return [row.item for row in self.lines or [self] if isinstance(row.item, Annotation)]
 
     @property
-    def levels_db(self) -> np.ndarray:
+    def levels_db(self) -> Float64s:
         """A contact's calibrated level at its `times_s`."""
         heard = [r for r in self.lines if r.marks[0].stands and r.offset_db is not None]
         offsets_db = [row.offset_db or 0 for row in heard]
@@ -64,7 +65,7 @@ class Listing:
         self.ignored = 0
         self._found: dict[str, Item] = {}
         self._marks: list[Row] = []
-        self._boxes = np.empty((0, 5))
+        self._boxes = np.empty((0, 6))
 
     def show(
         self, found: Report, kept: Sequence[Item], calibration: Calibration, channel: int | None
@@ -84,8 +85,8 @@ class Listing:
         self.contacts = [row for row in contacts.values() if row.lines]
         for row in self.contacts:
             row.lines.sort(key=lambda line: line.marks[0].frequency_hz)
-        boxes = [(a.start_s, a.end_s, a.low_hz, a.high_hz, a.channel) for a in marks]
-        self._boxes = np.reshape(boxes, (-1, 5))
+        boxes = [(a.start_s, a.end_s, a.low_hz, a.high_hz, a.channel, a.score) for a in marks]
+        self._boxes = np.array(boxes, float).reshape(-1, 6)
         self._found = {each.id: each for each in (*found.annotations, *found.contacts)}
         self.by_id = {row.item.id: row for row in (*self._marks, *self.contacts)}
         self.ignored = len(on_channel) - len(marks)
@@ -112,12 +113,16 @@ class Listing:
         """The row itself, if it is a contact."""
         return row if isinstance(row.item, Contact) else self.by_id.get(row.item.contact or "")
 
-    def within(self, span_s: Span, band_hz: Span, channel: int) -> tuple[list[Row], np.ndarray]:
-        """The lines and boxes that touch an area, and each one's start, end, low and high."""
-        start_s, end_s, low_hz, high_hz, channels = self._boxes.T
+    def within(self, span_s: Span, band_hz: Span, channel: int) -> Indices:
+        """The places of the lines and boxes that touch an area, for `surest`."""
+        start_s, end_s, low_hz, high_hz, channels, _ = self._boxes.T
         near = (end_s >= span_s[0]) & (start_s <= span_s[1]) & (channels == channel)
-        places = np.flatnonzero(near & (high_hz >= band_hz[0]) & (low_hz <= band_hz[1]))
-        return [self._marks[place] for place in places.tolist()], self._boxes[places, :4]
+        return np.flatnonzero(near & (high_hz >= band_hz[0]) & (low_hz <= band_hz[1]))
+
+    def surest(self, places: Indices, most: int | None = None) -> list[Row]:
+        """What the analyst drew comes first, and then the highest scores."""
+        doubts = np.nan_to_num(-self._boxes[places, -1], nan=-np.inf)
+        return [self._marks[place] for place in places[doubts.argsort(kind="stable")[:most]]]
 
     def row_at(
         self, time_s: float, frequency_hz: float, reach_hz: float, channel: int
@@ -126,7 +131,7 @@ class Listing:
         band_hz = frequency_hz - reach_hz, frequency_hz + reach_hz
         ranks = {
             row: (not mark.is_line, distance_hz, mark.high_hz - mark.low_hz)
-            for row in self.within((time_s, time_s), band_hz, channel)[0]
+            for row in self.surest(self.within((time_s, time_s), band_hz, channel))
             for mark in row.marks
             if (distance_hz := mark.distance_hz(time_s, frequency_hz)) <= reach_hz
         }

@@ -1,6 +1,6 @@
 """The analyst's annotations and contacts, changed in steps that can be undone."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,7 @@ class Notebook:
         self.items: dict[str, Item] = {}
         self.change = Value(Change(None))
         self._commit = commit
+        self._noise: dict[str, Item] = {}  # which every change asks for
 
     @property
     def annotations(self) -> list[Annotation]:
@@ -32,6 +33,7 @@ class Notebook:
 
     def replace_all(self, items: Iterable[Item]) -> None:
         self.items = {each.id: each for each in items}
+        self._noise = {id_: each for id_, each in self.items.items() if each.decision == "noise"}
         self.change.set(Change(None))
 
     def edit(self, step: str, kept: Iterable[Item], gone: Iterable[Item] = ()) -> None:
@@ -47,20 +49,23 @@ class Notebook:
     def amend(self, items: Mapping[str, Item | None]) -> None:
         """A change that is no step of its own, such as a measurement that follows from one."""
         for id_, item in items.items():
+            self._noise.pop(id_, None)
             if item is None:
                 self.items.pop(id_, None)
-            else:
-                self.items[id_] = item
+                continue
+            self.items[id_] = item
+            if item.decision == "noise":
+                self._noise[id_] = item
         self.change.set(Change(items))
 
-    def add(self, step: str, added: Iterable[Annotation]) -> None:
+    def add(self, step: str, added: Sequence[Annotation]) -> None:
         """Add what is not there yet, so that importing a table twice doubles nothing."""
-        held = set(map(_likeness, self.annotations))
+        seconds = {round(each.start_s) + near for each in added for near in (-1, 0, 1)}
+        held = {_likeness(each) for each in self.annotations if round(each.start_s) in seconds}
         self.edit(step, [each for each in added if _likeness(each) not in held])
 
     def noise_spans_s(self, channel: int) -> list[Span]:
-        marks = (each for each in self.items.values() if each.decision == "noise")
-        return [(mark.start_s, mark.end_s) for mark in marks if mark.channel == channel]
+        return [(m.start_s, m.end_s) for m in self._noise.values() if m.channel == channel]
 
 
 def _likeness(mark: Annotation) -> tuple[object, ...]:

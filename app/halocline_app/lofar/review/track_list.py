@@ -14,7 +14,7 @@ from halocline_app.lofar.review.listing import Row
 from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.theme import appearance
 
-_NAME_PX = 150
+_NAME_PX = 130
 
 
 class _Figure(float):
@@ -98,7 +98,7 @@ class TrackList(Table):
             Column("Closest", self._closest, lambda value: value.text),
             figure("Range (m)", "closest_m"),
             figure("Speed (m/s)", "speed_mps"),
-            Column("Frequency (Hz)", field("frequency_hz"), ".2f"),
+            Column("Line (Hz)", field("frequency_hz"), ".2f"),
             Column("SNR (dB)", field("snr_db"), "z.1f"),
             Column("Level", lambda row: row.level_db, self._level_text),
             Column("Score", field("score"), "z.0f"),

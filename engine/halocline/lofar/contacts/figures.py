@@ -64,10 +64,10 @@ def with_modulation(contact: Contact, demon: Demon, *, alone: bool) -> Contact:
     return contact
 
 
-def range_rates(
+def closing_speeds(
     contact: Contact, lines: Sequence[Annotation], sound_speed_mps: float
 ) -> tuple[Points, Points | None]:
-    """The range rate in m/s that the lines' pitch shows, and that of the fitted passage if any.
+    """How fast the range closes, in m/s, by the lines' pitch and by the fitted passage if any.
 
     Pitch tells only its changes, so it is centred on the fit, or else on zero.
     """
@@ -79,11 +79,11 @@ def range_rates(
     def fitted_mps(times_s: Float64s) -> Float64s:
         if contact.closest_s is None or not (contact.speed_mps and contact.closest_m):
             return np.zeros(len(times_s))
-        along_m = contact.speed_mps * (times_s - contact.closest_s)
+        along_m = contact.speed_mps * (contact.closest_s - times_s)
         return contact.speed_mps * along_m / np.hypot(along_m, contact.closest_m)
 
     def heard_mps(pitch: Series) -> Float64s:
-        rates_mps = -sound_speed_mps * pitch.values
+        rates_mps = sound_speed_mps * pitch.values
         return rates_mps - np.median(rates_mps - fitted_mps(pitch.times_s))
 
     def doubt(pitch: Series) -> float:
