@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from halocline_app.cli.batch import command, ledger, workers
-from halocline_app.cli.batch.ledger import Task
+from halocline_app.cli.batch.ledger import Assignment
 from halocline_app.cli.batch.workers import run_locally
 from halocline_app.cli.main import main
 
@@ -178,8 +178,8 @@ def test_a_local_worker_that_dies_fails_only_its_own_file(tmp_path):
         def __reduce__(self):  # unpickling it ends the worker
             return os._exit, (1,)
 
-    fatal = Task(tmp_path / "fatal.wav", tmp_path / "x", Fatal())
-    ordinary = Task(tmp_path / "next.wav", tmp_path / "y", "")
+    fatal = Assignment(tmp_path / "fatal.wav", tmp_path / "x", Fatal())
+    ordinary = Assignment(tmp_path / "next.wav", tmp_path / "y", "")
     errors = [outcome.error for _, outcome in run_locally(None, [fatal, ordinary], workers=1)]
     assert "worker died" in errors[0]
     assert "worker died" not in errors[1]

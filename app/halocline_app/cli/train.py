@@ -12,7 +12,7 @@ from halocline_app.cli.options import Parser, choose
 from halocline_app.domains import DOMAINS
 
 if TYPE_CHECKING:
-    from halocline.learning.trainer import Report
+    from halocline.learning.trainer import TrainingReport
 
 
 def run(words: Sequence[str]) -> int:
@@ -40,6 +40,6 @@ def run(words: Sequence[str]) -> int:
     return 0
 
 
-def _print(report: "Report") -> None:
+def _print(report: "TrainingReport") -> None:
     scores = listed({"loss": report.loss, **report.validation})
     print(f"{report.seconds / 60:5.1f} min, step {report.steps}: {scores}", flush=True)

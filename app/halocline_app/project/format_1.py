@@ -142,6 +142,15 @@ def upgraded(work: Work, recording: Recording) -> Upgraded:
     return Upgraded(done, tuple(set_aside), tuple(dict.fromkeys(problems)))
 
 
+def stored_rows(work: Work) -> Iterator[Values]:
+    """The plain values of marks that cannot be upgraded yet. A line's path is left out."""
+    for piece in _pieces(work.format_1 or {}):
+        ((kind, (item,)),) = piece.items()
+        values = item.items() if isinstance(item, dict) else ()
+        shown = {n: v for n, v in values if n not in ("times_s", "frequencies_hz", "notes")}
+        yield {"kind": kind.removesuffix("s"), **shown}
+
+
 def recalibrated(settings: Groups, source: Origin) -> Groups:
     """Integers that format 1 left as counts now read lower, which a calibration must make up."""
     drop_db, groups = _drop_db(source), dict(settings)

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from halocline.errors import InputError
 from halocline.io.identity import KnownFile
 from halocline.io.writing.output import provenance, refuse_overwriting, write_csv, write_json
 from halocline.results.protection import check_output
@@ -25,7 +26,10 @@ def file_state(file: KnownFile) -> str:
 
 
 def mark_rows(work: Work) -> list[Values]:
-    return list(DOMAINS[work.tab].work.rows(work.marks, work.settings))
+    try:
+        return list(DOMAINS[work.tab].work.rows(work.marks, work.settings))
+    except InputError as error:
+        raise InputError(f"The settings of {work.source.name} are not sound. {error}") from error
 
 
 def write_work(project: Project, path: Path) -> tuple[int, list[str]]:
@@ -40,13 +44,13 @@ def write_work(project: Project, path: Path) -> tuple[int, list[str]]:
     else:
         header = list(dict.fromkeys([*_FIRST_COLUMNS, *(name for row in rows for name in row)]))
         write_csv(path, header, ([row.get(name) for name in header] for row in rows))
-    waiting = [
-        f"The work on {work.source.name} is left out: it is in format 1, which needs the recording "
-        "to be read. Relink it in the window."
+    unplaced = [
+        f"{work.source.name} cannot be read, so its marks from format 1 are listed as they were "
+        "stored: uncalibrated, with times from the start of the whole recording."
         for work in project.work
         if work.format_1
     ]
-    return len(rows), [*project.problems, *waiting]
+    return len(rows), [*project.problems, *unplaced]
 
 
 def project_rows(project: Project) -> Iterator[dict[str, Any]]:
@@ -56,9 +60,15 @@ def project_rows(project: Project) -> Iterator[dict[str, Any]]:
         recording = "; ".join(map(str, work.source.paths)) or work.source.name
         whole = next(map(state_of, lost(work)), "")
         about = {"tab": work.tab, "recording": recording}
-        if work.verdict:
-            told = {"file_state": whole or "found", "kind": "recording", "decision": work.verdict}
-            yield {"id": work.id, **about, "file": "", **told}
+        verdicts = [{"kind": "recording", "decision": work.verdict}] if work.verdict else []
+        for count, told in enumerate([*verdicts, *format_1.stored_rows(work)]):
+            yield {
+                "id": f"{work.id}-{count}",
+                **about,
+                "file": "",
+                "file_state": whole or "found",
+                **told,
+            }
         for mark, row in zip(work.marks, mark_rows(work), strict=True):
             file, state = (mark.file.path, state_of(mark.file)) if mark.file else ("", whole)
             yield {"id": mark.id, **about, "file": str(file), "file_state": state or "found", **row}

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from halocline.io.writing.output import plain
-from halocline_app.project.contents import Groups, Project, Work
+from halocline_app.domains import DOMAINS
+from halocline_app.project.contents import Groups, Project, TabState, Work
 from halocline_app.project.marks import Mark, new_id
 
 T = TypeVar("T")
@@ -43,6 +44,7 @@ class Merge:
 
     def __init__(self, base: Project, ours: Project, theirs: Project) -> None:
         self.conflicts: list[str] = []
+        ours = _with_their_ids(ours, base, theirs)
         before, mine, others = ({w.id: w for w in side.work} for side in (base, ours, theirs))
         marks = self._marks(base, ours, theirs)
         works = []
@@ -61,10 +63,25 @@ class Merge:
             )
         self.project = replace(
             ours,
-            tabs={**theirs.tabs, **ours.tabs},
+            tabs={
+                name: self._tab(name, base, ours, theirs) for name in {**theirs.tabs, **ours.tabs}
+            },
             work=tuple(work for work in works if not work.empty),
             set_aside=(*ours.set_aside, *(x for x in theirs.set_aside if x not in ours.set_aside)),
         )
+
+    def _tab(self, name: str, *sides: Project) -> TabState:
+        """The view stays ours. Settings are merged while both windows show one recording."""
+        before, mine, others = (side.tabs.get(name) for side in sides)
+        if not (before and mine and others and mine.source.identity == others.source.identity):
+            return next(tab for tab in (mine, others) if tab)
+        own = {group.key for group in DOMAINS[name].work.per_recording}
+        shared = (
+            {key: values for key, values in tab.settings.items() if key not in own}
+            for tab in (before, mine, others)
+        )
+        merged = self._settings(f"the {DOMAINS[name].title} tab", *shared)
+        return replace(mine, settings={**mine.settings, **merged})
 
     def _marks(self, *sides: Project) -> dict[str, list[Mark]]:
         before, mine, others = (
@@ -94,6 +111,18 @@ class Merge:
         if before not in (mine, others) and mine != others:
             self.conflicts.append(what)
         return others if mine == before else mine
+
+
+def _with_their_ids(ours: Project, base: Project, theirs: Project) -> Project:
+    """Both windows may have begun work on one recording, each under an id of its own."""
+
+    def address(work: Work) -> object:
+        return work.tab, work.source.identity, work.files
+
+    old = {work.id for work in base.work}
+    begun = {address(work): work.id for work in theirs.work if work.id not in old}
+    works = (w if w.id in old else replace(w, id=begun.get(address(w), w.id)) for w in ours.work)
+    return replace(ours, work=tuple(works))
 
 
 def same_work(first: Iterable[Work], second: Iterable[Work]) -> bool:

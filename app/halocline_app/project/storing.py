@@ -157,10 +157,10 @@ def load_project(path: Path) -> Project:
         parts = msgspec.convert(format_1.restated(stored) if version == 1 else stored, _Stored)
     except msgspec.ValidationError as error:
         raise damaged from error
-    return format_1.upgraded_where_possible(_Reader(parts, path.absolute().parent).project())
+    return format_1.upgraded_where_possible(_Checker(parts, path.absolute().parent).project())
 
 
-class _Reader:
+class _Checker:
     def __init__(self, stored: _Stored, folder: Path) -> None:
         self._stored, self._places = stored, Places(stored.relative_paths, folder)
         self._set_aside = list(stored.set_aside)

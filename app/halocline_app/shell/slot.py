@@ -57,7 +57,6 @@ class Slot:
         self.tab: Tab = getattr(module, f"{domain.name.capitalize()}Tab")()
         self.source: Origin | None = None
         self.verdict = ""
-        self.shows_stored = False
         self.carried: Groups = {}  # the calibration and corrections of an earlier recording
         self.scene = Value(domain.simulator.settings(**domain.simulator.opening))
         self.loader = self.tab.new_job("Loading")
@@ -65,6 +64,7 @@ class Slot:
         self._stores, self._shown = stores, shown
         self._loan: Loan | None = None
         self._carried_from = ""
+        self._stored_digest = ""  # of the settings under which a stored result was shown
         self._offered_for: Origin | None = None
         self._scene_form = SettingsForm(self.scene)
         self.tab.controls.section(SIMULATOR_SECTION).add(self._scene_form)
@@ -72,6 +72,10 @@ class Slot:
         self.tab.edited.connect(self._offer_carrying)
         for pane in self.tab.panes:
             pane.follow(self.loader)
+
+    @property
+    def shows_stored(self) -> bool:
+        return self._stored_digest == self._digest()
 
     def simulate(self, state: TabState | None = None) -> None:
         source = Origin(kind=self.domain.kind, simulation=self.scene.value.values())
@@ -107,9 +111,10 @@ class Slot:
         self._lay(loan)
         if state is not None:
             self._restore_view(state)
-        self.source, self.shows_stored = source, result is not None
+        self.source = source
         if result is not None:
             tab.show_result(result)
+        self._stored_digest = "" if result is None else self._digest()
         self._offer_carrying()
         self._shown(self.domain.name)
 
@@ -127,6 +132,9 @@ class Slot:
             if loan.settings or self._loan.own.settings:
                 self._settings.replace_own(loan.settings)
             self._lay(loan)
+
+    def take_shared_settings(self, state: TabState) -> None:
+        self._report(self._settings.apply(state.settings, own=False))
 
     def shelve(self) -> None:
         """Bring the shelf up to date with the open recording's work."""

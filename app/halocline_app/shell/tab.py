@@ -121,6 +121,12 @@ class Tab(QWidget):
         """
         raise NotImplementedError
 
+    def hear_back(self, name: str, result: BaseResult) -> None:
+        """What another tab made of the recording of that name, which this one handed over.
+
+        It is called whenever the user returns while that recording is still open there.
+        """
+
     def position(self) -> dict[str, Any]:
         """Where the user is, beyond the settings and the panes' zoom: the ping or frame, say."""
         return {}

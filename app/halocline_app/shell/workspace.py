@@ -47,6 +47,7 @@ class Workspace(QObject):
         self.stores = Stores(Shelf(Project()), KeptResults())
         # A project's tabs stay here until they are restored, so that saving again loses nothing.
         self._waiting: dict[str, TabState] = {}
+        self._senders: dict[tuple[Path, ...], str] = {}  # the tab that made each derived recording
 
     @property
     def slot(self) -> Slot:
@@ -84,6 +85,11 @@ class Workspace(QObject):
     def show_tab(self, name: str) -> None:
         self.current = name
         self._fill_current()
+        for slot in self.slots.values():
+            sent = slot.tab.recording
+            is_ours = slot.source and self._senders.get(slot.source.paths) == name
+            if sent and is_ours and (result := slot.tab.result()) is not None:
+                self.tab.hear_back(sent.name, result)
         self.shown.emit()
 
     def open(
@@ -177,6 +183,15 @@ class Workspace(QObject):
             slot.follow_shelf()
         self.edited.emit()
 
+    def take_merged(self, project: Project) -> None:
+        """Show this project's work, joined with another window's."""
+        self.change_shelf(lambda shelf: shelf.replace_all(project))
+        for name, state in project.tabs.items():
+            if name in self.slots and self.slots[name].source is not None:
+                self.slots[name].take_shared_settings(state)
+            else:
+                self._waiting[name] = state
+
     def relink(self, old: Path, new: Path, *, despite_identity: bool = False) -> None:
         self.change_shelf(lambda shelf: shelf.relink(old, new, despite_identity=despite_identity))
         for name, state in self._waiting.items():
@@ -238,6 +253,7 @@ class Workspace(QObject):
         stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", recording.name)[:60]
         path = home_folder() / "derived" / secrets.token_hex(4) / f"{stem}.h5"
         source = Origin(paths=(path,))
+        self._senders[source.paths] = self.current
 
         def write(progress: Reporter) -> Opened:
             path.parent.mkdir(parents=True)

@@ -260,11 +260,11 @@ class TablePanel(QWidget):
         self.filter.setMaximumWidth(220)
         self._count = plain_label(role="muted")
         self.bar = QHBoxLayout()  # the owner may add its own buttons
-        self.bar.addWidget(self.filter)
+        self.bar.addWidget(self.filter, 3)
         self.bar.addWidget(self._count, 1)
         for widget in beside:
             self.bar.addWidget(widget)
-        layout = QVBoxLayout(self)
+        layout = self.column = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.setSpacing(2)
         layout.addLayout(self.bar)

@@ -19,7 +19,7 @@ from halocline_app.widgets.task_dialog import TaskDialog
 from halocline_app.widgets.view_box import Axis
 
 if TYPE_CHECKING:
-    from halocline.learning.trainer import Report
+    from halocline.learning.trainer import TrainingReport
 
 
 class TrainingDialog(TaskDialog):
@@ -44,7 +44,7 @@ class TrainingDialog(TaskDialog):
         self.weights: Path | None = None
         self._network, self._prepare, self._suggest = network, prepare, suggest
         self._suggested: Mapping[str, Any] = {}
-        self._reports: list[Report] = []
+        self._reports: list[TrainingReport] = []
         self.controls.section("Run").add(SettingsForm(self.run))
         self.controls.section("Network and examples").add(SettingsForm(self.settings))
         time = Axis("Training time", "min")
@@ -89,7 +89,7 @@ class TrainingDialog(TaskDialog):
         self.weights = weights
         self.use_button.setEnabled(True)
 
-    def _show_report(self, report: "Report") -> None:
+    def _show_report(self, report: "TrainingReport") -> None:
         self._reports.append(report)
         minutes = [each.seconds / 60 for each in self._reports]
         self._loss.show_traces(

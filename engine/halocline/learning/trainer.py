@@ -27,7 +27,7 @@ _VALIDATION_SEED = 2**40  # far from any seed of training
 
 
 @dataclass(frozen=True)
-class Report:
+class TrainingReport:
     seconds: float
     steps: int
     loss: float  # the mean since the last report
@@ -44,7 +44,7 @@ def train(
     settings: TrainingSettings,
     *,
     progress: Progress = silent,
-    on_report: Callable[[Report], None] = lambda report: None,
+    on_report: Callable[[TrainingReport], None] = lambda report: None,
 ) -> ModelCard:
     """Write the trained weights to `output`. An interrupted run leaves a checkpoint beside it."""
     run = _Run(task, settings)
@@ -73,7 +73,9 @@ def train(
             if run.seconds >= min(reported_s + between_s, total_s):
                 run.validate()
                 run.save(checkpoint)
-                on_report(Report(run.seconds, run.steps, fmean(losses), run.card.validation))
+                on_report(
+                    TrainingReport(run.seconds, run.steps, fmean(losses), run.card.validation)
+                )
                 losses, reported_s = [], run.seconds
     except (Cancelled, KeyboardInterrupt):
         run.save(checkpoint)

@@ -33,23 +33,27 @@ def test_two_windows_on_one_project_keep_the_work_of_both(analyst, project, expo
         user.tab.model.editor.label([user.tab.model.listing.by_id[one.id]], f"one by {name}")
         user.tab.model.notebook.edit("Delete", (), [two if user is first else three])
         user.box(name, 12 if user is first else 15)
-    first.change("calibration", gain_db=6).save()
+    first.change("calibration", gain_db=6).change("detection", false_alarm=0.002).save()
     second.save()
     expected = ["first", "one by first", "one by second", "second"]
     assert second.labels == sorted(exported(project)) == expected
     assert second.tab.model.calibration.value.gain_db == 6
+    assert second.tab.settings["detection"].value.false_alarm == 0.002
     assert "Another window" in second.told and not second.documents.unsaved
     first.save()
     assert first.labels == sorted(exported(project)) == expected
 
 
-def test_a_calibration_that_both_windows_changed_is_asked_about(analyst, project, answer):
-    first, second = analyst().open(project), analyst().open(project)
+def test_a_calibration_that_both_windows_changed_is_asked_about(
+    analyst, project, answer, write_noise
+):
+    other = write_noise(project.with_name("b.wav"))
+    first, second = (analyst().open(project).open(other) for _ in range(2))
     first.change("calibration", gain_db=6).save()
     asked = answer(Button.No)
     assert not second.change("calibration", gain_db=12).documents.save()
-    assert "gain_db of a.wav" in asked[0]
-    assert load_project(project).work[0].settings == {"calibration": {"gain_db": 6}}
+    assert "gain_db of b.wav" in asked[0]
+    assert load_project(project).work[1].settings == {"calibration": {"gain_db": 6}}
 
 
 def test_what_is_sound_in_a_damaged_project_is_kept_and_the_rest_is_named(analyst, project):

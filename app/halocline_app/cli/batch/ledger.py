@@ -22,7 +22,7 @@ from halocline_app.project import SUFFIX
 
 
 @dataclass(frozen=True)
-class Task:
+class Assignment:
     input: Path
     output: Path
     fingerprint: str  # of the input and its side files, the settings, the code and the weights
@@ -65,7 +65,7 @@ class Ledger:
             return True
         return bool(self._outputs_in(path)) and all(map(self.wrote, path.iterdir()))
 
-    def book(self, inputs: Sequence[Path]) -> list[Task]:
+    def book(self, inputs: Sequence[Path]) -> list[Assignment]:
         """Give each input the name of its result, and return the tasks that are still to do."""
         fingerprints = dict(zip(inputs, self._fingerprints(inputs), strict=True))
         (self._folder / RECORDS_FOLDER).mkdir(parents=True, exist_ok=True)
@@ -79,7 +79,7 @@ class Ledger:
                 self.record(task, Outcome(error="Not run yet."))
         return tasks
 
-    def record(self, task: Task, outcome: Outcome) -> None:
+    def record(self, task: Assignment, outcome: Outcome) -> None:
         Record(
             input=str(task.input),
             output=task.output.name,
@@ -129,15 +129,15 @@ class Ledger:
             taken.add(name.casefold())
             yield path, name
 
-    def _task(self, path: Path, name: str, fingerprint: str) -> Task:
+    def _task(self, path: Path, name: str, fingerprint: str) -> Assignment:
         formats = self._order.command.job.result.formats()
         if formats.for_path(Path(name)) is formats.default:
-            return Task(path, self._folder / name, fingerprint)
+            return Assignment(path, self._folder / name, fingerprint)
         whole = self._folder / RECORDS_FOLDER / "whole" / f"{name}{formats.default.suffixes[0]}"
         whole.parent.mkdir(exist_ok=True)
-        return Task(path, self._folder / name, fingerprint, whole)
+        return Assignment(path, self._folder / name, fingerprint, whole)
 
-    def _is_done(self, task: Task) -> bool:
+    def _is_done(self, task: Assignment) -> bool:
         record = self._records.get(task.output.name)
         if record is None or record.error or record.fingerprint != task.fingerprint:
             return False

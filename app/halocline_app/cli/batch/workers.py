@@ -22,17 +22,17 @@ from halocline.io.writing.output import abandon_writing, provenance_columns
 from halocline.parallel import usable_cores
 from halocline.progress import silent
 from halocline.results.loading import stored_header
-from halocline_app.cli.batch.ledger import Outcome, Task
+from halocline_app.cli.batch.ledger import Assignment, Outcome
 from halocline_app.cli.order import Order
 from halocline_app.failures import explain
 
-Outcomes = Generator[tuple[Task, Outcome], None, None]
+Outcomes = Generator[tuple[Assignment, Outcome], None, None]
 _ANSWER_TIMEOUT_S = 10
 _POLL_S = 1.0
 _GRACE_S = 2.0
 
 
-def run_locally(order: Order, tasks: Sequence[Task], workers: int) -> Outcomes:
+def run_locally(order: Order, tasks: Sequence[Assignment], workers: int) -> Outcomes:
     """Each worker is a pool of its own: when it dies, only its own task has failed."""
     waiting = deque(tasks)
     workers = min(workers, len(tasks))
@@ -41,7 +41,7 @@ def run_locally(order: Order, tasks: Sequence[Task], workers: int) -> Outcomes:
     # Workers end when this pipe closes, which it does however this process ends.
     watched, lifeline = context.Pipe(duplex=False)
     others = set(multiprocessing.active_children())
-    running: dict[Future[Outcome], tuple[Task, ProcessPoolExecutor]] = {}
+    running: dict[Future[Outcome], tuple[Assignment, ProcessPoolExecutor]] = {}
     idle: list[ProcessPoolExecutor] = []
     try:
         while waiting or running:
@@ -70,7 +70,7 @@ def run_locally(order: Order, tasks: Sequence[Task], workers: int) -> Outcomes:
 
 
 def run_on_cluster(
-    order: Order, tasks: Sequence[Task], address: str, patience_s: float
+    order: Order, tasks: Sequence[Assignment], address: str, patience_s: float
 ) -> Outcomes:
     """Dask gives the task of a worker that dies to another."""
     try:
@@ -131,7 +131,7 @@ def _worker_count(client: Any) -> int | None:
         return None
 
 
-def _attempt(order: Order, task: Task, code: str) -> Outcome:
+def _attempt(order: Order, task: Assignment, code: str) -> Outcome:
     try:
         if code != code_identity():
             raise InputError("Its worker has another Halocline. Install the same one everywhere.")
@@ -145,7 +145,7 @@ def _attempt(order: Order, task: Task, code: str) -> Outcome:
         return Outcome(error=message, details=failure.details)
 
 
-def _clear_damaged(task: Task) -> None:
+def _clear_damaged(task: Assignment) -> None:
     """A result that was cut short looks like a damaged recording, which is never replaced."""
     for path in filter(None, (task.output, task.whole)):
         try:
@@ -154,7 +154,7 @@ def _clear_damaged(task: Task) -> None:
             path.unlink(missing_ok=True)
 
 
-def _died(task: Task) -> Outcome:
+def _died(task: Assignment) -> Outcome:
     return Outcome(
         error=f"{task.input}: its worker died, perhaps for lack of memory. Run it alone."
     )

@@ -122,7 +122,7 @@ class Documents(QObject):
             return False
         self._banner.set_error(self, None)
         if merged := (saved := file.saved) is not project:
-            self._workspace.change_shelf(lambda shelf: shelf.replace_all(saved))
+            self._workspace.take_merged(saved)
             file = replace(file, saved=replace(saved, tabs=self._workspace.snapshot().tabs))
         joined = "Another window had saved this project too. Its work is now joined with yours."
         self._banner.set_notice(_MERGE, joined * merged)

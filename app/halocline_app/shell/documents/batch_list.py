@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtGui import QAction, QCloseEvent
-from PySide6.QtWidgets import QDockWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QToolButton, QWidget
 
 from halocline.io.origin import Origin
 from halocline_app.cli.batch.records import Record, read_records
@@ -15,9 +15,11 @@ from halocline_app.shell.workspace import Workspace
 from halocline_app.widgets.table import Column, Table, TablePanel
 from halocline_app.widgets.theme import appearance, icon
 
+_LEAST_WIDTH_PX = 240
+
 
 @dataclass(frozen=True)
-class _Line:
+class _Entry:
     record: Record
     verdict: str = ""
     marks: int | None = None
@@ -28,8 +30,9 @@ class BatchList(QDockWidget):
         super().__init__("Batch", window)
         self.setObjectName("batch")
         self.setFeatures(self.DockWidgetFeature.DockWidgetClosable)
+        self.setMinimumWidth(_LEAST_WIDTH_PX)
         self._workspace = workspace
-        self._lines: list[_Line] = []
+        self._lines: list[_Entry] = []
         self._shown_source: Origin | None = None  # of the line whose recording is in the tab
         self.table = Table([])
         self._steps = [
@@ -38,7 +41,7 @@ class BatchList(QDockWidget):
         ]
         self._verdicts = [
             self._action("Keep", "Ctrl+K", partial(self.judge, "kept")),
-            self._action("Dismiss", "Ctrl+D", partial(self.judge, "dismissed")),
+            self._action("Pass over", "Ctrl+D", partial(self.judge, "passed over")),
         ]
         workspace.batch_changed.connect(self._load)
         workspace.opened.connect(self._opened)
@@ -70,7 +73,7 @@ class BatchList(QDockWidget):
             for place, line in enumerate(self._lines):
                 work = by_input.get(line.record.input)
                 marks = len(work.marks) or None if work else None
-                self._lines[place] = _Line(line.record, work.verdict if work else "", marks)
+                self._lines[place] = _Entry(line.record, work.verdict if work else "", marks)
             self.table.update_rows(self._lines)
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -92,19 +95,23 @@ class BatchList(QDockWidget):
     def _load(self, open_first: bool) -> None:
         folder = self._workspace.batch
         records = sorted(read_records(folder)[0].values(), key=lambda r: r.input) if folder else []
-        self._lines, self._shown_source = [_Line(record) for record in records], None
+        self._lines, self._shown_source = [_Entry(record) for record in records], None
         self.setVisible(folder is not None)
         if folder is None:
             return
         self.setWindowTitle(f"Batch: {folder.name}".replace("&", "&&"))
         self.table = Table(_columns(records), key=lambda line: line.record.output, colour=_colour)
-        buttons = [QToolButton() for _ in (*self._steps, *self._verdicts)]
-        for button, action in zip(buttons, (*self._steps, *self._verdicts), strict=True):
+        panel, buttons = TablePanel(self.table), QHBoxLayout()
+        for action in (*self._steps, *self._verdicts):
+            buttons.addWidget(button := QToolButton())
             button.setDefaultAction(action)
+        buttons.insertStretch(len(self._steps))
+        panel.column.addLayout(buttons)
         if (old := self.widget()) is not None:
             old.deleteLater()
-        self.setWidget(TablePanel(self.table, *buttons))
+        self.setWidget(panel)
         self.table.show_rows(self._lines)
+        self.table.setColumnWidth(1, self.fontMetrics().horizontalAdvance("passed over") + 16)
         self.table.chosen.connect(self._open)
         self.show_work()
         self._render_actions()
@@ -114,7 +121,7 @@ class BatchList(QDockWidget):
     def _path(self, record: Record) -> Path:
         return (self._workspace.batch or Path()) / (record.whole or record.output)
 
-    def _open(self, line: _Line) -> None:
+    def _open(self, line: _Entry) -> None:
         """A recording that failed is opened itself, which shows why."""
         record = line.record
         path = Path(record.input) if record.error else self._path(record)
@@ -145,7 +152,7 @@ def _columns(records: list[Record]) -> list[Column]:
         values = [r.summary[name] for r in records if r.summary.get(name) is not None]
         numeric = all(type(value) in (int, float) for value in values)
 
-        def value(line: _Line) -> Any:
+        def value(line: _Entry) -> Any:
             told = line.record.summary.get(name)
             if numeric or told is None:
                 return told
@@ -162,5 +169,5 @@ def _columns(records: list[Record]) -> list[Column]:
     ]
 
 
-def _colour(line: _Line) -> str | None:
-    return appearance().theme.muted if line.record.error or line.verdict == "dismissed" else None
+def _colour(line: _Entry) -> str | None:
+    return appearance().theme.muted if line.record.error or line.verdict == "passed over" else None

@@ -1,14 +1,18 @@
 """The project's work on every recording, with the marks whose file is missing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from PySide6.QtWidgets import QDialog, QPushButton, QVBoxLayout, QWidget
 
+from halocline.errors import InputError
+from halocline.io.identity import KnownFile
+from halocline_app.cli.console import listed
 from halocline_app.project import Work
 from halocline_app.project.listing import file_state, mark_rows
+from halocline_app.project.marks import Mark
 from halocline_app.project.shelf import lost
 from halocline_app.shell.documents.actions import Documents
 from halocline_app.shell.documents.questions import confirm
@@ -16,37 +20,56 @@ from halocline_app.shell.workspace import Workspace
 from halocline_app.widgets.table import Column, Table, TablePanel
 from halocline_app.widgets.theme import appearance
 
-_MOST_DETAILS = 6
-
 
 @dataclass(frozen=True)
 class _Line:
+    """The work on a recording, or one of its marks. Only what comes into view is worked out."""
+
     work: Work
-    id: str
-    name: str
-    state: str  # of its file, if that is not as it was
-    details: str
-    lost_path: Path | None
+    mark: Mark | None = None
+
+    @property
+    def id(self) -> str:
+        return (self.mark or self.work).id
 
     @cached_property
     def marks(self) -> "list[_Line]":
-        work, lines = self.work, []
-        if self.id != work.id:
-            return []
-        for mark, row in zip(work.marks, mark_rows(work), strict=True):
-            state = file_state(mark.file) if mark.file else self.state
-            told = (
-                f"{name} {value:.6g}" if isinstance(value, float) else f"{name} {value}"
-                for name, value in row.items()
-                if value not in (None, "") and name != "kind"
-            )
-            details = ", ".join([*told][:_MOST_DETAILS])
-            path = mark.file.path if mark.file else self.lost_path
-            name = f"{row.get('kind', 'mark')}" + (
-                f" in {mark.file.path.name}" if mark.file else ""
-            )
-            lines.append(_Line(work, mark.id, name, state, details, path if state else None))
-        return lines
+        return [] if self.mark else [_Line(self.work, mark) for mark in self.work.marks]
+
+    @cached_property
+    def absent(self) -> dict[KnownFile, int]:
+        return lost(replace(self.work, marks=(self.mark,)) if self.mark else self.work)
+
+    @property
+    def lost_path(self) -> Path | None:
+        paths = [*self.work.source.missing, *(file.path for file in self.absent)]
+        return paths[0] if self.absent else None
+
+    @property
+    def name(self) -> str:
+        return self.mark.file.path.name if self.mark and self.mark.file else self.work.source.name
+
+    @cached_property
+    def state(self) -> str:
+        state = ", ".join(sorted({file_state(file) for file in self.absent})) or "found"
+        is_part = not self.mark and 0 < sum(self.absent.values()) < len(self.work.marks)
+        return f"{state} for {sum(self.absent.values()):,} of its marks" if is_part else state
+
+    @cached_property
+    def details(self) -> str:
+        work, count = self.work, len(self.work.marks)
+        if self.mark is not None:
+            try:
+                return listed(mark_rows(replace(work, marks=(self.mark,)))[0])
+            except InputError as error:
+                return str(error)
+        held = [
+            f"{count:,} mark{'s' * (count != 1)}" if count else "",
+            "marks from an earlier release" if work.format_1 else "",
+            "calibration or corrections" if work.settings else "",
+            work.verdict,
+        ]
+        return ", ".join(filter(None, held))
 
 
 class WorkList(QDialog):
@@ -57,13 +80,13 @@ class WorkList(QDialog):
         self._workspace, self._documents = workspace, documents
         columns = [
             Column("Recording", lambda line: line.name),
-            Column("File", lambda line: line.state or "found"),
+            Column("File", lambda line: line.state),
             Column("Work", lambda line: line.details),
         ]
         self.table = Table(
             columns,
             key=lambda line: line.id,
-            colour=lambda line: appearance().theme.warning if line.state else None,
+            colour=lambda line: appearance().theme.warning if line.absent else None,
             children=lambda line: line.marks,
         )
         self._open = self._button("Open", self.open_chosen)
@@ -78,6 +101,7 @@ class WorkList(QDialog):
         self.show()
         self.raise_()
         self._render()
+        self.table.setColumnWidth(0, 260)
 
     def open_chosen(self) -> None:
         for work in [line.work for line in self.table.selected_rows()][:1]:
@@ -102,8 +126,7 @@ class WorkList(QDialog):
 
     def _render(self) -> None:
         if self.isVisible():
-            self.table.show_rows([_line(w) for w in self._workspace.stores.shelf.works.values()])
-            self.table.setColumnWidth(0, 280)
+            self.table.show_rows([_Line(w) for w in self._workspace.stores.shelf.works.values()])
             self._render_buttons()
 
     def _render_buttons(self) -> None:
@@ -111,18 +134,3 @@ class WorkList(QDialog):
         self._open.setEnabled(len(chosen) == 1 and not chosen[0].work.source.missing)
         self._relink.setEnabled(len(chosen) == 1 and chosen[0].lost_path is not None)
         self._delete.setEnabled(bool(chosen))
-
-
-def _line(work: Work) -> _Line:
-    absent, count = lost(work), len(work.marks)
-    state = ", ".join(sorted({file_state(file) for file in absent}))
-    if 0 < sum(absent.values()) < count:
-        state += f" for {sum(absent.values()):,} of its marks"
-    held = [
-        f"{count:,} mark{'s' * (count != 1)}" if count else "",
-        "marks from an earlier release" if work.format_1 else "",
-        "calibration or corrections" if work.settings else "",
-        work.verdict,
-    ]
-    paths = [*work.source.missing, *(file.path for file in absent), None]
-    return _Line(work, work.id, work.source.name, state, ", ".join(filter(None, held)), paths[0])
