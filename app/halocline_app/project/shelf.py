@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from halocline.io.identity import KnownFile
@@ -28,7 +28,10 @@ class Loan:
     marks: tuple[Mark, ...]
     settings: Groups
     homes: dict[str, str]  # the id of each mark's work
-    notices: list[str] = field(default_factory=list)
+    lenders: dict[str, Work]  # the other work that bears on this recording
+    parts: set[str]  # those of the lenders whose files all lie in this recording
+    superseded: Groups  # the settings of another file that was once at this path
+    notices: list[str]
 
 
 class Shelf:
@@ -70,7 +73,7 @@ class Shelf:
 
         homes: dict[str, str] = {}
         marks: list[Mark] = []
-        settings = own.settings
+        settings, lenders = own.settings, {}
         for work in (own, *lent):
             files = {file for file in _marked(work) if _lies_in(file, finder)}
             here = [m for m in work.marks if (m.file in files if m.file else work is own)]
@@ -78,13 +81,23 @@ class Shelf:
             homes = dict.fromkeys((mark.id for mark in here), work.id) | homes
             if work is own or not (here or (work.settings and _overlaps(work, finder))):
                 continue
-            settings = settings or work.settings
+            settings, lenders[work.id] = settings or work.settings, work
             if here and plain(work.settings) != plain(settings):
                 notices.append(
                     f"{_counted(len(here))} made on {work.source.name}, whose calibration or "
                     "corrections differ. Here they are shown with this recording's."
                 )
-        return Loan(own=own, marks=tuple(marks), settings=settings, homes=homes, notices=notices)
+        earlier = (work.settings for work in lent if work.source.identity == source.identity)
+        return Loan(
+            own=own,
+            marks=tuple(marks),
+            settings=settings,
+            homes=homes,
+            lenders=lenders,
+            parts={w.id for w in lenders.values() if all(_lies_in(f, finder) for f in w.files)},
+            superseded=next(earlier, {}),
+            notices=notices,
+        )
 
     def take_back(self, loan: Loan, marks: Sequence[Mark], settings: Groups, verdict: str) -> None:
         """Bring the shelf, and the loan, up to date with the open recording's work."""
@@ -92,23 +105,23 @@ class Shelf:
         resettled = plain(settings) != plain(loan.settings)
         if held == loan.marks and not resettled and verdict == own.verdict:
             return
-        if resettled:  # the user's latest word on this sound holds for all of its marks
-            loan.homes = {}
-        before = {mark.id for mark in loan.marks}
-        sorted_out: dict[str, list[Mark]] = {own.id: []}
+        homes = set(loan.homes.values())
+        if resettled:
+            self._take_over(loan)
+        sorted_out: dict[str, list[Mark]] = {work_id: [] for work_id in (own.id, *homes)}
         for mark in held:
-            home = loan.homes.get(mark.id)
-            sorted_out.setdefault(home if home in self.works else own.id, []).append(mark)
-        for work in [w for w in (self.works | {own.id: own}).values() if w.tab == own.tab]:
-            others = [mark for mark in work.marks if mark.id not in before]
-            if work is own:
-                changed = replace(own, marks=(*others, *sorted_out[own.id]), verdict=verdict)
+            sorted_out[loan.homes.get(mark.id, own.id)].append(mark)
+        before = {mark.id for mark in loan.marks}
+        for work_id, returned in sorted_out.items():
+            work = own if work_id == own.id else self.works.get(work_id, loan.lenders[work_id])
+            work = replace(work, marks=(*(m for m in work.marks if m.id not in before), *returned))
+            if work_id == own.id:
                 # Settings that came with the recording, as from a result, are not yet work.
-                is_work = resettled or changed.marks or verdict or own.settings
-                loan.own = replace(changed, settings=settings) if is_work else changed
-                self._store(loan.own)
-            elif work.id in loan.homes.values() or (resettled and _shares(work, loan.marks)):
-                self._store(replace(work, marks=(*others, *sorted_out.get(work.id, ()))))
+                is_work = resettled or work.marks or verdict or own.settings
+                loan.own = work = replace(
+                    work, settings=settings if is_work else {}, verdict=verdict
+                )
+            self._store(work)
         loan.marks, loan.settings = held, settings
 
     def look_ahead(self, recording: Recording) -> None:
@@ -137,6 +150,14 @@ class Shelf:
             self.works[work.id] = replace(_refiled(work, moves), source=source)
         project = Project(work=tuple(self.works.values()), set_aside=self.set_aside)
         self.replace_all(format_1.upgraded_where_possible(project))
+
+    def _take_over(self, loan: Loan) -> None:
+        """A new calibration holds for all marks on this sound, unless some had one of their own."""
+        for work in loan.lenders.values():
+            if not work.settings or plain(work.settings) == plain(loan.settings):
+                loan.homes = {mark: home for mark, home in loan.homes.items() if home != work.id}
+                if work.id in loan.parts and work.id in self.works:
+                    self._store(replace(self.works[work.id], settings={}))
 
     def _candidates(self, tab: str, source: Origin) -> list[Work]:
         dataset = source.options.get("dataset")
@@ -209,10 +230,6 @@ def _marked(work: Work) -> set[KnownFile]:
 
 def _lies_in(file: KnownFile, finder: Finder) -> bool:
     return file.path in finder.paths and file.is_at(file.path)
-
-
-def _shares(work: Work, marks: Iterable[Mark]) -> bool:
-    return not set(map(id, work.marks)).isdisjoint(map(id, marks))
 
 
 def _identity_of(path: Path, work: Work) -> str:

@@ -108,6 +108,8 @@ class Slot:
 
         loan = self._stores.shelf.lend(self.domain.name, source, recording)
         result = self._apply_settings(opened, state or TabState(source=source), loan)
+        if loan.superseded:  # as when the file was still being recorded
+            self.carried, self._carried_from = loan.superseded, f"The earlier {source.name}"
         self._lay(loan)
         if state is not None:
             self._restore_view(state)

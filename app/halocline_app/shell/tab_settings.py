@@ -64,7 +64,8 @@ class TabSettings:
         """Such as "sensitivity -170 dB, gain 20 dB"."""
         told = []
         for key, values in groups.items():
-            for spec in (spec for spec in specs(self._own_groups[key]) if spec.name in values):
+            declared = specs(self._own_groups[key]) if key in self._own_groups else ()
+            for spec in (spec for spec in declared if spec.name in values):
                 value = values[spec.name]
                 shown = Path(value).name if spec.file and isinstance(value, str) else value
                 text = f"{value:g} {spec.unit}".strip() if isinstance(value, float) else shown

@@ -79,8 +79,10 @@ class Workspace(QObject):
         return [path for path in dict.fromkeys(paths) if not path.exists()]
 
     def input_paths(self) -> list[Path]:
-        """The files of every tab, which no output may replace."""
-        return [path for slot in self.slots.values() for path in slot.tab.own_paths()]
+        """The files of every tab and of the project, which no output may replace."""
+        works = self.stores.shelf.works.values()
+        shelved = [path for work in works for path in work.source.paths]
+        return shelved + [path for slot in self.slots.values() for path in slot.tab.own_paths()]
 
     def show_tab(self, name: str) -> None:
         self.current = name

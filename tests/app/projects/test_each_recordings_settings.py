@@ -49,6 +49,19 @@ def test_a_file_opened_alone_has_its_folders_calibration(analyst, tmp_path, writ
     assert user.open(paths[1]).tab.model.calibration.value.sensitivity_db == -170
 
 
+def test_a_folders_new_calibration_reaches_all_but_files_that_have_their_own(
+    analyst, tmp_path, write_noise, exported
+):
+    paths = [write_noise(tmp_path / "site" / f"{name}.wav") for name in "ab"]
+    user = analyst().open(paths[0].parent).change("calibration", sensitivity_db=-170)
+    user.open(paths[0]).box("a", level_dbfs=-30)
+    user.open(paths[1]).change("calibration", sensitivity_db=-150).box("b", level_dbfs=-30)
+    assert "made on b.wav" in user.open(paths[0].parent).told
+    rows = exported(user.change("calibration", sensitivity_db=-180).save(tmp_path / "p.halocline"))
+    assert [float(rows[label]["level_db"]) for label in "ab"] == [150, 120]
+    assert user.open(paths[0]).tab.model.calibration.value.sensitivity_db == -180
+
+
 def test_regions_and_corrections_return_with_their_array_and_reach_the_command(
     analyst, arrays, tmp_path, exported
 ):

@@ -92,6 +92,7 @@ def test_marks_are_not_laid_on_another_recording_of_the_same_name(
     user = analyst().open(project)
     assert user.labels == [] and "a.wav is not the file" in user.told
     assert not user.tab.settings["calibration"].value.calibrated
+    assert "The earlier a.wav has sensitivity -170 dB" in user.told
     rows = exported(user.box("new").save())
     assert (rows["old"]["file_state"], rows["new"]["file_state"]) == ("replaced", "found")
     write_noise(path, 1)
