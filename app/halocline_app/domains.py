@@ -55,7 +55,7 @@ class Domain:
 
 _ALL = (
     Domain("oawrs", "OAWRS", "array", "Image line-array data", ("unrolled", "unet")),
-    Domain("lofar", "Lofargram", "sound", "Find tonal lines in sound", ("drnet",)),
+    Domain("lofar", "Lofargram", "sound", "Find tonal lines in sound", ("drnet", "floor")),
     Domain("optics", "Optics", "cameras", "Decode a light in video", ("cnn-bilstm",)),
 )
 DOMAINS = {domain.name: domain for domain in _ALL}

@@ -138,3 +138,12 @@ def test_users_text_stays_text_in_tooltips_and_on_the_clipboard(table, qtbot):
     table.selectAll()
     qtbot.keySequence(table, QKeySequence(QKeySequence.StandardKey.Copy))
     assert QGuiApplication.clipboard().text().splitlines()[2:] == ["'=1+1\t", "c\t-9.0"]
+
+
+def test_an_automatic_setting_shows_what_it_came_to(qtbot):
+    qtbot.addWidget(form := SettingsForm(Value(Example(rate_hz=None))))
+    form.show_chosen("rate_hz", 0.24414)  # before the field is built
+    field = form.editors["rate_hz"].boxes[0].lineEdit()
+    assert field.placeholderText() == "auto (0.244 Hz)"
+    form.show_chosen("rate_hz", None)
+    assert field.placeholderText() == "auto"

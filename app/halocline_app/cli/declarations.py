@@ -4,7 +4,7 @@ The command line, batch runs and the window's training dialog are all built from
 names must be unique among a job's groups and the recording's setup, since each is an option.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,7 @@ class Simulator:
     run: Callable[..., Recording]  # run(settings, progress=progress)
     # How the scene that the tab opens on differs from the defaults.
     opening: Mapping[str, Any] = field(default_factory=dict)
+    unused: Callable[[Any], Collection[str]] = lambda scene: ()  # settings that the form hides
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from halocline import InputError, __version__
-from halocline_app.domains import COMMANDS
+from halocline_app.domains import COMMANDS, DOMAINS
 from halocline_app.failures import explain
 
 _BAD_INPUT, _INTERRUPTED, _TERMINATED = 2, 130, 143
@@ -16,6 +16,7 @@ _MODULES = {"batch": "batch.command", "export": "export", "simulate": "simulate"
 _JOBS = "\n".join(
     f"  halocline {c.name:<6} INPUT -o OUT{'':<18}{c.purpose}" for c in COMMANDS.values()
 )
+_NETWORKS = ", ".join(network for domain in DOMAINS.values() for network in domain.networks)
 _HELP = f"""\
 Halocline: a workstation for underwater sonar and optics analysts.
 
@@ -24,7 +25,7 @@ Halocline: a workstation for underwater sonar and optics analysts.
   halocline batch JOB INPUT ... -o FOLDER        Run one of those on many files
   halocline export PROJECT -o OUT.csv            List the work in a project
   halocline simulate oawrs|lofar|optics -o OUT   Write a simulated recording
-  halocline train NETWORK -o OUT                 Train unrolled, unet, drnet or cnn-bilstm
+  halocline train NETWORK -o OUT                 Train {_NETWORKS}
 
 Options of the window:
   --tab oawrs|lofar|optics   the tab to show, and how to read FILE

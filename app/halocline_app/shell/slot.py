@@ -78,6 +78,7 @@ class Slot:
         return self._stored_digest == self._digest()
 
     def simulate(self, state: TabState | None = None) -> None:
+        self._scene_form.set_hidden(self.domain.simulator.unused(self.scene.value))
         source = Origin(kind=self.domain.kind, simulation=self.scene.value.values())
         self._load("Simulating", source, state)
 

@@ -1,6 +1,7 @@
 """The input widget for each kind of setting."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
@@ -45,6 +46,9 @@ class Editor(QWidget):
 
     def show_value(self, value: Any) -> None:
         raise NotImplementedError
+
+    def show_chosen(self, texts: Sequence[str]) -> None:
+        """Say what the unset value came to, with a text for each box. With none, say nothing."""
 
 
 class SwitchEditor(Editor):
@@ -97,6 +101,11 @@ class ChoiceEditor(Editor):
         self.box.blockSignals(True)
         self.box.setCurrentIndex(0 if value is None else self.box.findData(value))
         self.box.blockSignals(False)
+
+    def show_chosen(self, texts: Sequence[str]) -> None:
+        if self.spec.optional:
+            chosen = [f"({spelt_out(text, self.spec.choice_labels)})" for text in texts]
+            self.box.setItemText(0, " ".join([spelt_out(self.spec.unset, {}), *chosen]))
 
 
 class SeveralChoicesEditor(Editor):
@@ -156,6 +165,14 @@ class NumbersEditor(Editor):
         numbers = value if self.spec.length and value is not None else [value] * len(self.boxes)
         for box, number in zip(self.boxes, numbers, strict=True):
             box.set_value(number)
+
+    def show_chosen(self, texts: Sequence[str]) -> None:
+        if len(self.boxes) == 1:  # a pair has no room for the word
+            texts = [f"{self.placeholder} ({text} {self.spec.unit}".strip() + ")" for text in texts]
+        for box, text in zip(
+            self.boxes, texts or [self.placeholder] * len(self.boxes), strict=True
+        ):
+            box.lineEdit().setPlaceholderText(text)
 
 
 class TextEditor(Editor):

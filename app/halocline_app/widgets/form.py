@@ -34,6 +34,7 @@ class FieldsForm(QWidget):
         self._built: dict[str, Editor] = {}
         self._values: dict[str, Any] = {}
         self._refusals: dict[str, dict[str, str | None]] = defaultdict(dict)
+        self._chosen: dict[str, list[str]] = {}
         self._hidden: set[str] = set()
         self._rows = QFormLayout(self)
         self._rows.setContentsMargins(0, 0, 0, 0)
@@ -64,6 +65,13 @@ class FieldsForm(QWidget):
         for name in self._built.keys() & values.keys():
             self._built[name].show_value(values[name])
 
+    def show_chosen(self, name: str, value: Any) -> None:
+        """Show what an automatic setting came to: a number, a pair or a choice. None clears it."""
+        values = [] if value is None else value if isinstance(value, tuple | list) else [value]
+        self._chosen[name] = [v if isinstance(v, str) else f"{float(f'{v:.3g}'):g}" for v in values]
+        if name in self._built:
+            self._built[name].show_chosen(self._chosen[name])
+
     def show_error(self, message: str) -> None:
         self.error.setText(message)
         self._rows.setRowVisible(self.error, bool(message))
@@ -87,6 +95,7 @@ class FieldsForm(QWidget):
         editor = self._built[spec.name] = editor_for(spec)
         if spec.name in self._values:
             editor.show_value(self._values[spec.name])
+        editor.show_chosen(self._chosen.get(spec.name, []))
         for choice, reason in self._refusals[spec.name].items():
             self.refuse(spec.name, choice, reason)
         editor.edited.connect(partial(self.edited.emit, spec.name))

@@ -1,7 +1,7 @@
 """The address of a recording, which projects and results keep in order to open it again."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -26,9 +26,9 @@ class Origin:
     file_identities: tuple[str, ...] = ()  # of the files that were read, once it is `stamped`
 
     @classmethod
-    def stamped(cls, recording: Recording) -> Self:
-        """Where an open recording came from, with the identity of each of its files."""
-        identities = tuple(map(file_identity, recording.paths))
+    def stamped(cls, recording: Recording, identities: Sequence[str] = ()) -> Self:
+        """Where an open recording came from, with the identity of each file, unless known."""
+        identities = tuple(identities or map(file_identity, recording.paths))
         if not identities:
             return cls(simulation=recording.simulation)
         return cls(

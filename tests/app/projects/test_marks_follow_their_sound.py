@@ -41,7 +41,7 @@ def test_a_box_keeps_its_time_when_an_earlier_file_comes_or_the_first_goes(
     assert utc_of_marks(user) == {"second": "01:00:30"}
     assert "Not found: r_20240101_010000.wav" in user.told
     (recording,) = user.window.menus.show_work().table.rows
-    assert [line.state for line in recording.marks] == ["missing", ""]
+    assert [line.state for line in recording.marks] == ["missing", "found"]
     rows = exported(user.box("third", 1).save())
     assert (rows["first"]["file_state"], rows["second"]["file_state"]) == ("missing", "found")
     assert "01:00:10" in rows["first"]["start_utc"]
