@@ -9,7 +9,7 @@ from halocline.errors import InputError
 from halocline.methods import Method
 from halocline.settings import Settings, setting
 from halocline_app.shell.value import Value
-from halocline_app.widgets.form import SettingsForm
+from halocline_app.widgets.forms.form import SettingsForm
 from halocline_app.widgets.table import Column, Table
 
 

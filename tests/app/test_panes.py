@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from PySide6.QtCore import QPointF, Qt
 
 from halocline_app.shell.jobs import Job
-from halocline_app.widgets.colour_scale import ColourScale
-from halocline_app.widgets.image_pane import ImagePane
-from halocline_app.widgets.resampling import Sheet
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.colour_scale import ColourScale
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.resampling import Sheet
+from halocline_app.widgets.panes.view_box import Axis
 
 
 @pytest.fixture

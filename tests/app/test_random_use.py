@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from halocline.settings import specs
 from halocline_app.cli.main import main
 from halocline_app.domains import DOMAINS
-from halocline_app.widgets.pane import Pane
+from halocline_app.widgets.panes.pane import Pane
 
 ACTIONS = 2000 if os.environ.get("CI") else 200  # the full run takes minutes
 # Libraries' caches level off after some 150 MB; each half of the run opens 80 recordings.

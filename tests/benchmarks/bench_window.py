@@ -64,7 +64,7 @@ def _open(name, folder):
 def _pan(name, folder):
     from PySide6.QtWidgets import QApplication
 
-    from halocline_app.widgets.image_pane import ImagePane
+    from halocline_app.widgets.panes.image_pane import ImagePane
 
     (window := new_window()).documents.open_paths([recording(name, folder)])
     settle(window)

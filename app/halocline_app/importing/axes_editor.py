@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from halocline.io.mapping.axes import SPARE
-from halocline_app.widgets.editors import ComboBox
+from halocline_app.widgets.forms.editors import ComboBox
 from halocline_app.widgets.text import plain_label
 
 _PER_ROW = 3

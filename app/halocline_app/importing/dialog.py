@@ -32,9 +32,9 @@ from halocline_app.importing.preview import Preview
 from halocline_app.importing.tree import DatasetTree
 from halocline_app.shell.dispatch import Dispatcher
 from halocline_app.shell.jobs import Job
-from halocline_app.widgets.editors import ComboBox
-from halocline_app.widgets.form import FieldsForm
-from halocline_app.widgets.number_box import NumberBox
+from halocline_app.widgets.forms.editors import ComboBox
+from halocline_app.widgets.forms.form import FieldsForm
+from halocline_app.widgets.forms.number_box import NumberBox
 from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.text import plain_label, tooltip
 

@@ -4,9 +4,9 @@ import numpy as np
 from PySide6.QtWidgets import QStackedWidget
 
 from halocline_app.importing.model import Inspection
-from halocline_app.widgets.image_pane import ImagePane
-from halocline_app.widgets.plot_pane import PlotPane, Trace
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 
 
 class Preview(QStackedWidget):

@@ -11,8 +11,8 @@ from halocline.lofar.detection.settings import DRNetSettings
 from halocline.settings import setting
 from halocline_app.lofar.model import LofarModel
 from halocline_app.shell.tab import Tab
-from halocline_app.widgets.sweep_dialog import SweepDialog
-from halocline_app.widgets.training_dialog import TrainingDialog
+from halocline_app.widgets.dialogs.sweep_dialog import SweepDialog
+from halocline_app.widgets.dialogs.training_dialog import TrainingDialog
 
 
 @dataclass(frozen=True, kw_only=True)

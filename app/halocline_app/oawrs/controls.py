@@ -10,7 +10,7 @@ from halocline_app.oawrs.pictures.guides import RowUnit
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
-from halocline_app.widgets.form import SettingsForm
+from halocline_app.widgets.forms.form import SettingsForm
 from halocline_app.widgets.text import plain_label
 
 # Section, whether it starts open, and the fields of which groups it holds; None is all the rest.

@@ -12,8 +12,8 @@ from halocline.settings import Settings
 from halocline_app.oawrs.commands import TRAININGS
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.shell.tab import Tab
-from halocline_app.widgets.sweep_dialog import SweepDialog
-from halocline_app.widgets.training_dialog import TrainingDialog
+from halocline_app.widgets.dialogs.sweep_dialog import SweepDialog
+from halocline_app.widgets.dialogs.training_dialog import TrainingDialog
 
 
 def add_to(tab: Tab, model: OawrsModel) -> None:

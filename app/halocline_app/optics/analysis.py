@@ -8,12 +8,12 @@ from halocline.roc import roc_curve
 from halocline_app.optics.model import OpticsModel
 from halocline_app.optics.pictures import X_AXIS, Y_AXIS, show_spanning
 from halocline_app.optics.readout import message_table
-from halocline_app.widgets.image_pane import ImagePane
-from halocline_app.widgets.pane import Pane
-from halocline_app.widgets.plot_pane import PlotPane, Trace
-from halocline_app.widgets.roc_pane import RocPane
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.pane import Pane
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.roc_pane import RocPane
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import DETECTION, SELECTION
-from halocline_app.widgets.view_box import Axis
 
 FARTHEST_SHOWN = 4  # Times the depth in focus: depth runs to infinity at the horizon.
 MESSAGES, ENERGY, FOCUS, ROC = range(4)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
 
 from halocline_app.optics.model import OpticsModel
-from halocline_app.widgets.number_box import NumberBox
+from halocline_app.widgets.forms.number_box import NumberBox
 from halocline_app.widgets.text import plain_label
 
 STEPS = 2000

@@ -12,7 +12,7 @@ from halocline.optics.exports import (
 from halocline_app.optics.model import OpticsModel
 from halocline_app.shell.jobs import Write
 from halocline_app.shell.value import Value
-from halocline_app.widgets.colour_scale import Levels
+from halocline_app.widgets.panes.colour_scale import Levels
 
 
 def decoding(model: OpticsModel) -> Decoding:

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QSplitter
 from halocline_app.optics.depth_bar import DepthBar
 from halocline_app.optics.model import OpticsModel
 from halocline_app.shell.value import Value
-from halocline_app.widgets.colour_scale import ColourScale, Levels
-from halocline_app.widgets.image_pane import ImagePane
+from halocline_app.widgets.panes.colour_scale import ColourScale, Levels
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import DETECTION, GUIDE, SELECTION, TRUTH
-from halocline_app.widgets.view_box import Axis
 
 X_AXIS, Y_AXIS = Axis("x", "px"), Axis("y", "px")
 

@@ -11,7 +11,7 @@ from halocline.optics import AlignedArray, refocus
 from halocline.optics.exports import to_bytes
 from halocline_app.shell.jobs import Job
 from halocline_app.shell.value import Value
-from halocline_app.widgets.colour_scale import Levels
+from halocline_app.widgets.panes.colour_scale import Levels
 
 MOSAIC_EVERY_S = 0.04  # In faster playback, only the refocused picture shows every frame.
 LEVEL_SAMPLES = 20_000

@@ -9,10 +9,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
 from halocline_app.optics.model import OpticsModel
-from halocline_app.widgets.layers import pen
-from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.layers import pen
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import DETECTION, SELECTION
-from halocline_app.widgets.view_box import Axis
 
 MOST_MARKED_BITS = 400
 REDRAW_EVERY_S = 0.12  # While playing: curves cost as much to draw as the pictures do.

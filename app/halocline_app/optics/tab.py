@@ -28,10 +28,10 @@ from halocline_app.optics.series import Series
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
-from halocline_app.widgets.pane import Pane
-from halocline_app.widgets.sweep_dialog import SweepDialog
+from halocline_app.widgets.dialogs.sweep_dialog import SweepDialog
+from halocline_app.widgets.dialogs.training_dialog import TrainingDialog
+from halocline_app.widgets.panes.pane import Pane
 from halocline_app.widgets.text import plain_label
-from halocline_app.widgets.training_dialog import TrainingDialog
 from halocline_app.widgets.transport import TransportBar
 
 NETWORK = "cnn-bilstm"

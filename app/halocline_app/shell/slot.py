@@ -20,7 +20,7 @@ from halocline_app.project.shelf import Loan, Shelf, is_same_recording
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.tab_settings import TabSettings
 from halocline_app.shell.value import Value
-from halocline_app.widgets.form import SettingsForm
+from halocline_app.widgets.forms.form import SettingsForm
 
 SIMULATOR_SECTION = "Simulated scene"
 _CARRYING, _WORK = "carrying", "work"  # sources of notices

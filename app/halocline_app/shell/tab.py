@@ -24,9 +24,9 @@ from halocline_app.shell.dispatch import Dispatcher
 from halocline_app.shell.jobs import Job, JobPool, Write
 from halocline_app.shell.value import Value
 from halocline_app.widgets.banner import Banner
-from halocline_app.widgets.control_panel import ControlPanel
-from halocline_app.widgets.form import SettingsForm
-from halocline_app.widgets.pane import Pane
+from halocline_app.widgets.forms.control_panel import ControlPanel
+from halocline_app.widgets.forms.form import SettingsForm
+from halocline_app.widgets.panes.pane import Pane
 from halocline_app.widgets.saving import ask_save_path, suffixes_of, write_png
 
 

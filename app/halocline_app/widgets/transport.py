@@ -8,7 +8,7 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
 
 from halocline_app.shell.value import Value
-from halocline_app.widgets.editors import ComboBox
+from halocline_app.widgets.forms.editors import ComboBox
 from halocline_app.widgets.text import plain_label
 from halocline_app.widgets.theme import appearance, icon
 

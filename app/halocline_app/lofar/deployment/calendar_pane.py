@@ -14,8 +14,8 @@ from halocline.lofar.lofargram.coverage import Coverage
 from halocline_app.lofar.deployment.long_pane import Unsaved
 from halocline_app.lofar.display.marks import GAP
 from halocline_app.lofar.display.time_axis import DAY_S, Ticks, clock_text, round_spacing_s
-from halocline_app.widgets.image_pane import ImagePane
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.view_box import Axis
 
 _HOUR_S, _DATE_PX = 3600, 46
 _TITLE = "Contacts by hour and day"

@@ -19,7 +19,7 @@ from halocline_app.lofar.display.time_axis import (
     round_spacing_s,
     time_axis,
 )
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.view_box import Axis
 
 _LABEL_PX = 22
 _MANTISSAS = (tuple(range(1, 10)), (1, 2, 5), (1, 3), (1,))

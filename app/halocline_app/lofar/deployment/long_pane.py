@@ -13,11 +13,11 @@ from halocline_app.lofar.deployment.long_axes import FrequencyScale, duration_te
 from halocline_app.lofar.deployment.long_model import LongModel
 from halocline_app.lofar.deployment.long_picture import LongPicture
 from halocline_app.lofar.display.marks import GAP
-from halocline_app.widgets.colour_scale import ColourScale
-from halocline_app.widgets.image_pane import ImagePane
-from halocline_app.widgets.pane import Pane
+from halocline_app.widgets.panes.colour_scale import ColourScale
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.pane import Pane
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import DETECTION, GUIDE, SELECTION, THEMES
-from halocline_app.widgets.view_box import Axis
 
 _MOST_JOINS = 40
 _LONG_GAP = 3  # times the usual one

@@ -12,7 +12,7 @@ from halocline_app.lofar.deployment.long_axes import FrequencyScale, ruler_axis
 from halocline_app.lofar.deployment.long_model import LongModel
 from halocline_app.lofar.deployment.long_pane import LongPane
 from halocline_app.lofar.deployment.side_panes import BandPane, PercentilePane
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.view_box import Axis
 
 _FOLLOW_MS = 80
 _AXIS_PX = 58

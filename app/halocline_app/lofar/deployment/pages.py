@@ -17,7 +17,7 @@ from halocline_app.lofar.deployment.long_view import LongView
 from halocline_app.lofar.display.panes import Display
 from halocline_app.lofar.display.pictures import View
 from halocline_app.lofar.model import LofarModel
-from halocline_app.widgets.pane import Pane
+from halocline_app.widgets.panes.pane import Pane
 
 _SETTLE_MS = 150
 _SURROUNDINGS_S, _STRIP_COLUMNS = 6 * 3600, 720

@@ -7,10 +7,10 @@ import numpy as np
 from halocline_app.lofar.deployment.long_axes import FrequencyScale
 from halocline_app.lofar.deployment.long_model import LongModel
 from halocline_app.lofar.deployment.long_pane import Unsaved
-from halocline_app.widgets.pane import Range
-from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.pane import Range
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import SELECTION
-from halocline_app.widgets.view_box import Axis
 
 _DRAWN_PERCENTS = (95, 50, 5)
 _MARGIN_DB = 2

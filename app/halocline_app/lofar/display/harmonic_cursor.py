@@ -7,9 +7,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
 from halocline_app.shell.value import Value
-from halocline_app.widgets.layers import pen
-from halocline_app.widgets.number_box import NumberBox
-from halocline_app.widgets.pane import Pane
+from halocline_app.widgets.forms.number_box import NumberBox
+from halocline_app.widgets.panes.layers import pen
+from halocline_app.widgets.panes.pane import Pane
 from halocline_app.widgets.theme import SELECTION
 
 _MOST_TEETH = 48

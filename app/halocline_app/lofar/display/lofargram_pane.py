@@ -9,10 +9,10 @@ from halocline_app.lofar.display.harmonic_cursor import HarmonicCursor
 from halocline_app.lofar.display.pictures import Pictures, View
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.search.findings import Findings
-from halocline_app.widgets.colour_scale import ColourScale
-from halocline_app.widgets.image_pane import ImagePane
+from halocline_app.widgets.panes.colour_scale import ColourScale
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import DETECTION, TRUTH
-from halocline_app.widgets.view_box import Axis
 
 FREQUENCY = Axis("Frequency", "Hz")
 _SAMPLED_PIXELS = 40_000

@@ -12,7 +12,7 @@ from halocline.io.recordings import SoundRecording
 from halocline.lofar import Annotation, Contact
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.display.pictures import View
-from halocline_app.widgets.layers import Layers, pen, qcolour
+from halocline_app.widgets.panes.layers import Layers, pen, qcolour
 from halocline_app.widgets.theme import DETECTION, SELECTION, TRUTH
 
 COLOURS = {"": DETECTION, "accepted": "#5cf2ff", "rejected": "#9aa4b0", "noise": "#c8d4e0"}

@@ -13,11 +13,11 @@ from halocline.lofar.lofargram.coverage import is_deployment
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.display import marks
 from halocline_app.lofar.display.pictures import Drawn
-from halocline_app.widgets.colour_scale import ColourScale
-from halocline_app.widgets.image_pane import ImagePane
-from halocline_app.widgets.layers import pen, qcolour
+from halocline_app.widgets.panes.colour_scale import ColourScale
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.layers import pen, qcolour
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import SELECTION, THEMES
-from halocline_app.widgets.view_box import Axis
 
 _HEIGHT_PX = 64
 _CELLS = (1500, 32)

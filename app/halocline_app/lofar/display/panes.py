@@ -17,7 +17,7 @@ from halocline_app.lofar.display.spectrum_pane import SpectrumPane
 from halocline_app.lofar.display.time_axis import time_axis
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.review.listing import Row
-from halocline_app.widgets.colour_scale import ColourScale
+from halocline_app.widgets.panes.colour_scale import ColourScale
 from halocline_app.widgets.theme import SELECTION
 
 _SETTLE_MS = 120

@@ -10,9 +10,9 @@ from halocline_app.lofar.display.harmonic_cursor import HarmonicCursor
 from halocline_app.lofar.display.lofargram_pane import FREQUENCY
 from halocline_app.lofar.display.pictures import Pictures, View
 from halocline_app.lofar.model import LofarModel
-from halocline_app.widgets.pane import Pane
-from halocline_app.widgets.plot_pane import PlotPane, Trace
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.pane import Pane
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 
 _MOST_POINTS = 2000
 

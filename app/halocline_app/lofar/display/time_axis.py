@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.view_box import Axis
 
 Ticks = list[tuple[float, list[float]]]  # their spacing, and their places
 

@@ -8,8 +8,8 @@ from halocline.lofar.contacts.figures import closing_speeds
 from halocline_app.lofar.display.time_axis import time_axis
 from halocline_app.lofar.model import LofarModel
 from halocline_app.lofar.review.listing import Row
-from halocline_app.widgets.plot_pane import PlotPane, Trace
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 
 _TIME, _CLOSING = Axis("Time", "s"), Axis("Closing speed", "m/s")
 

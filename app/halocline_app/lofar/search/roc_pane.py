@@ -1,7 +1,7 @@
 """How well the detector tells a simulated scene's line cells from its noise."""
 
 from halocline_app.lofar.model import LofarModel
-from halocline_app.widgets.roc_pane import RocPane
+from halocline_app.widgets.panes.roc_pane import RocPane
 
 
 class CellRoc(RocPane):

@@ -8,10 +8,10 @@ from halocline_app.lofar.display.harmonic_cursor import HarmonicCursor
 from halocline_app.lofar.display.time_axis import time_axis
 from halocline_app.lofar.model import LofarModel
 from halocline_app.shell.value import Value
-from halocline_app.widgets.colour_scale import ColourScale
-from halocline_app.widgets.image_pane import ImagePane
-from halocline_app.widgets.plot_pane import PlotPane, Trace
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.colour_scale import ColourScale
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 
 _RATE = Axis("Modulation rate", "Hz")
 

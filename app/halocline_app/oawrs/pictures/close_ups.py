@@ -5,7 +5,7 @@ from PySide6.QtCore import QTimer
 from halocline.oawrs.maps.charting import MapChart
 from halocline_app.oawrs.pictures.making import MethodPicture, close_up
 from halocline_app.shell.jobs import Job, Reporter
-from halocline_app.widgets.image_pane import ImagePane
+from halocline_app.widgets.panes.image_pane import ImagePane
 
 _SETTLED_MS = 120
 _WORTH_REDRAWING = 1.5  # screen pixels across one of the map's

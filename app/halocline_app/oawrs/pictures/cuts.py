@@ -12,10 +12,10 @@ from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.pictures.guides import RowUnit
 from halocline_app.oawrs.pictures.making import TRUTH, WHOLE_ARRAY, MethodPicture
 from halocline_app.oawrs.pictures.panes import BEARING, row_axis
-from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.theme import GUIDE, series_colour
-from halocline_app.widgets.view_box import Axis
 
 # The three of the paper's comparison get the theme's first colours, which differ the most.
 _ORDER = dict.fromkeys(["cbf", "unrolled", WHOLE_ARRAY, *METHODS, TRUTH])

@@ -12,7 +12,7 @@ from halocline_app.oawrs.pictures.guides import RowUnit
 from halocline_app.oawrs.pictures.making import TRUTH
 from halocline_app.oawrs.work import Shape
 from halocline_app.widgets import theme
-from halocline_app.widgets.image_pane import ImagePane
+from halocline_app.widgets.panes.image_pane import ImagePane
 
 _RING = "#58e8eef4"
 

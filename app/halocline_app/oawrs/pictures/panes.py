@@ -16,9 +16,9 @@ from halocline_app.oawrs.pictures.guides import RowUnit
 from halocline_app.oawrs.pictures.making import MethodPicture
 from halocline_app.oawrs.pictures.overlays import Overlays
 from halocline_app.shell.jobs import NewJob
-from halocline_app.widgets.colour_scale import ColourScale
-from halocline_app.widgets.image_pane import ImagePane
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.panes.colour_scale import ColourScale
+from halocline_app.widgets.panes.image_pane import ImagePane
+from halocline_app.widgets.panes.view_box import Axis
 
 BEARING = Axis("Bearing", "°")
 _DOUBT, _DOUBT_OPACITY = "#808890", 0.6

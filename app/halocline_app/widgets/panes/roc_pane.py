@@ -1,9 +1,9 @@
 """A detector's hits against its false alarms, beside the line of pure chance."""
 
 from halocline.array_types import Floats
-from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import GUIDE
-from halocline_app.widgets.view_box import Axis
 
 
 class RocPane(PlotPane):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter, QTransform
 
-from halocline_app.widgets.resampling import Sheet
+from halocline_app.widgets.panes.resampling import Sheet
 
 _SHADES = 255  # the last of the 256 indices is transparent, for NaN
 _COLOUR_FORMATS = {3: QImage.Format.Format_RGB888, 4: QImage.Format.Format_RGBA8888}

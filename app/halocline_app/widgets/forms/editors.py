@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 
 from halocline.errors import InputError
 from halocline.settings import Spec
-from halocline_app.widgets.number_box import NumberBox
+from halocline_app.widgets.forms.number_box import NumberBox
 from halocline_app.widgets.text import spelt_out, tooltip
 
 _LONGEST_RANGE = 100_000

@@ -10,10 +10,10 @@ from PySide6.QtGui import QCursor, QGuiApplication
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QSizePolicy, QVBoxLayout
 
 from halocline_app.shell.jobs import Job
-from halocline_app.widgets.layers import Layers, pen
+from halocline_app.widgets.panes.layers import Layers, pen
+from halocline_app.widgets.panes.view_box import Axis, AxisItem, ViewBox
 from halocline_app.widgets.text import ElidedLabel, plain_label
 from halocline_app.widgets.theme import GUIDE, appearance
-from halocline_app.widgets.view_box import Axis, AxisItem, ViewBox
 
 Range = tuple[float, float]
 _STALE_OPACITY = 0.4

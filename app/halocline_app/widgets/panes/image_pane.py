@@ -9,15 +9,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QWidget, QWidgetAction
 
-from halocline_app.widgets.colour_bar import ColourBar
-from halocline_app.widgets.colour_scale import ColourScale, Levels
-from halocline_app.widgets.number_box import NumberBox
-from halocline_app.widgets.pane import Pane, Range
-from halocline_app.widgets.raster import Raster
-from halocline_app.widgets.resampling import Sheet
+from halocline_app.widgets.forms.number_box import NumberBox
+from halocline_app.widgets.panes.colour_bar import ColourBar
+from halocline_app.widgets.panes.colour_scale import ColourScale, Levels
+from halocline_app.widgets.panes.pane import Pane, Range
+from halocline_app.widgets.panes.raster import Raster
+from halocline_app.widgets.panes.resampling import Sheet
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.text import plain_label
 from halocline_app.widgets.theme import appearance
-from halocline_app.widgets.view_box import Axis
 
 
 class ImagePane(Pane):

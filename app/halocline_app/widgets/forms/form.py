@@ -13,7 +13,12 @@ from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 from halocline.errors import InputError
 from halocline.settings import Spec, specs
 from halocline_app.shell.value import Value
-from halocline_app.widgets.editors import ChoiceEditor, Editor, SeveralChoicesEditor, editor_for
+from halocline_app.widgets.forms.editors import (
+    ChoiceEditor,
+    Editor,
+    SeveralChoicesEditor,
+    editor_for,
+)
 from halocline_app.widgets.text import plain_label, spelt_out, tooltip
 
 _LABEL_WIDTH_PX = 112

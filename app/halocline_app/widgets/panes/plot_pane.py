@@ -9,10 +9,10 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
 
-from halocline_app.widgets.layers import Colour, pen, qcolour
-from halocline_app.widgets.pane import Pane, Range
+from halocline_app.widgets.panes.layers import Colour, pen, qcolour
+from halocline_app.widgets.panes.pane import Pane, Range
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import appearance
-from halocline_app.widgets.view_box import Axis
 
 _MARGIN = 0.06
 _GRID_ALPHA = 38

@@ -12,7 +12,7 @@ from halocline.results.protection import check_output
 from halocline_app.failures import explain
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.banner import Banner
-from halocline_app.widgets.control_panel import ControlPanel
+from halocline_app.widgets.forms.control_panel import ControlPanel
 from halocline_app.widgets.saving import ask_save_path, suffixes_of
 
 

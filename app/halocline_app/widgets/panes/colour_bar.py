@@ -3,10 +3,10 @@
 import numpy as np
 import pyqtgraph as pg
 
-from halocline_app.widgets.colour_scale import ColourScale
-from halocline_app.widgets.raster import Raster
-from halocline_app.widgets.resampling import Sheet
-from halocline_app.widgets.view_box import AxisItem, ViewBox
+from halocline_app.widgets.panes.colour_scale import ColourScale
+from halocline_app.widgets.panes.raster import Raster
+from halocline_app.widgets.panes.resampling import Sheet
+from halocline_app.widgets.panes.view_box import AxisItem, ViewBox
 
 _PLOT_ROW, _FIRST_FREE_COLUMN = 0, 2
 _WIDTHS_PX = (8, 11)  # the gap and the ramp

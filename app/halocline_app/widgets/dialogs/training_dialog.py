@@ -13,10 +13,10 @@ from halocline_app.failures import explain
 from halocline_app.shell.jobs import Reporter
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
-from halocline_app.widgets.form import SettingsForm
-from halocline_app.widgets.plot_pane import PlotPane, Trace
-from halocline_app.widgets.task_dialog import TaskDialog
-from halocline_app.widgets.view_box import Axis
+from halocline_app.widgets.dialogs.task_dialog import TaskDialog
+from halocline_app.widgets.forms.form import SettingsForm
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 
 if TYPE_CHECKING:
     from halocline.learning.trainer import TrainingReport

@@ -13,12 +13,12 @@ from halocline.io.writing.output import provenance, write_csv
 from halocline.settings import Settings
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
-from halocline_app.widgets.form import SettingsForm
-from halocline_app.widgets.plot_pane import PlotPane, Trace
+from halocline_app.widgets.dialogs.task_dialog import TaskDialog
+from halocline_app.widgets.forms.form import SettingsForm
+from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
+from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.saving import write_png
-from halocline_app.widgets.task_dialog import TaskDialog
 from halocline_app.widgets.theme import appearance, series_colour
-from halocline_app.widgets.view_box import Axis
 
 
 class SweepDialog(TaskDialog):

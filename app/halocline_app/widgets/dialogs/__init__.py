@@ -1,0 +1,1 @@
+"""Dialogs that run one long task."""

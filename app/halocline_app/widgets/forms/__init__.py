@@ -1,0 +1,1 @@
+"""The controls of the dock, built from the declarations of settings."""

@@ -1,0 +1,1 @@
+"""Pictures and plots, with their axes, colour bars and overlays."""
