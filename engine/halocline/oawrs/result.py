@@ -105,7 +105,8 @@ class Findings(BaseResult):
         if not self.survey_unit:
             return contacts
         shoals = [{"kind": "shoal"} | lists.shoal_row(shoal) for shoal in self.shoals]
-        return shoals + [{"kind": "contact"} | row for row in contacts]
+        rows = shoals + [{"kind": "contact"} | row for row in contacts]
+        return [dict.fromkeys(self.columns) | row for row in rows]
 
     def variables(self) -> Mapping[str, Variable]:
         return {}

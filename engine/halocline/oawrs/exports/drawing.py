@@ -30,7 +30,7 @@ def draw_result(figure: "Figure", result: "Result") -> None:
         extent = (*chart.east_m[[0, -1]] + half_m, *chart.north_m[[0, -1]] + half_m)
     low_db, high_db = colour_range_db(result.polar["cbf"]) or (None, None)
     titles = {"cbf": "CBF", "deconvolved": METHODS[result.recipe.method.method].label}
-    names = list(result.polar) if result.survey is None else ["cbf"]
+    names = list(result.polar)
     count = len(names) + (result.survey is not None)
     panels = figure.subplots(1, count, sharex=True, sharey=True, squeeze=False)[0]
     for axes, name in zip(panels, names, strict=False):

@@ -148,7 +148,7 @@ def test_the_map_of_fish_adds_up_to_the_shoal_that_it_shows(result):
         shoal.fish, rel=0.1
     )
     assert list(result.to_dataframe().kind) == 4 * ["shoal"] + 3 * ["contact"]
-    assert [axes.get_title() for axes in result.plot(Figure()).axes[:2]] == ["CBF", "Survey"]
+    assert [axes.get_title() for axes in result.plot(Figure()).axes[:3]] == ["CBF", "CBF", "Survey"]
 
 
 def test_a_survey_is_saved_in_every_format_and_loads_whole(result, tmp_path):
