@@ -104,6 +104,8 @@ def open_recording(
     if not given:
         raise InputError("Choose a file to open.")
     refuse_unknown(overrides or {}, *SETUPS.values())
+    if options.positions:  # a project must find it from any working folder
+        options = replace(options, positions=str(Path(options.positions).absolute()))
     request = _Request(kind, options, overrides or {}, progress)
     with naming(given[0]):
         check_limit(len(given), MAX_FILES, "files")
@@ -245,8 +247,8 @@ def _leading_container(files: Sequence[Path]) -> Container:
     faults = []
     for path, is_main in zip(files, in_main_family(files), strict=True):
         try:
-            if is_main:
-                return open_container(path)
+            if is_main and (container := open_container(path)).node("/"):
+                return container
         except FileFault as fault:
             faults.append(fault)
     raise faults[0]

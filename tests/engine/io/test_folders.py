@@ -155,3 +155,22 @@ def test_too_few_positions_are_refused(tmp_path):
     options = ImportOptions(positions=str(tmp_path / "p.csv"))
     with pytest.raises(InputError, match=r"^p\.csv: It has 2 positions.* 3 channels"):
         open_recording(saved(tmp_path / "a.wav", shape=(99, 3)), options=options)
+
+
+def test_pings_that_are_shorter_than_their_names_resolution_stay_pings(tmp_path):
+    for second in range(3):
+        saved(tmp_path / f"s_20240305T06000{second}Z.wav", second / 4, shape=(200, 3))
+    pings = open_recording(tmp_path, overrides=LINE)
+    assert pings.samples[:, 0, 0].tolist() == [0, 0.25, 0.5]
+    assert pings.navigation["time_s"].tolist() == [0, 1, 2]
+
+
+def test_a_damaged_first_file_does_not_block_a_folder_of_hdf5(tmp_path):
+    for second in (0, 2, 4):
+        sound = SoundRecording.from_samples(
+            np.ones(2000), RATE_HZ, start_time=T0.replace(second=second)
+        )
+        write_recording(tmp_path / f"part{second}.h5", sound)
+    (tmp_path / "part0.h5").write_bytes((tmp_path / "part0.h5").read_bytes()[:900])
+    sound = open_recording(tmp_path)
+    assert sound.duration_s == 4 and sound.notices[0].startswith("Left out part0.h5")

@@ -19,6 +19,8 @@ from halocline.io.timeline.joining import join, without_exports
 from halocline.io.timeline.start_times import Start, names_of, start_times
 from halocline.io.timeline.stretches import Stretch
 
+_FOLLOWING_S = 2.0  # names round to seconds, and clocks drift
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Pings:
@@ -32,6 +34,12 @@ class Pings:
 
 def as_pings(stretches: Sequence[Stretch], options: ImportOptions, rate_hz: float | None) -> Pings:
     """Like files with pauses between them, or with no times, are pings. Others make one ping."""
+    notices: list[str] = []
+    stretches = without_exports(stretches, notices)
+    starts = _ping_starts(stretches, options, notices)
+    if starts:
+        stretches = sorted(stretches, key=starts.__getitem__)
+        options = replace(options, time_pattern="none")
     sound, names = as_channels(stretches, options, rate_hz)
     segments, time_s = sound.segments, None
     skipped, length = segments[0].start, segments[0].stop
@@ -48,14 +56,39 @@ def as_pings(stretches: Sequence[Stretch], options: ImportOptions, rate_hz: floa
         )
     else:
         pings = [_unbroken(segments)]
+    start_time = min(starts.values()) if starts else sound.start_time
+    if starts and start_time:
+        time_s = np.array([(starts[each] - start_time).total_seconds() for each in stretches])
     return Pings(
         samples=Stacked(pings),
         paths=sound.paths,
-        start_time=sound.start_time,
+        start_time=start_time,
         time_s=time_s,
         channel_names=names,
-        notices=tuple(notice for notice in sound.notices if "in name order" not in notice),
+        notices=(*notices, *(notice for notice in sound.notices if "in name order" not in notice)),
     )
+
+
+def _ping_starts(
+    stretches: Sequence[Stretch], options: ImportOptions, notices: list[str]
+) -> dict[Stretch, datetime]:
+    """The times of like files that are a ping each, since none follows on from another.
+
+    A ping may be far shorter than the second to which its name is rounded.
+    """
+    first, assumed = stretches[0], list[str]()
+    shapes = {(each.samples.shape, each.rate_hz, each.runs) for each in stretches}
+    if len(stretches) == 1 or shapes != {(first.samples.shape, first.rate_hz, ())}:
+        return {}
+    starts = start_times(stretches, options, assumed) if first.samples.shape[1] > 1 else []
+    times = {each: start.time for each, start in zip(stretches, starts, strict=False) if start}
+    length_s = first.span / first.rate_hz
+    intervals_s = [(b - a).total_seconds() for a, b in pairwise(sorted(times.values()))]
+    slack_s = min(_FOLLOWING_S, length_s / 4)
+    if len(times) < len(stretches) or any(abs(s - length_s) <= slack_s for s in intervals_s):
+        return {}
+    notices += assumed
+    return times
 
 
 def as_channels(

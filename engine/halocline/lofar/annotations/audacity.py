@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 from halocline.errors import InputError
@@ -28,8 +29,20 @@ def write_audacity(
         scratch.write_text("".join(lines), encoding="utf-8")
 
 
-def read_audacity(path: Path, recording: SoundRecording, *, channel: int = 0) -> Imported:
-    """Read labels as boxes. One without a frequency range spans every frequency."""
+def read_audacity(
+    path: str | PathLike[str], recording: SoundRecording, *, channel: int = 0
+) -> Imported:
+    r"""Read labels as boxes on `channel`. One without a frequency range spans every frequency.
+
+    Examples
+    --------
+    >>> with open("labels.txt", "w") as file:
+    ...     print("1.5\t4\tferry", file=file)
+    >>> sound = io.SoundRecording.from_samples(np.zeros(10_000), 1000)
+    >>> (box,) = lofar.read_audacity("labels.txt", sound).annotations
+    >>> box.start_s, box.end_s, box.high_hz
+    (1.5, 4.0, 500.0)
+    """
     clock, nyquist_hz = FileClock(recording), recording.rate_hz / 2
     found: list[Annotation] = []
     for row in read_rows(path):
@@ -48,7 +61,7 @@ def read_audacity(path: Path, recording: SoundRecording, *, channel: int = 0) ->
             if any("\n" in cell for cell in row.cells):
                 raise InputError("a quotation mark is never closed. Remove it.")
         except InputError as error:
-            raise InputError(f"{path.name}, line {row.line}: {error}") from None
+            raise InputError(f"{Path(path).name}, line {row.line}: {error}") from None
         start_s, end_s = clock.timeline_span(first, second)
         found.append(
             Annotation(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any, get_args
 
@@ -106,8 +107,22 @@ def _text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _cell(cell[1:]) == cell else cell
 
 
-def read_raven(path: Path, recording: SoundRecording) -> Imported:
-    """Read a selection table onto a recording's timeline, keeping its free columns as notes."""
+def read_raven(path: str | PathLike[str], recording: SoundRecording) -> Imported:
+    """Read a selection table onto a recording's timeline, keeping its free columns as notes.
+
+    Returns
+    -------
+    The `annotations`, and `notices` of any selections that were left out.
+
+    Examples
+    --------
+    >>> with open("selections.txt", "w") as file:
+    ...     print("Begin Time (s),End Time (s),Low Freq (Hz),High Freq (Hz),Species", file=file)
+    ...     print("1,4,15,25,fin whale", file=file)
+    >>> sound = io.SoundRecording.from_samples(np.zeros(10_000), 1000)
+    >>> lofar.read_raven("selections.txt", sound).annotations[0].label
+    'fin whale'
+    """
     table = read_table(path, _COLUMNS)
     clock = FileClock(recording)
     begins_s, ends_s, lows_hz, highs_hz = (table.numbers(n) for n in (_BEGIN, _END, _LOW, _HIGH))

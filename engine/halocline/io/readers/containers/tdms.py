@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -17,29 +17,44 @@ from halocline.io.lazy import Box, Fetched, box_shape
 from halocline.io.readers.containers.tree import ListedContainer
 
 _DAMAGE = (ValueError, LookupError, EOFError, NotImplementedError, struct.error)
+_FEW_CHANNELS = 8
+_WHOLE_BYTES = 2**28
 
 
-class _Reader:
-    """Indexing a file takes a pass over it, so this one format stays open."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.file, self._lock = path, TdmsFile.open(path), Lock()
+class _Opened:
+    def __init__(self, path: Path, *, whole: bool) -> None:
+        self.file, self.lock = (TdmsFile.read if whole else TdmsFile.open)(path), Lock()
         finalize(self, self.file.close)
 
-    def read(self, channels: list[Any], box: Box) -> NDArray[Any]:
-        out = np.empty(box_shape(box)[::-1], channels[0].dtype)
+
+@lru_cache(2)
+def _opened(path: Path, version: tuple[int, int], *, whole: bool) -> _Opened:
+    """Indexing a file takes a pass over it, so the last two stay open."""
+    return _Opened(path, whole=whole)
+
+
+def _open(path: Path, *, for_many_channels: bool = False) -> _Opened:
+    """Interleaved channels are each read with all the others, so many are read in one pass."""
+    status = path.stat()
+    whole = for_many_channels and status.st_size <= _WHOLE_BYTES
+    return _opened(path, (status.st_size, status.st_mtime_ns), whole=whole)
+
+
+def _read(path: Path, group: str, names: list[str], box: Box) -> NDArray[Any]:
+    with naming(path, *_DAMAGE):
+        opened = _open(path, for_many_channels=len(names[box[1]]) > _FEW_CHANNELS)
         start, stop, step = box[0].start, box[0].stop, box[0].step
-        with self._lock, naming(self.path, *_DAMAGE):
-            for row, channel in zip(out, channels[box[1]], strict=True):
-                row[:] = channel.read_data(start, stop - start)[::step]
-        return out.T
+        with opened.lock:
+            channels = (opened.file[group][name] for name in names[box[1]])
+            block = np.array([each.read_data(start, stop - start)[::step] for each in channels])
+        return block.reshape(box_shape(box)[::-1]).T
 
 
 def open_tdms(path: Path) -> ListedContainer:
     with naming(path, *_DAMAGE):
-        reader = _Reader(path)
-        container = ListedContainer(path, reader.file.properties)
-        for group in reader.file.groups():
+        opened = _open(path)
+        container = ListedContainer(path, opened.file.properties)
+        for group in opened.file.groups():
             alike = defaultdict(list)
             for channel in group.channels():
                 if len(channel) and channel.dtype.kind in "iufc":
@@ -47,15 +62,14 @@ def open_tdms(path: Path) -> ListedContainer:
                     interval = channel.properties.get("wf_increment")
                     alike[is_time, len(channel), channel.dtype, interval].append(channel)
             for (is_time, length, dtype, _), channels in alike.items():
-                is_alone = sum(not key[0] for key in alike) == 1 and not is_time
+                names = [channel.name for channel in channels]
+                is_alone = sum(not key[0] for key in alike) == 1
                 name = (
-                    group.name
-                    if is_alone
-                    else channels[0].name
-                    if is_time
-                    else f"{group.name} {channels[0].name}"
+                    names[0] if is_time else group.name if is_alone else f"{group.name} {names[0]}"
                 )
-                samples = Fetched((length, len(channels)), dtype, partial(reader.read, channels))
+                samples = Fetched(
+                    (length, len(names)), dtype, partial(_read, path, group.name, names)
+                )
                 container.add(name, samples, _attributes(group, channels), ("time", "channel"))
     return container
 

@@ -26,6 +26,7 @@ _BLOCK_BYTES = 2**19
 _CHECKED_BYTES = 2**24  # a recording this small is decoded as it opens, so damage is known at once
 _CACHED_BYTES = 2**26
 _LONGEST_RECORD_BYTES = 2**17
+_HEADER_BYTES = 56
 _MAX_FALSE_STARTS = 1000
 _RATE_TOLERANCE = 1e-4  # libmseed's own, within which records belong to one series
 _NO_SAMPLES = re.compile(rb"[0-9]{6}[VAST ][ *]")  # SEED's control headers, and its filling
@@ -61,7 +62,7 @@ def read_miniseed(paths: Sequence[Path], damage: list[str], progress: Progress) 
     """Return the stretches in which any channel has samples; the others are NaN there."""
     found, notices = _index(paths, progress)
     if not found:
-        raise FileFault(f"{paths[0].name}: It is damaged, or holds no samples.")
+        raise FileFault(f"{paths[0].name}: It has no record with samples that libmseed can read.")
     rate_hz = max(rate for _, rate in found)
     by_name: dict[str, list[_Piece]] = defaultdict(list)
     slower = []
@@ -150,14 +151,14 @@ def _index_file(path: Path, stored: mmap, found: dict[tuple[str, float], list[_P
             break
         stop = _next_record(stored, first + _BLOCK_BYTES)
         try:
-            traces = MS3TraceList.from_buffer(stored[first:stop])
+            traces = _traces(stored[first:stop])
             whole = _ends_with_a_record(stored, first, stop)
         except MiniSEEDError:
             whole = False
         if not whole:
             stop = first + sum(len(record) for record in _records(stored[first:stop]))
             stop = max(stop, first + _record_bytes(stored, first))
-            traces = MS3TraceList.from_buffer(stored[first:stop])
+            traces = _traces(stored[first:stop])
         block, position = _Block(path, first, stop), stop
         segments = [(trace.sourceid, segment) for trace in traces for segment in trace]
         for number, (source, segment) in enumerate(segments):
@@ -165,6 +166,15 @@ def _index_file(path: Path, stored: mmap, found: dict[tuple[str, float], list[_P
                 piece = _Piece(segment.starttime, segment.samplecnt, block, number)
                 found[_seed_name(source), segment.samprate].append(piece)
     return lost_bytes
+
+
+def _traces(stored: bytes, *, unpack: bool = False) -> MS3TraceList:
+    return MS3TraceList.from_buffer(_closed(stored), unpack_data=unpack)
+
+
+def _closed(stored: bytes) -> bytes:
+    """The records of early SEED do not state their length: only a following header shows it."""
+    return stored + stored[:_HEADER_BYTES]
 
 
 def _seed_name(source: str) -> str:
@@ -177,7 +187,9 @@ def _record_bytes(stored: mmap | bytes, position: int) -> int:
     """The length of the record that begins here, or 0 if no whole one does."""
     for most_bytes in (4096, _LONGEST_RECORD_BYTES):
         try:
-            return int(MS3Record.parse(stored[position : position + most_bytes]).reclen)
+            packed = stored[position : position + most_bytes]
+            size = int(MS3Record.parse(_closed(packed)).reclen)
+            return size if size <= len(packed) else 0
         except MiniSEEDError:
             continue
     return 0
@@ -266,7 +278,7 @@ class _Decoder:
 
     def _salvage(self, path: Path, stored: bytes) -> list[NDArray[Any]]:
         """Decode record by record, and leave NaN for those that fail."""
-        traces = MS3TraceList.from_buffer(stored)
+        traces = _traces(stored)
         segments = [(trace.sourceid, segment) for trace in traces for segment in trace]
         pieces = [np.full(segment.samplecnt, np.nan) for _, segment in segments]
         for packed in _records(stored):
@@ -284,7 +296,7 @@ class _Decoder:
 def _unpack(stored: bytes) -> list[NDArray[Any]] | None:
     """None if any record cannot be decoded, or Steim's last sample is not the one it states."""
     try:
-        traces = MS3TraceList.from_buffer(stored, unpack_data=True)
+        traces = _traces(stored, unpack=True)
     except MiniSEEDError:
         return None
     if any("integrity" in message for message in get_error_messages()):
