@@ -272,3 +272,11 @@ def test_a_damaged_page_is_named_and_spoils_no_other(tmp_path):
     with pytest.raises(InputError, match=r"^a\.tif: It is damaged"):
         frames[3]
     assert frames[4].max() == 40
+
+
+def test_a_picture_exported_into_a_rigs_folder_is_no_view(tmp_path):
+    for name in NAMES:
+        tifffile.imwrite(tmp_path / f"{name}.tif", flat(0))
+    tifffile.imwrite(tmp_path / "refocused.tif", flat(0), metadata={"halocline_version": "0.2.0"})
+    cameras = open_recording(tmp_path)
+    assert cameras.frames.shape[:3] == (1, 3, 3) and "refocused.tif" in cameras.notices[0]

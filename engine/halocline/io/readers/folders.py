@@ -17,7 +17,6 @@ from halocline.io.readers.formats import (
     natural_key,
     open_container,
 )
-from halocline.io.readers.sound.wav_header import read_wav_header
 
 _SIGNALS = ("sound", "miniseed", "sac", "container")
 FORMATS_OF_KIND = {
@@ -29,7 +28,10 @@ FORMATS_OF_KIND = {
 _NEVER_SAMPLES = {".xml", ".csv", ".txt", ".log", ".json", ".bcl", ".sud", ".tdms_index", ".pdf"}
 _DATE_FOLDER = re.compile(r"(?<!\d)(19|20)\d\d([-_.]?\d\d){0,2}(?!\d)|^(\d{2,3}|\d{6})$")
 _MAX_DEPTH = 4  # year, month, day and hour
-_FEW = 50
+_FEW = 100
+_END_BYTES = 2**16
+# Every export has its provenance in its metadata. In a PNG only that text's keyword shows.
+_OUR_MARK = re.compile(rb"halocline_version|(?:tEXt|zTXt|iTXt)halocline\0")
 
 
 @dataclass
@@ -92,19 +94,24 @@ def folder_contents(folder: Path) -> Contents:
 
 
 def is_our_export(path: Path) -> bool:
-    """Whether this is a sound that we exported for listening, or a result in HDF5 or netCDF."""
+    """Whether this is one of our results, or a sound, a picture or a video that we exported."""
     try:
-        if file_format(path) == "container":
-            container = open_container(path)
-            root, has_samples = (
-                container.node("/"),
-                any(map(container.node, ("/samples", "/frames"))),
-            )
-            return root is not None and "halocline_version" in root.attributes and not has_samples
-        with naming(path), path.open("rb") as file:
-            return b"halocline_version" in read_wav_header(file)[1].get(b"LIST", b"")
+        if path.suffix.lower() not in (".h5", ".hdf5", ".nc"):
+            with naming(path):
+                return bool(_OUR_MARK.search(ends_of(path)))
+        container = open_container(path)
+        root, has_samples = container.node("/"), any(map(container.node, ("/samples", "/frames")))
+        return root is not None and "halocline_version" in root.attributes and not has_samples
     except InputError:
         return False
+
+
+def ends_of(path: Path) -> bytes:
+    """A file's first and last bytes, where formats keep their comments."""
+    with path.open("rb") as file:
+        head = file.read(_END_BYTES)
+        file.seek(max(file.seek(0, os.SEEK_END) - _END_BYTES, len(head)))
+        return head + file.read()
 
 
 def _format_among(path: Path, count: int) -> str | None:
@@ -126,20 +133,17 @@ def _holds_a_film(folder: Path) -> bool:
 
 def _gather_folder(folder: Path, kind: str | None) -> Gathered:
     contents = folder_contents(folder)
-    if kind in (None, "cameras") and (not contents.files or len(contents.folders) >= 9):
+    files, notices = contents.files, _without_exports(contents)
+    if kind in (None, "cameras") and (not any(files.values()) or len(contents.folders) >= 9):
         cameras = [inner for inner in contents.folders if _holds_a_film(inner)]
         if len(cameras) > 1 or (cameras and cameras == contents.folders):
-            return Gathered("folders", cameras)
+            return Gathered("folders", cameras, notices)
     wanted = [name for name in FORMATS_OF_KIND[kind] if name != "image"]
     passed_over = _descend(contents, wanted, _MAX_DEPTH)
-    files, notices = contents.files, []
-    for name in {"sound", "container"} & files.keys():
-        if (len(files) > 1 or name == "container") and len(files[name]) <= _FEW:
-            ours = list(filter(is_our_export, files[name]))
-            if ours and len(ours) < sum(map(len, files.values())):
-                files[name] = [path for path in files[name] if path not in ours]
-                notices.append(f"Left out {_names(ours)}: exported from Halocline.")
     present = [name for name in (*FORMATS_OF_KIND[kind], *files) if files.get(name)]
+    if not present and notices:  # the exports are all that there is
+        files, notices = folder_contents(folder).files, []
+        present = list(files)
     if not present:
         raise FileFault(f"{folder.name}: The folder holds no recording. Halocline reads {READ}.")
     rivals = [name for name in present if name in _SIGNALS and name in FORMATS_OF_KIND[kind]]
@@ -153,6 +157,17 @@ def _gather_folder(folder: Path, kind: str | None) -> Gathered:
     }
     notices += [f"Left out {what}: {_names(paths)}." for what, paths in left_out.items() if paths]
     return Gathered(best, chosen, notices)
+
+
+def _without_exports(contents: Contents) -> list[str]:
+    """Among many files of a format, those that we exported are told as they are read."""
+    few = [own for own in contents.files.values() if len(own) <= _FEW]
+    ours = [path for own in few for path in own if is_our_export(path)]
+    if not ours:
+        return []
+    for own in few:
+        own[:] = [path for path in own if path not in ours]
+    return [f"Left out {_names(ours)}: exported from Halocline."]
 
 
 def _descend(contents: Contents, wanted: Sequence[str], depth: int) -> list[Path]:

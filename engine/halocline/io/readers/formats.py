@@ -1,6 +1,7 @@
 """Tells which format a file is in, and opens those that hold a tree of arrays."""
 
 import re
+import struct
 from collections.abc import Iterable
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -8,7 +9,6 @@ from weakref import WeakValueDictionary
 from halocline.errors import InputError
 from halocline.io.faults import naming
 from halocline.io.readers.containers.tree import Container
-from halocline.io.readers.sound.sac import sac_byte_order
 
 READ = (
     "HDF5, netCDF, MATLAB, NumPy, SEG-Y, TDMS, WAV, RF64, FLAC, AIFF, MP3, SEED, SAC, "
@@ -24,6 +24,7 @@ SUFFIXES = {
 }
 FORMAT_OF_SUFFIX = {suffix: name for name, own in SUFFIXES.items() for suffix in own.split()}
 MINISEED_RECORD = re.compile(rb"[0-9 \0]{6}[DRQM][ \0]|MS\x03")
+SAC_HEADER_BYTES = 632
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _HDF5_OFFSETS = (0, 512, 1024, 2048, 4096)  # a user block, such as MATLAB's, may come first
 _SIGNATURES = {
@@ -43,6 +44,15 @@ def file_format(path: Path) -> str | None:
         return "container"
     by_content = (name for name, signature in _SIGNATURES.items() if signature.match(head))
     return next(by_content, by_suffix) or ("sac" if sac_byte_order(head) else None)
+
+
+def sac_byte_order(head: bytes) -> str | None:
+    """SAC has no signature, but its header's version is 6 or 7 and its flags are 0, 1 or unset."""
+    for order in "<>" if len(head) >= SAC_HEADER_BYTES else "":
+        whole = struct.unpack_from(f"{order}40i", head, 280)
+        if whole[6] in (6, 7) and whole[9] >= 0 and whole[35] in (0, 1, -12345):
+            return order
+    return None
 
 
 def open_container(path: Path) -> Container:

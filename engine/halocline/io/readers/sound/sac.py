@@ -10,26 +10,17 @@ from numpy.typing import NDArray
 from halocline.errors import InputError
 from halocline.io.faults import naming
 from halocline.io.lazy import Box, Fetched
+from halocline.io.readers.formats import SAC_HEADER_BYTES, sac_byte_order
 from halocline.io.timeline.stretches import Stretch
 
-_HEADER_BYTES = 632
 _UNSET = -12345
 _NAME_PLACES = (608, 440, 464, 600)  # of network, station, location and channel
-
-
-def sac_byte_order(head: bytes) -> str | None:
-    """SAC has no signature, but its header's version is 6 or 7 and its flags are 0 or 1."""
-    for order in "<>" if len(head) >= _HEADER_BYTES else "":
-        whole = np.frombuffer(head, f"{order}i4", 40, 280)
-        if whole[6] in (6, 7) and whole[9] > 0 and whole[35] in (0, 1, _UNSET):
-            return order
-    return None
 
 
 def read_sac(path: Path) -> Stretch:
     with naming(path):
         with path.open("rb") as file:
-            head = file.read(_HEADER_BYTES)
+            head = file.read(SAC_HEADER_BYTES)
         if (order := sac_byte_order(head)) is None:
             raise InputError("It is not binary SAC. Convert it to that, or to miniSEED.")
         reals, whole = (
@@ -38,13 +29,13 @@ def read_sac(path: Path) -> Stretch:
         )
         if whole[35] == 0 or whole[15] not in (1, _UNSET) or not 0 < reals[0] < np.inf:
             raise InputError("It is not an evenly sampled time series.")
-        length = min(int(whole[9]), (path.stat().st_size - _HEADER_BYTES) // 4)
+        length = min(int(whole[9]), (path.stat().st_size - SAC_HEADER_BYTES) // 4)
         if not length:
             raise InputError("It holds no samples.")
 
     def fetch(box: Box) -> NDArray[Any]:
         with naming(path, ValueError):
-            return np.array(np.memmap(path, f"{order}f4", "r", _HEADER_BYTES, (length, 1))[box])
+            return np.array(np.memmap(path, f"{order}f4", "r", SAC_HEADER_BYTES, (length, 1))[box])
 
     # The interval is in single precision, so the simpler of it and the rate is what was meant.
     interval_s, rate_hz = float(str(reals[0])), float(f"{1 / float(reals[0]):.6g}")

@@ -1,0 +1,1 @@
+"""From files to a recording, by format. `opening` imports only the module that it needs."""
