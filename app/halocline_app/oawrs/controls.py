@@ -22,22 +22,24 @@ _LAYOUT: tuple[tuple[str, bool, dict[str, tuple[str, ...] | None]], ...] = (
             "method": ("method",),
             "pattern": None,
             "echo": ("looks",),
-            "passive": None,
+            "passive": ("band_hz", "time_step_s"),
             "beam": ("taper", "subaperture_elements"),
             "pings": ("pings_averaged",),
             "map": ("side",),
-            "level": ("spreading_db",),
+            "contacts": None,
         },
     ),
-    ("Compare", True, {"view": ("third", "compare")}),
+    ("Compare", False, {"view": ("third", "compare")}),
     (SIMULATOR_SECTION, True, {}),
+    ("Tow", False, {"tow": None}),
     ("Channels", False, {"channels": None}),
     ("Pulse and ranges", False, {"echo": None}),
-    ("Beams and focus", False, {"beam": None}),
+    ("Beams and focus", False, {"beam": None, "passive": None}),
     ("Method", False, {"method": None}),
     ("Map and levels", False, {"map": None, "level": None, "view": ("rings", "follow_mouse")}),
     ("Recording", False, {"setup": None}),
 )
+_CUTTING = ("pings_from", "ping_interval_s", "first_ping_s")
 
 
 class Controls:
@@ -54,7 +56,8 @@ class Controls:
                 self._forms.setdefault(title, []).append(form)
         self._summary = plain_label(role="muted", wrap=True)
         tab.controls.section("Image").add(self._summary)
-        for value in (model.source, *(values[g] for g in ("echo", "method", "setup", "view"))):
+        changing = (values[group] for group in ("tow", "echo", "method", "setup", "view"))
+        for value in (model.source, model.towed, model.cbf, *changing):
             value.listen(self._hide_unused)
         for value in (model.cbf, model.groups["method"]):
             value.listen(self._refuse)
@@ -70,7 +73,16 @@ class Controls:
             beams, looks = cbf.beams, cbf.beams.looks
             counted = f", {looks:.{1 if looks < 10 else 0}f} independent looks" if looks else ""
             facts = [f"Rows of {RowUnit.of(beams).length(beams.row_step)}{counted}."]
-            facts += beams.notices
+            facts += cbf.notices
+        passive = cbf.beams if cbf and not cbf.beams.active else None
+        chosen = {
+            "band_hz": passive and passive.band_hz,
+            "time_step_s": passive and passive.row_step,
+            "beams": cbf and len(cbf.beams.bearing_deg),
+            "pixel_m": cbf and cbf.map and cbf.map.pixel_m,
+        }
+        for name, value in chosen.items():
+            self.form_of(name).show_chosen(name, value)
         self._summary.setText("\n".join(facts))
 
     def _hide_unused(self) -> None:
@@ -90,23 +102,33 @@ class Controls:
 
 def _unused(model: OawrsModel) -> set[str]:
     """The settings that have no effect on this recording, as it is imaged just now."""
-    source, recipe, hidden = model.source.value, model.recipe, set()
+    source, recipe, hidden = model.towed.value or model.source.value, model.recipe, set()
     if all(METHODS[name].is_network for name in (recipe.method.method, *model.view.value.compare)):
         hidden.add("iterations")
     if not (METHODS[recipe.method.method].is_network or recipe.method.weights):
         hidden.add("weights")
     if isinstance(source, BeamformedImage):
-        of_elements = (recipe.pings, recipe.channels, recipe.echo, recipe.beam, model.setup.value)
+        of_elements = (recipe.tow, recipe.pings, recipe.channels, recipe.echo, recipe.beam)
+        of_elements += (recipe.contacts, model.setup.value)
         hidden |= {name for group in of_elements for name in group.values()} - {*PLACE}
         hidden.add("third")
     else:
         hidden |= {*recipe.pattern.values()}
     if isinstance(source, ArrayRecording):
         hidden |= {*source.navigation}
+        if source.element_position_m is not None:
+            hidden.add("element_spacing_m")
+        if not recipe.tow.navigation:
+            hidden |= {*recipe.tow.values()} - {"navigation", *_CUTTING}
+        if recipe.tow.ping_interval_s is None:
+            hidden.add("first_ping_s")
         if source.samples.shape[0] == 1:
             hidden.add("pings_averaged")
     if not model.active:
-        hidden |= {*recipe.echo.values(), *recipe.map.values(), "rings"} - {"replica"}
+        hidden |= {*recipe.echo.values(), "pixel_m", "rings", *_CUTTING} - {"replica"}
+        hidden |= {name for name in recipe.tow.values() if name.startswith("source_")}
+        if (cbf := model.cbf.value) is not None and cbf.beams.full_circle:
+            hidden.add("side")
         return hidden | {"spreading_db", "absorption_db_per_km"}
     if recipe.echo.replica:
         hidden |= {"sweep", "pulse_taper"}

@@ -1,4 +1,4 @@
-"""The dialogs for the paper's sweeps and for training a network on the open array."""
+"""The dialogs for the array's shape, the paper's sweeps, and training a network on the array."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,12 +11,14 @@ from halocline.oawrs.deconvolution.pattern import FEWEST_ELEMENTS, MOST_ELEMENTS
 from halocline.settings import Settings
 from halocline_app.oawrs.commands import TRAININGS
 from halocline_app.oawrs.model import OawrsModel
+from halocline_app.oawrs.pictures.array_view import ArrayView
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.dialogs.sweep_dialog import SweepDialog
 from halocline_app.widgets.dialogs.training_dialog import TrainingDialog
 
 
 def add_to(tab: Tab, model: OawrsModel) -> None:
+    tab.add_dialog("Array shape and beam pattern…", lambda: ArrayView(tab, model))
     tab.add_dialog(
         "Sweep SNR, elements or bearing…",
         lambda: SweepDialog(tab, "Compare methods", SweepSettings(), run_sweep),

@@ -2,58 +2,38 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 from halocline.errors import InputError
-from halocline.io.recordings import ArrayRecording, ArraySetup, BeamformedImage, SoundRecording
-from halocline.oawrs import METHODS, Recipe, Result, extract_beam
-from halocline.oawrs.beamforming.beamformed import PLACE, pattern_of, place_of
+from halocline.io.recordings import ArrayRecording, ArraySetup, SoundRecording
+from halocline.oawrs import BearingContact, Recipe, Result, extract_beam
+from halocline.oawrs.beamforming.beamformed import PLACE, place_of
 from halocline.oawrs.beamforming.forming import ArraySource, is_active
-from halocline.oawrs.deconvolution import PRESETS
+from halocline.oawrs.contacts.contact import Contact
 from halocline.oawrs.deconvolution.sharpening import refusal
 from halocline.oawrs.imaging import gathered
+from halocline.oawrs.maps import measuring
 from halocline.oawrs.maps.measuring import Point
-from halocline.oawrs.settings import MethodSettings, PatternSettings
+from halocline.oawrs.settings import MethodSettings
 from halocline.oawrs.simulation import scoring
-from halocline.oawrs.simulation.scenes import PAPER_SCENES, PAPER_SUBAPERTURE
-from halocline.settings import Settings, setting
+from halocline.oawrs.simulation.scenes import PAPER_SUBAPERTURE
+from halocline_app.oawrs.contacts.finder import ContactFinder
 from halocline_app.oawrs.measurements.shapes import Reading, read_shapes
 from halocline_app.oawrs.pictures import making
-from halocline_app.oawrs.pictures.making import TRUTH, WHOLE_ARRAY, BeamCache, MethodPicture
+from halocline_app.oawrs.pictures.making import BeamCache, MethodPicture
+from halocline_app.oawrs.pictures.projections import FromNorth, NorthUp, Polar
+from halocline_app.oawrs.view_settings import (
+    TRUTH,
+    WHOLE_ARRAY,
+    ImageViewSettings,
+    array_key,
+    starting_recipe,
+    starting_view,
+)
 from halocline_app.oawrs.work import Shape
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value
-
-_WIDEST_MAPPED_WAVELENGTHS = 1.2  # with elements further apart, the image is a sliver on the map
-
-
-@dataclass(frozen=True, kw_only=True)
-class ImageViewSettings(Settings, key="image_view"):
-    view: str = setting("map", help="North-up map, or range by bearing.", choices=("map", "polar"))
-    third: str = setting(
-        "none",
-        help="A picture to set beside the other two.",
-        label="Third picture",
-        choices={
-            "none": "",
-            TRUTH: "The simulated scene with no beam pattern and no speckle.",
-            WHOLE_ARRAY: "CBF by every element: the yardstick for a deconvolved sub-aperture.",
-        },
-    )
-    compare: tuple[str, ...] = setting(
-        (),
-        help="Further methods to overlay in the cuts and list in the table.",
-        label="Compare with",
-        choices={name: method for name, method in METHODS.items() if name != "cbf"},
-    )
-    truth: bool = setting(False, help="Outline what the simulator put in the scene.")
-    rings: bool = setting(
-        True, help="Draw range rings, the array and the source.", label="Rings, array and source"
-    )
-    follow_mouse: bool = setting(
-        False, help="Cut under the mouse, not at the last click.", label="Cuts follow the mouse"
-    )
 
 
 class OawrsModel:
@@ -66,18 +46,21 @@ class OawrsModel:
         self.view = Value(ImageViewSettings())
         self.ping = Value(0)  # the index behind the setting, for the transport bar
         self.source: Value[ArraySource | None] = Value(None)  # before edits to its set-up
+        self.towed: Value[ArraySource | None] = Value(None)  # after those, and cut into pings
         self.cbf: Value[MethodPicture | None] = Value(None)
         self.deconvolved: Value[MethodPicture | None] = Value(None)
         self.companions: Value[tuple[MethodPicture, ...]] = Value(())
         self.cursor: Value[Point | None] = Value(None)  # bearing, and range or time
         self.shapes: Value[tuple[Shape, ...]] = Value(())
         self.readings: Value[tuple[Reading, ...]] = Value(())
+        self.contacts = ContactFinder(new_job)
         self.fill_in = True  # off while playing, where blanking each ping would flicker
 
         self.beam_job = new_job("Beamforming")
         self.method_job = new_job("Deconvolving")
         self.companion_job = new_job("Comparing")
         self.reading_job = new_job("Measuring")
+        self._tow_job = new_job("Finding the pings")
         self._listening_job = new_job("Forming the beam")
         self._cache: BeamCache | None = None
         self._stored: Result | None = None
@@ -105,16 +88,34 @@ class OawrsModel:
         cbf = self.cbf.value
         return self.view.value.view == "map" and (cbf.beams.active if cbf else self.active)
 
+    @property
+    def from_north(self) -> bool:
+        cbf = self.cbf.value
+        return self.view.value.true_bearing and not (cbf.beams.active if cbf else self.active)
+
+    @property
+    def projection(self) -> Polar | None:
+        return self.cbf.value and self.projection_of(self.cbf.value)
+
+    def projection_of(self, picture: MethodPicture) -> Polar:
+        if self.on_map:
+            return NorthUp(picture)
+        return (
+            FromNorth(picture) if self.from_north and not picture.beams.active else Polar(picture)
+        )
+
     def open(self, source: ArraySource) -> None:
         """The array's settings carry over only to another recording of the same array."""
         before = self.source.value
-        recipe, view = _starting_recipe(source), {"view": _starting_view(source), "third": "none"}
-        if before is not None and _array_key(before) == _array_key(source):
+        recipe, view = starting_recipe(source), starting_view(source)
+        if before is not None and array_key(before) == array_key(source):
             recipe, view = self.recipe.updated({"ping": 1}), {}
         with self._holding():
             for job in (self.method_job, self.companion_job, self.reading_job, self._listening_job):
                 job.reset()
-            for result in (self.cbf, self.deconvolved, self.cursor):
+            self._tow_job.reset()
+            self.contacts.forget()
+            for result in (self.cbf, self.deconvolved, self.cursor, self.towed):
                 result.set(None)
             for results in (self.companions, self.shapes, self.readings):
                 results.set(())
@@ -138,6 +139,24 @@ class OawrsModel:
 
     def change_view(self, **values: Any) -> None:
         self.view.set(self.view.value.updated(values))
+
+    def point_at(self, point: Point) -> None:
+        self.contacts.chosen.set(None)
+        self.cursor.set(point)
+
+    def choose(self, contact: Contact, time_s: float | None = None) -> None:
+        """Put the cursor on it; on a passive one, as near to `time_s` or the cursor as it goes."""
+        if (cbf := self.cbf.value) is None:
+            return
+        if isinstance(contact, BearingContact):
+            near_s = (self.cursor.value or (0, 0))[1] if time_s is None else time_s
+            near_s = min(max(near_s, contact.times_s[0]), contact.times_s[-1])
+            point = contact.bearing_at(near_s), near_s
+        else:  # it may be another ping's, and the pictures are seen from the first
+            range_m, bearing_deg, _ = cbf.placing.to_polar(contact.east_m, contact.north_m)
+            point = float(bearing_deg), float(range_m)
+        self.cursor.set(measuring.snapped(cbf.beams, *point))
+        self.contacts.chosen.set(contact)
 
     def compare_as_in_paper(self) -> None:
         self.change(subaperture_elements=PAPER_SUBAPERTURE, subaperture_overlap=0.5)
@@ -171,13 +190,17 @@ class OawrsModel:
         """CBF and, unless its method refused, the deconvolved picture: both as the controls say."""
         cbf, method = self.cbf.value, self.method_job.state.value
         unfinished = method.busy or (method.stale and not method.failure)
-        if cbf is None or self.beam_job.state.value.stale or unfinished:
+        stale = any(job.state.value.stale for job in (self.beam_job, self.contacts.job))
+        if cbf is None or stale or unfinished:
             raise InputError("The images are not finished. Wait for them, then export again.")
         return cbf, None if method.failure else self.deconvolved.value
 
     def result(self) -> Result:
         """What is on screen. It raises InputError if that is not finished."""
         cbf, after = self.finished()
+        contacts = self.contacts.found.value
+        if cbf.formed.stored is not None:
+            return replace(cbf.formed.stored, contacts=contacts, source=self.towed.value)
         shown = {"cbf": cbf} | ({"deconvolved": after} if after else {})
         maps = cbf.map
         if maps is not None:
@@ -187,18 +210,26 @@ class OawrsModel:
         recipe = replace(cbf.recipe, method=after.recipe.method) if after else cbf.recipe
         images = {name: picture.images for name, picture in shown.items()}
         polar = {name: picture.polar for name, picture in shown.items()}
-        return gathered(cbf.source, recipe, cbf.beams, images, polar, maps, marks, ())
+        return gathered(cbf.source, recipe, cbf.beams, images, polar, maps, marks, contacts)
 
     def send_beam(self, deliver: Callable[[SoundRecording], object]) -> None:
-        """Form the beam at the cursor as sound."""
-        cbf, cursor = self.cbf.value, self.cursor.value
+        """Form as sound the beam that follows the chosen contact, or else the cursor's."""
+        cbf, cursor, chosen = self.cbf.value, self.cursor.value, self.contacts.chosen.value
         if cbf is None or cursor is None or not isinstance(source := cbf.source, ArrayRecording):
             return
+        towards = chosen if isinstance(chosen, BearingContact) else cursor[0]
+        focus_m = cbf.beams.focus_at(cursor[0])
+
+        def formed(sound: SoundRecording) -> None:
+            if isinstance(towards, BearingContact):
+                self.contacts.note_sent(sound.name, towards)
+            deliver(sound)
+
         self._listening_job.submit(
-            lambda progress: extract_beam(
-                source, cursor[0], cbf.recipe, focus_m=cbf.beams.focus_m, progress=progress
+            lambda report: extract_beam(
+                source, towards, cbf.recipe, focus_m=focus_m, progress=report
             ),
-            deliver,
+            formed,
         )
 
     @contextmanager
@@ -234,19 +265,27 @@ class OawrsModel:
             return
         self.method_job.cancel()
         self.companion_job.cancel()
+        self.contacts.job.cancel()
         stored = self._stored if self._stored_serves() else None
-        self.beam_job.submit(
-            lambda report: making.conventional(cache, recipe, report, stored), self._formed
-        )
+
+        def work(report: Reporter) -> MethodPicture:
+            if stored is None:  # first, so that a ping which fails can be stepped past
+                report.publish(cache.towed(recipe, report))
+            return making.conventional(cache, recipe, report, stored)
+
+        def found_pings(source: ArraySource) -> None:
+            self.beam_job.state.set(replace(self.beam_job.state.value, stale=True))
+            self.towed.set(source)
+
+        self._tow_job.reset()
+        if stored is not None:
+            self._tow_job.submit(lambda report: cache.towed(recipe, report), self.towed.set)
+        self.beam_job.submit(work, self._formed, found_pings)
 
     def _stored_serves(self) -> bool:
-        if self._stored is None:
-            return False
-        view, made_with = self.view.value, self._stored.recipe
+        view = self.view.value
         comparing = view.third != "none" or view.compare or view.truth
-        return not comparing and made_with == replace(
-            self.recipe, level=made_with.level, map=made_with.map
-        )
+        return self._stored is not None and not comparing and self._stored.recipe == self.recipe
 
     def _outgrown(self) -> bool:
         """Whether stored beams are on screen, and the controls now need the element data."""
@@ -261,6 +300,7 @@ class OawrsModel:
         self.cbf.set(cbf)
         if self.cursor.value is None or (before and before.beams.active != cbf.beams.active):
             self.cursor.set(cbf.point_of_interest)
+        self.contacts.search(cbf)
         self._deconvolve()
         self._measure()
 
@@ -327,33 +367,3 @@ class OawrsModel:
         self.reading_job.submit(
             lambda report: read_shapes(shapes, cbf, after, report), self.readings.set
         )
-
-
-def _starting_recipe(source: ArraySource) -> Recipe:
-    if isinstance(source, BeamformedImage):
-        return Recipe(pattern=pattern_of(source, PatternSettings()))
-    parted = _from_paper(source) and source.samples.shape[2] > PAPER_SUBAPERTURE
-    return Recipe().updated({"subaperture_elements": PAPER_SUBAPERTURE if parted else None})
-
-
-def _starting_view(source: ArraySource) -> str:
-    if isinstance(source, BeamformedImage):
-        spacing = pattern_of(source, PatternSettings()).spacing_wavelengths or 0
-    else:
-        setup = source.setup
-        waves_per_m = (setup.centre_frequency_hz or 0) / setup.sound_speed_mps
-        spacing = (setup.element_spacing_m or 0) * waves_per_m
-    same_at_all_ranges = (source.simulation or {}).get("scene") in PRESETS
-    return "polar" if spacing > _WIDEST_MAPPED_WAVELENGTHS or same_at_all_ranges else "map"
-
-
-def _from_paper(source: ArraySource) -> bool:
-    return (source.simulation or {}).get("scene") in PAPER_SCENES
-
-
-def _array_key(source: ArraySource) -> object:
-    if isinstance(source, BeamformedImage):
-        return source
-    setup, scene = source.setup, (source.simulation or {}).get("scene")
-    pulse = setup.centre_frequency_hz, setup.bandwidth_hz, setup.pulse_s
-    return source.samples.shape[2], setup.sample_rate_hz, setup.element_spacing_m, pulse, scene

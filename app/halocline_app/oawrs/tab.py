@@ -6,13 +6,15 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QPushButton, QSplitter, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from halocline import oawrs
 from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording, BeamformedImage, Recording
+from halocline.oawrs.result import ALL_PINGS_FORMATS, SHOWN_FORMATS
 from halocline.results.result import BaseResult
 from halocline_app.oawrs import dialogs
+from halocline_app.oawrs.contacts.contact_list import ContactList
 from halocline_app.oawrs.controls import Controls
 from halocline_app.oawrs.measurements import shapes
 from halocline_app.oawrs.measurements.tools import ShapeTools
@@ -23,6 +25,7 @@ from halocline_app.oawrs.work import mark_of, shape_of
 from halocline_app.project.marks import Mark
 from halocline_app.shell.jobs import Write
 from halocline_app.shell.tab import Tab
+from halocline_app.widgets.table import TablePanel
 from halocline_app.widgets.transport import TransportBar
 
 _PINGS_PER_S = 2.0
@@ -33,28 +36,32 @@ class OawrsTab(Tab):
         super().__init__()
         model = self.model = OawrsModel(self.new_job)
         self.images, self.cuts = ImagesView(model, self.new_job), CutsView(model)
+        self.contacts = ContactList(model, self.images.show_contact)
         self.tables = QTabWidget()
         self._add_views()
         self.shape_tools = ShapeTools(
-            self, model, self.images, lambda: self.tables.setCurrentIndex(1)
+            self, model, self.images, lambda: self.tables.setCurrentIndex(2)
         )
         self.transport = TransportBar(model.ping, noun="Ping", ready=lambda: not self.busy)
         self.transport.playing.listen(self._playing_changed)
         self._lay_out()
         self.forms = Controls(self, model)
         self.add_separator()
+        ring = "Ring the contacts in the pictures"
+        self.add_toggle("Contacts", lambda shown: model.change_view(contacts=shown), "C", ring)
         outline = "Outline what the simulator put in the scene"
         self.add_toggle("Truth", lambda shown: model.change_view(truth=shown), "T", outline)
 
         self._listen = self.add_tool("Send this beam to the lofargram", self._send_beam, "Ctrl+B")
-        self.listen_button = QPushButton()
+        self.listen_button = self.contacts.listen_button
         self.listen_button.clicked.connect(self._send_beam)
-        self.controls.section("Image").add(self.listen_button)
         self._compare = self.add_tool(
             "Compare 32 deconvolved elements with the whole array", model.compare_as_in_paper
         )
         dialogs.add_to(self, model)
-        self.add_formats("Result", oawrs.Result.formats(), model.result)
+        self.add_formats("Result", SHOWN_FORMATS, model.result)
+        for each in ALL_PINGS_FORMATS:
+            self.add_export(each.label, each.file_filter, partial(self._prepare_all, each.write))
         for label, suffix, write in (
             ("CSV", "csv", shapes.write_table),
             ("GeoJSON", "geojson", shapes.write_geojson),
@@ -62,8 +69,10 @@ class OawrsTab(Tab):
             prepare = partial(self._prepare_measurements, write)
             self.add_export(f"Measurements as {label}", f"{label} (*.{suffix})", prepare)
         self._marks: dict[str, Mark] = {}
-        for value in (model.cbf, model.view, model.cursor, model.source):
+        for value in (model.cbf, model.view, model.cursor, model.source, model.towed):
             value.listen(self._render)
+        for listed in (model.contacts.found, model.contacts.chosen):
+            listed.listen(self._render)
         self._render()
 
     def open(self, recording: Recording) -> None:
@@ -100,6 +109,9 @@ class OawrsTab(Tab):
         if isinstance(result, oawrs.Result):  # a list alone has no pictures to show
             self.model.show_stored(result)
 
+    def hear_back(self, name: str, result: BaseResult) -> None:
+        self.model.contacts.hear(name, result.rows())
+
     def position(self) -> dict[str, Any]:
         return {"cursor": self.model.cursor.value}
 
@@ -118,30 +130,47 @@ class OawrsTab(Tab):
         layout.addWidget(self.transport)
         rows.addWidget(self.images)
         rows.addWidget(below := QSplitter())
-        rows.setSizes([7200, 2800])
+        rows.setSizes([6900, 3100])
         rows.setCollapsible(0, False)
         for widget in (self.cuts.bearing, self.cuts.rows, self.tables):
             below.addWidget(widget)
-        below.setSizes([3400, 2700, 4300])
+        below.setSizes([2900, 2400, 5200])
         self.tables.setDocumentMode(True)
+        self.tables.addTab(self.contacts, "Contacts")
         self.tables.addTab(self.cuts.table, "Methods")
-        self.tables.addTab(self.shape_tools.table, "Measurements")
+        self.tables.addTab(TablePanel(self.shape_tools.table), "Measurements")
 
     def _add_views(self) -> None:
-        views, change = QActionGroup(self), self.model.change_view
-        for name, tip in (("map", "North-up map"), ("polar", "Range by bearing")):
-            show = partial(lambda view, _: change(view=view), name)
-            views.addAction(self.add_toggle(name.capitalize(), show, name[0].upper(), tip))
+        views = QActionGroup(self)
+        for name, tip in (
+            ("Map", "North-up map"),
+            ("True", "Bearing from north, steady through a turn"),
+            ("Polar", "Bearing from broadside"),
+        ):
+            key = "N" if name == "True" else name[0]
+            views.addAction(self.add_toggle(name, partial(self._show_view, name), key, tip))
         self.add_separator()
 
+    def _show_view(self, name: str, checked: bool) -> None:
+        if self.model.active:
+            self.model.change_view(view=name.lower())
+        else:
+            self.model.change_view(true_bearing=name == "True")
+
     def _render(self) -> None:
-        model = self.model
-        source, cursor = model.source.value, model.cursor.value
+        model, commands, view = self.model, self.commands, self.model.view.value
+        source, cursor = model.towed.value or model.source.value, model.cursor.value
         shape = source.samples.shape if isinstance(source, ArrayRecording) else (1, 0, 0)
-        self.commands["Map"].setEnabled(model.active)
-        self.commands["Map" if model.on_map else "Polar"].setChecked(True)
-        self.commands["Truth"].setVisible(bool(source and source.truth))
-        self.commands["Truth"].setChecked(model.view.value.truth)
+        commands["Map"].setVisible(model.active)
+        commands["True"].setVisible(not model.active)
+        commands["Map" if model.on_map else "True" if model.from_north else "Polar"].setChecked(
+            True
+        )
+        commands["Truth"].setVisible(bool(source and source.truth))
+        commands["Truth"].setChecked(view.truth)
+        commands["Contacts"].setChecked(view.contacts)
+        count = len({contact.id for contact in model.contacts.found.value})
+        self.tables.setTabText(0, f"Contacts ({count})" if count else "Contacts")
         if self.transport.count != shape[0]:
             self.transport.set_range(shape[0], _PINGS_PER_S)
         self.transport.setVisible(shape[0] > 1)
@@ -149,13 +178,18 @@ class OawrsTab(Tab):
         self._listen.setEnabled(shape[2] > 0 and cursor is not None)
         self.listen_button.setVisible(not model.active and cursor is not None)
         if cursor is not None:
-            self.listen_button.setText(f"Send the {cursor[0]:+.1f}° beam to the lofargram")
+            chosen = model.contacts.chosen.value
+            beam = f"contact {chosen.id}" if chosen else f"the {cursor[0]:+.1f}° beam"
+            self.listen_button.setText(f"Send {beam} to the lofargram")
 
     def _playing_changed(self) -> None:
         self.model.fill_in = not self.transport.playing.value
 
     def _send_beam(self) -> None:
         self.model.send_beam(self.handed_over.emit)
+
+    def _prepare_all(self, write: Callable[..., None]) -> Write:
+        return partial(write, self.model.result())
 
     def _prepare_measurements(self, write: Callable[..., None]) -> Write:
         (cbf, after), drawn = self.model.finished(), self.model.shapes.value

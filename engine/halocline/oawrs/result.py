@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.settings import Recipe
 from halocline.oawrs.survey.layers import survey_layers
 from halocline.oawrs.survey.survey_map import Shoal, SurveyMap
+from halocline.progress import Progress, silent
 from halocline.results.formats import Format, Formats
 from halocline.results.result import BaseResult, Variable
 from halocline.settings import files_named
@@ -37,6 +39,24 @@ _LIST_FORMATS = (
 )
 _WHOLE = Format(label="HDF5", suffixes=(".h5", ".hdf5"), write=hdf5.write_whole, whole=True)
 _MAPS = Format(label="GeoTIFF", suffixes=(".tif", ".tiff"), write=geotiff.write_maps)
+
+
+def _of_all_pings(label: str, suffix: str, writer: str, *, whole: bool = False) -> Format:
+    """Their writers run the imaging job, and so are named and not imported."""
+
+    def write(result: "Result", path: Path, progress: Progress = silent) -> None:
+        resolve_name(f"halocline.oawrs.exports.all_pings:{writer}")(result, path, progress)
+
+    return Format(label=label, suffixes=(suffix,), write=write, whole=whole)
+
+
+SHOWN_FORMATS = Formats(_WHOLE, *_LIST_FORMATS, _MAPS)
+ALL_PINGS_FORMATS = Formats(
+    _of_all_pings("HDF5, all pings", ".pings.h5", "write_stack", whole=True),
+    _of_all_pings("CSV, all pings", ".pings.csv", "write_table"),
+    _of_all_pings("GeoJSON, all pings", ".pings.geojson", "write_geojson"),
+    _of_all_pings("Film of all pings", ".mp4", "write_film"),
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -159,7 +179,7 @@ class Result(Findings):
 
     @classmethod
     def formats(cls) -> Formats:
-        return Formats(_WHOLE, *_LIST_FORMATS, _MAPS)
+        return Formats(*SHOWN_FORMATS, *ALL_PINGS_FORMATS)
 
     def summary(self) -> dict[str, Any]:
         beams, listed = self.beams, super().summary()

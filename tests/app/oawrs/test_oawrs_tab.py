@@ -6,29 +6,8 @@ import pytest
 import tifffile
 from PySide6.QtCore import QPointF, Qt
 
-from halocline import oawrs
-from halocline.io import write_recording
 from halocline.io.recordings import SoundRecording
 from halocline_app.cli.main import main
-
-SMALL = {"elements": 32, "duration_s": 3.0, "pulse_s": 0.25, "baseline_m": 300.0, "snr_db": 30.0}
-
-
-@pytest.fixture(autouse=True)
-def small_maps(monkeypatch):
-    monkeypatch.setattr("halocline.oawrs.maps.charting._AUTOMATIC_PIXELS", 500)
-
-
-@pytest.fixture
-def open_scene(window, settle, tmp_path):
-    def open_file(name="scene.h5", **settings):
-        recording = oawrs.simulate(oawrs.SceneSettings(**SMALL | {"scene": "points"} | settings))
-        write_recording(tmp_path / name, recording)
-        window.documents.open_paths([tmp_path / name])
-        settle(window)
-        return window.workspace.tab
-
-    return open_file
 
 
 def target(tab, index=1):
@@ -90,10 +69,12 @@ def test_a_file_opens_to_linked_maps_cuts_and_scores(open_scene, window, settle,
     assert before.cuts.bearing_width_deg == pytest.approx(beam_deg, rel=0.05)
     assert after.cuts.bearing_width_deg < beam_deg / 3
     assert after.nmse < before.nmse / 2
-    assert f"{bearing_deg:+.1f}°" in cbf.describe(*target(tab))
+    cbf.move_cursor(*target(tab))
+    assert f"{np.hypot(*target(tab)):.0f} m away" in tab.images.place.text()
+    assert f"{bearing_deg:+.1f}°" in tab.images.place.text()
 
     tab.commands["Polar"].trigger()
-    assert (cbf.x_axis.label, cbf.y_axis.label) == ("Bearing", "Range")
+    assert (cbf.x_axis.label, cbf.y_axis.label) == ("Bearing", "Half path")
     assert cbf.picture.at(bearing_deg, range_m) > np.nanmedian(cbf.picture.values) + 25
 
 
@@ -281,7 +262,7 @@ def test_the_set_up_can_be_corrected_and_a_bad_edit_keeps_the_pictures(open_scen
 def test_a_passive_beam_goes_to_the_lofargram(open_scene, window, settle):
     tab = open_scene(scene="ships", elements=16, duration_s=4.0)
     assert tab.images.cbf.y_axis.label == "Time"
-    assert not tab.commands["Map"].isEnabled()
+    assert not tab.commands["Map"].isVisible()
     bearing_deg, time_s = tab.model.cursor.value
     truth = tab.recording.truth
     true_deg = np.interp(time_s, truth["track_time_s"], truth["track_bearing_deg"][0])

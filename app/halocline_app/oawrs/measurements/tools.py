@@ -4,15 +4,17 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 
-from halocline.oawrs.maps.measuring import Point
+from halocline.oawrs.maps.measuring import Point, snapped
 from halocline_app.oawrs.measurements.shapes import Reading, next_name
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.pictures import guides
 from halocline_app.oawrs.pictures.guides import RowUnit
 from halocline_app.oawrs.pictures.panes import ImagesView
+from halocline_app.oawrs.pictures.projections import NorthUp
 from halocline_app.oawrs.work import Shape
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.table import Column, Table
@@ -48,6 +50,7 @@ class ShapeTools:
                 Column("Name", lambda row: row.shape.name, edit=self._rename),
                 Column("CBF", lambda row: self._level(row, "cbf"), ".1f"),
                 Column("Deconvolved", lambda row: self._level(row, "deconvolved"), ".1f"),
+                Column("Area", lambda row: row.record["area_m2"], _area),
                 Column("Measure", self._measure),
             ],
             key=lambda row: row.shape.id,
@@ -62,12 +65,21 @@ class ShapeTools:
         delete.triggered.connect(self.delete_selected)
         self.table.addAction(delete)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.table.chosen.connect(self._point_at)
         model.readings.listen(lambda: self.table.show_rows(model.readings.value))
 
     def delete_selected(self) -> None:
         if chosen := {row.shape for row in self.table.selected_rows()}:
             kept = tuple(shape for shape in self._model.shapes.value if shape not in chosen)
             self._commit("Delete measurement", self._model.shapes, kept)
+
+    def _point_at(self, row: Reading) -> None:
+        if (cbf := self._model.cbf.value) is not None and (
+            cbf.beams.active or not row.shape.on_map
+        ):
+            x, y = np.mean(row.shape.points, axis=0).tolist()
+            polar = NorthUp(cbf).to_polar(x, y) if row.shape.on_map else (x, y)
+            self._model.point_at(snapped(cbf.beams, *polar))
 
     def _tool_changed(self) -> None:
         for pane in self._images.panes:
@@ -81,6 +93,20 @@ class ShapeTools:
         self._path.append(end)
         lasso = (start, *self._path[:: math.ceil(len(self._path) / _MOST_CORNERS)], end)
         points = {"Ruler": (start, end), "Box": guides.box(start, end), "Lasso": lasso}[tool.text()]
+        if self._model.from_north and (projection := self._model.projection):
+            # It is kept by bearing from the array, in which its edges bend as the array turns.
+            corners = np.array([*points, points[0]]).T
+            edge = (
+                points
+                if len(points) != 4
+                else np.transpose(guides.finely((corners[0], corners[1])))[:-1].tolist()
+            )
+            polar = tuple(projection.to_polar(x, y) for x, y in edge)
+            if not np.isfinite(polar).all():  # it reaches a side that is not shown
+                self._images.overlays.preview(None)
+                self._path = [] if finished else self._path
+                return
+            points = polar
         name = next_name(shapes, "Ruler" if len(points) == 2 else "Region")
         shape = Shape(name=name, points=points, on_map=self._model.on_map)
         self._images.overlays.preview(None if finished else shape)
@@ -111,3 +137,7 @@ class ShapeTools:
             return f"{span.bearing_change_deg:+.1f}° in {unit.length(span.row_change)}"
         assumed = " if on the right" * (not row.shape.on_map and cbf.recipe.map.side == "both")
         return f"{unit.length(span.length_m)} towards {span.compass_deg:05.1f}°T{assumed}"
+
+
+def _area(area_m2: float) -> str:
+    return f"{area_m2 / 1e6:.3g} km²" if area_m2 >= 1e4 else f"{area_m2:.4g} m²"

@@ -1,6 +1,5 @@
 """Bearing and range cuts at the cursor, and the table that compares the methods there."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +9,9 @@ from halocline.oawrs.maps import measuring
 from halocline.oawrs.maps.measuring import Cuts
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.pictures.guides import RowUnit
-from halocline_app.oawrs.pictures.making import TRUTH, WHOLE_ARRAY, MethodPicture
+from halocline_app.oawrs.pictures.making import MethodPicture
 from halocline_app.oawrs.pictures.panes import BEARING, row_axis
+from halocline_app.oawrs.view_settings import TRUTH, WHOLE_ARRAY
 from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
 from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.table import Column, Table
@@ -104,10 +104,8 @@ class CutsView:
         if self.rows.x_axis.title != axis.title:
             self.rows.set_axes(axis, self.rows.y_axis)
         self.bearing.title.setText(f"Bearing cut at {RowUnit.of(beams).text(row)}")
-        self.rows.title.setText(f"{axis.label} cut at {bearing_deg:+.1f}°")
-        beam_deg = math.degrees(beams.beam_width_sine) / max(
-            math.cos(math.radians(bearing_deg)), 0.3
-        )
+        self.rows.title.setText(f"{'Range' if beams.active else 'Time'} cut at {bearing_deg:+.1f}°")
+        beam_deg = float(beams.width_deg(bearing_deg))
         across, along = zip(*((r.cuts.along_bearing, r.cuts.along_rows) for r in rows), strict=True)
         for pane, x, levels, at, reach in (
             (self.bearing, beams.bearing_deg, across, bearing_deg, _BEAMS_SHOWN * beam_deg),

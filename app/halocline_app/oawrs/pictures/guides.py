@@ -85,12 +85,18 @@ def outline(shape: Shape, placing: Placing, *, on_map: bool) -> list[Line]:
     corners = np.array(shape.points if shape.is_ruler else (*shape.points, shape.points[0]))
     if shape.on_map == on_map:
         return [(corners[:, 0], corners[:, 1])]
-    steps = np.linspace(0, len(corners) - 1, _STEPS_ALONG_AN_EDGE * (len(corners) - 1) + 1)
-    x, y = (np.interp(steps, np.arange(len(corners)), values) for values in corners.T)
+    x, y = finely((corners[:, 0], corners[:, 1]))
     if on_map:
         return onto_map(placing, [(x, y)])
     range_m, bearing_deg, _ = placing.to_polar(x, y)
     return [unjoined(bearing_deg, range_m)]
+
+
+def finely(line: Line) -> Line:
+    """With points along its edges, so that they can bend."""
+    count = len(line[0])
+    steps = np.linspace(0, count - 1, _STEPS_ALONG_AN_EDGE * (count - 1) + 1)
+    return np.interp(steps, np.arange(count), line[0]), np.interp(steps, np.arange(count), line[1])
 
 
 def unjoined(bearing_deg: Float64s, rows: Float64s) -> Line:

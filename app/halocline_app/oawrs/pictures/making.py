@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 
 from halocline.array_types import Float64s
 from halocline.io.recordings import ArrayRecording
-from halocline.oawrs import METHODS, Beams, Recipe, Result, deconvolve_beams, form_beams
+from halocline.oawrs import METHODS, Beams, Recipe, Result, form_beams
+from halocline.oawrs.array.towing import towed
+from halocline.oawrs.array.track import TowTrack
 from halocline.oawrs.beamforming.beams import Image
 from halocline.oawrs.beamforming.forming import ArraySource
-from halocline.oawrs.deconvolution import sharpening
-from halocline.oawrs.imaging import charted, polar_db
+from halocline.oawrs.deconvolution import Mark, sharpening
+from halocline.oawrs.deconvolution.sharpening import Sharpened
+from halocline.oawrs.imaging import charted, notices_of, polar_db, track_of
 from halocline.oawrs.maps import measuring
 from halocline.oawrs.maps.charting import Bounds, MapChart, chart
 from halocline.oawrs.maps.levels import LevelScale, colour_range_db
@@ -22,52 +25,66 @@ from halocline.oawrs.maps.placing import Placing
 from halocline.oawrs.settings import MethodSettings
 from halocline.oawrs.simulation import scoring
 from halocline.progress import Progress, portion, silent
+from halocline_app.oawrs.view_settings import TRUTH, WHOLE_ARRAY
 from halocline_app.shell.jobs import Reporter
 
-TRUTH, WHOLE_ARRAY = "truth", "whole-array"
 _KEPT_CELLS = 12_000_000  # of recent pings, so that stepping back is instant
 _KEPT_METHODS = 6
 _LEAST_REDRAW_S = 0.3
 _ROUGH_PIXELS = 2  # of the finished map, across one of a map that is still filling in
 _FEATURE_CONTRAST = 4.0
-_AFTER_BEAMFORMING = ("method", "level", "map")
+_AFTER_BEAMFORMING = ("method", "level", "map", "contacts")
+_GREYED = Mark.ALIASED | Mark.BEYOND_ENDFIRE | Mark.MASKED  # the other marks still show evidence
 
 
 @dataclass(frozen=True, eq=False)
 class Formed:
     """Beams, and the images already made from them."""
 
+    source: ArraySource  # with its pings cut, unless the beams were stored
     beams: Beams
-    made: dict[object, list[Image]] = field(default_factory=dict)
+    track: TowTrack | None
+    made: dict[object, Sharpened] = field(default_factory=dict)
     stored: Result | None = None  # if they were loaded: they then lack their element data
 
-    def remembered(self, key: object, make: Callable[[], list[Image]]) -> list[Image]:
-        if (images := self.made.get(key)) is None:
-            images = make()
+    def remembered(self, key: object, make: Callable[[], Sharpened]) -> Sharpened:
+        if (sharp := self.made.get(key)) is None:
+            sharp = make()
             if len(self.made) > _KEPT_METHODS:
                 self.made.clear()
-            self.made[key] = images
-        return images
+            self.made[key] = sharp
+        return sharp
 
 
 class BeamCache:
-    """The recent beams of one source. Only the beamforming worker uses it."""
+    """The recent beams of one source. Only the beamforming worker forms them."""
 
     def __init__(self, source: ArraySource) -> None:
         self.source = source
         self._recent: OrderedDict[object, Formed] = OrderedDict()
+        self._towed: tuple[object, ArraySource] = None, source
+
+    def towed(self, recipe: Recipe, progress: Progress) -> ArraySource:
+        """Its pings, which a long recording is searched for only once."""
+        echo, (asked, source) = recipe.echo, self._towed
+        key = recipe.tow, echo.sweep, echo.pulse_taper, echo.replica
+        if key != asked and isinstance(self.source, ArrayRecording):
+            self._towed = key, (source := towed(self.source, recipe, progress))
+        return source
 
     def formed(self, recipe: Recipe, progress: Progress, stored: Result | None) -> Formed:
         """Beams come from the `stored` result if there is one, and else from the recording."""
         key = replace(recipe, **{name: getattr(Recipe(), name) for name in _AFTER_BEAMFORMING})
         known = self._recent.get(key)
         if stored is not None and (known is None or known.stored is not stored):
-            made: dict[object, list[Image]] = {
-                _in_effect(stored.recipe.method): list(stored.images["deconvolved"])
-            }
-            self._recent[key] = Formed(stored.beams, made, stored)
+            sharp = Sharpened(list(stored.images["deconvolved"]), list(stored.marks))
+            made: dict[object, Sharpened] = {_in_effect(stored.recipe.method): sharp}
+            self._recent[key] = Formed(self.source, stored.beams, stored.track, made, stored)
         elif stored is None and (known is None or known.stored):
-            self._recent[key] = Formed(form_beams(self.source, recipe, progress))
+            source = self.towed(recipe, progress)
+            self._recent[key] = Formed(
+                source, form_beams(source, recipe, progress), track_of(source)
+            )
         self._recent.move_to_end(key)
         while len(self._recent) > 1 and self._cells() > _KEPT_CELLS:
             self._recent.popitem(last=False)
@@ -75,7 +92,9 @@ class BeamCache:
 
     def _cells(self) -> int:
         frames = [frame for formed in self._recent.values() for frame in formed.beams.frames]
-        return sum(f.cbf.size + sum(looks.snapshots.size for looks in f.looks) for f in frames)
+        looks = sum(looks.snapshots.size for frame in frames for looks in frame.looks)
+        echoes = sum(echoes.signals.samples.size for frame in frames for echoes in frame.echoes)
+        return looks + echoes + sum(frame.cbf.size for frame in frames)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -84,7 +103,6 @@ class MethodPicture:
 
     name: str
     label: str
-    source: ArraySource
     recipe: Recipe
     formed: Formed
     images: list[Image]  # intensity, one for each frame
@@ -103,6 +121,24 @@ class MethodPicture:
         return self.formed.beams
 
     @property
+    def source(self) -> ArraySource:
+        return self.formed.source
+
+    @property
+    def track(self) -> TowTrack | None:
+        return self.formed.track
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        stored = self.formed.stored
+        return stored.notices if stored else notices_of(self.source, self.beams)
+
+    @property
+    def bistatic(self) -> bool:
+        """Whether half an echo's path is not its distance."""
+        return self.beams.active and self.placing.pose.baseline_m > self.beams.row_step / 2
+
+    @property
     def placing(self) -> Placing:
         return Placing.of(self.beams, self.recipe.map.side)
 
@@ -113,7 +149,9 @@ class Doubt:
 
     frames: Sequence[NDArray[np.uint8]]
     flags: NDArray[np.uint8] | None  # of all frames together, if any is set
+    grey: Image | None  # the share of each cell to grey over, if any
     map: Image | None
+    rows: Float64s  # those with another mark
 
 
 def conventional(
@@ -121,7 +159,7 @@ def conventional(
 ) -> MethodPicture:
     formed = cache.formed(recipe, portion(progress, 0, 0.85), stored)
     step = portion(progress, 0.85, 1)
-    cbf = _picture(cache.source, recipe, formed, "cbf", formed.beams.cbf, step)
+    cbf = _picture(recipe, formed, "cbf", formed.beams.cbf, step)
     return replace(
         cbf, colour_levels=colour_range_db(cbf.polar), point_of_interest=_point_of_interest(cbf)
     )
@@ -158,28 +196,28 @@ def deconvolved(
         nonlocal due_s
         if fill_in and (started_s := time.monotonic()) > due_s:
             copies = [image.copy() for image in images]
-            picture = _picture(cbf.source, rough, cbf.formed, method.method, copies)
+            picture = _picture(rough, cbf.formed, method.method, copies)
             reporter.publish(replace(picture, complete=False))
             due_s = (now_s := time.monotonic()) + max(_LEAST_REDRAW_S, 5 * (now_s - started_s))
 
-    images = cbf.formed.remembered(
-        method,
-        lambda: deconvolve_beams(cbf.beams, method, portion(reporter, 0, 0.95), on_partial=publish),
+    step = portion(reporter, 0, 0.95)
+    sharp = cbf.formed.remembered(
+        method, lambda: sharpening.sharpen(cbf.beams, method, step, on_partial=publish)
     )
-    picture = _picture(cbf.source, recipe, cbf.formed, method.method, images)
-    return _scored(replace(picture, doubt=_doubt(picture)))
+    picture = _picture(recipe, cbf.formed, method.method, sharp.images)
+    return _scored(replace(picture, doubt=_doubt(picture, sharp.marks)))
 
 
 def companions(
     cbf: MethodPicture, recipe: Recipe, names: Sequence[str], shown: str, progress: Progress
 ) -> Iterator[MethodPicture]:
     """Other methods, the truth or the whole array's CBF. Only the `shown` one gets a map."""
-    source, beams = cbf.source, cbf.beams
+    beams = cbf.beams
     for index, name in enumerate(names):
         step = portion(progress, index / len(names), (index + 1) / len(names))
         step(0)
         images = _companion(cbf, recipe, name, step)
-        picture = _picture(source, recipe, cbf.formed, name, images, mapped=name == shown)
+        picture = _picture(recipe, cbf.formed, name, images, mapped=name == shown)
         if name != TRUTH:
             picture = _scored(picture)
         elif beams.active:
@@ -188,16 +226,20 @@ def companions(
 
 
 def _companion(cbf: MethodPicture, recipe: Recipe, name: str, progress: Progress) -> list[Image]:
-    source, formed = cbf.source, cbf.formed
-    if name == TRUTH:
-        return formed.remembered(TRUTH, lambda: scoring.true_images(source, formed.beams))
-    if name == WHOLE_ARRAY:
+    source, beams = cbf.source, cbf.beams
+    if name not in (TRUTH, WHOLE_ARRAY):
+        method = _in_effect(MethodSettings(method=name, iterations=recipe.method.iterations))
+        return cbf.formed.remembered(
+            method, lambda: sharpening.sharpen(beams, method, progress)
+        ).images
+
+    def make() -> Sharpened:
+        if name == TRUTH:
+            return Sharpened(scoring.true_images(source, beams), [])
         assert isinstance(source, ArrayRecording)
-        return formed.remembered(
-            name, lambda: scoring.whole_array_cbf(source, recipe, formed.beams, progress)
-        )
-    method = _in_effect(MethodSettings(method=name, iterations=recipe.method.iterations))
-    return formed.remembered(method, lambda: deconvolve_beams(formed.beams, method, progress))
+        return Sharpened(scoring.whole_array_cbf(source, recipe, beams, progress), [])
+
+    return cbf.formed.remembered(name, make).images
 
 
 def _in_effect(method: MethodSettings) -> MethodSettings:
@@ -206,7 +248,6 @@ def _in_effect(method: MethodSettings) -> MethodSettings:
 
 
 def _picture(
-    source: ArraySource,
     recipe: Recipe,
     formed: Formed,
     name: str,
@@ -216,7 +257,7 @@ def _picture(
     mapped: bool = True,
 ) -> MethodPicture:
     beams, stored = formed.beams, formed.stored
-    levels, maps = LevelScale.of(source, beams, recipe.level), None
+    levels, maps = LevelScale.of(formed.source, beams, recipe.level), None
     if stored and stored.map and stored.recipe == recipe and name in ("cbf", recipe.method.method):
         level_db = stored.map.images["cbf" if name == "cbf" else "deconvolved"]
         maps = replace(stored.map, images={name: level_db})
@@ -226,7 +267,6 @@ def _picture(
     return MethodPicture(
         name=name,
         label=others.get(name) or METHODS[name].label,
-        source=source,
         recipe=recipe,
         formed=formed,
         images=images,
@@ -244,15 +284,16 @@ def _scored(picture: MethodPicture) -> MethodPicture:
     return replace(picture, score=scoring.score(source, beams, picture.images, truth))
 
 
-def _doubt(picture: MethodPicture) -> Doubt:
-    beams, method = picture.beams, picture.recipe.method
-    stored = picture.formed.stored
-    flags = stored.marks if stored else [sharpening.marks(beams, method, i) for i in picture.images]
-    if not any(frame.any() for frame in flags):
-        return Doubt(flags, None, None)
-    shares = {"doubt": [(frame > 0).astype(np.float32) for frame in flags]}
-    mapped = chart(beams, shares, picture.recipe.map).images["doubt"] if beams.active else None
-    return Doubt(flags, np.bitwise_or.reduce(flags), mapped)
+def _doubt(picture: MethodPicture, marks: Sequence[NDArray[np.uint8]]) -> Doubt:
+    beams, flags = picture.beams, np.bitwise_or.reduce(marks)
+    if not flags.any():
+        return Doubt(marks, None, None, None, np.empty(0))
+    shares = [(frame & int(_GREYED) > 0).astype(np.float32) for frame in marks]
+    grey, mapped = beams.polar(shares), None
+    if beams.active and grey.any():
+        mapped = chart(beams, {"doubt": shares}, picture.recipe.map).images["doubt"]
+    rows = beams.rows[(flags & int(~_GREYED)).any(axis=1)]
+    return Doubt(marks, flags, grey if grey.any() else None, mapped, rows)
 
 
 def _outlines(beams: Beams, truth: Image) -> list[tuple[Float64s, Float64s]]:

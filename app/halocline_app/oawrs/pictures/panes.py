@@ -4,13 +4,17 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
-from halocline.oawrs import deconvolution
+from halocline.oawrs import BearingContact, EchoContact
+from halocline.oawrs.contacts.contact import Contact
 from halocline.oawrs.maps import measuring
-from halocline.oawrs.maps.geometry import SIDES
+from halocline.oawrs.maps.measuring import Point
 from halocline.oawrs.simulation import scoring
 from halocline_app.oawrs.model import OawrsModel
+from halocline_app.oawrs.pictures import readout
 from halocline_app.oawrs.pictures.close_ups import CloseUps
 from halocline_app.oawrs.pictures.guides import RowUnit
 from halocline_app.oawrs.pictures.making import MethodPicture
@@ -19,22 +23,32 @@ from halocline_app.shell.jobs import NewJob
 from halocline_app.widgets.panes.colour_scale import ColourScale
 from halocline_app.widgets.panes.image_pane import ImagePane
 from halocline_app.widgets.panes.view_box import Axis
+from halocline_app.widgets.text import ElidedLabel
 
 BEARING = Axis("Bearing", "°")
 _DOUBT, _DOUBT_OPACITY = "#808890", 0.6
+_SNAP_PX = 8
 
 
 def row_axis(picture: MethodPicture) -> Axis:
     unit = RowUnit.of(picture.beams)
-    return Axis("Range" if picture.beams.active else "Time", unit.name, text=unit.tick)
+    label = "Half path" if picture.bistatic else "Range" if picture.beams.active else "Time"
+    return Axis(label, unit.name, text=unit.tick)
 
 
 class ImagesView(QWidget):
     def __init__(self, model: OawrsModel, new_job: NewJob) -> None:
         super().__init__()
         self._model = model
-        scale, layout = ColourScale(), QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
+        scale, rows, layout = ColourScale(), QVBoxLayout(self), QHBoxLayout()
+        self.place = ElidedLabel(role="muted")
+        self.place.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.place.setIndent(8)
+        rows.setContentsMargins(0, 0, 0, 0)
+        rows.setSpacing(2)
+        rows.addLayout(layout, 1)
+        rows.addWidget(self.place)
+        layout.setSpacing(6)
         self.panes = [
             ImagePane(title, Axis("East", "m"), Axis("North", "m"), unit="dBFS", scale=scale)
             for title in ("CBF", "Deconvolved", "")
@@ -48,7 +62,7 @@ class ImagesView(QWidget):
             layout.addWidget(pane, 1)
             pane.follow(model.beam_job)
             pane.describe = partial(self._describe, pane)
-            pane.clicked.connect(self._place_cursor)
+            pane.clicked.connect(partial(self._clicked, pane))
         self.cbf.cursor_moved.connect(self._hovered)
         for first, second in combinations(self.panes, 2):
             first.link(second)
@@ -58,7 +72,24 @@ class ImagesView(QWidget):
             value.listen(self._render)
         for job in (model.beam_job, model.method_job):
             job.state.listen(self._explain_blanks)
+        for value in (model.cursor, model.contacts.chosen):
+            value.listen(self._describe_cursor)
         self._render()
+
+    def show_contact(self, contact: Contact) -> None:
+        """Choose it, and bring it into view."""
+        self._model.choose(contact)
+        projection, cursor = self._model.projection, self._model.cursor.value
+        if projection is None or cursor is None or self.cbf.fitted:
+            return
+        if isinstance(contact, EchoContact):
+            place = projection.echo(contact)
+        else:
+            x, y = projection.path(contact)[0]
+            place = x[np.nanargmin(np.abs(y - cursor[1]))], cursor[1]
+        spans = np.array(self.cbf.view_range())
+        if ((spans[:, 0] > place) | (spans[:, 1] < place)).any():
+            self.cbf.set_view(*(spans + (place - spans.mean(axis=1))[:, None]))
 
     def _third_picture(self) -> MethodPicture | None:
         name = self._model.view.value.third
@@ -69,7 +100,8 @@ class ImagesView(QWidget):
         model, cbf = self._model, self._model.cbf.value
         third = model.view.value.third
         self.third.setVisible(third != "none" and not model.refusal(third))
-        frame = (model.source.value, model.on_map, cbf and row_axis(cbf).title)
+        axes = cbf and (row_axis(cbf).title, model.on_map or cbf.beams.full_circle)
+        frame = (model.source.value, type(model.projection), axes)
         if reframed := frame != self._frame:
             self._frame, self._shown = frame, {}
         wanted = (cbf, model.deconvolved.value, self._third_picture())
@@ -80,39 +112,39 @@ class ImagesView(QWidget):
         if reframed:
             self.cbf.fit()
         self._explain_blanks()
+        self._describe_cursor()
         self.overlays.redraw()
 
     def _show(
         self, pane: ImagePane, picture: MethodPicture | None, frame_like: MethodPicture | None
     ) -> None:
-        on_map = self._model.on_map
+        model, on_map = self._model, self._model.on_map
         if frame_like is not None:
             rows = row_axis(frame_like)
             compass = Axis("East", rows.unit, rows.text), Axis("North", rows.unit, rows.text)
             pane.clear()
             pane.whole = scoring.frame_m(frame_like.source) if on_map else None
-            pane.set_axes(*(compass if on_map else (BEARING, rows)))
+            across = Axis("True bearing", "°") if model.from_north else BEARING
+            pane.set_axes(*(compass if on_map else (across, rows)))
             pane.set_geometry(square=on_map)
-        if picture is None or (on_map and picture.map is None):
+        # It may still be the last beams' picture, so it is laid out as they were.
+        projection = picture and model.projection_of(picture)
+        raster = projection.raster(picture) if projection and picture else None
+        if picture is None or projection is None or raster is None:
             pane.clear()
             self._close_ups.replace(pane, None)
             return
-        beams, doubt = picture.beams, picture.doubt
-        parts = len(beams.subapertures)
-        detail = f", {parts} × {beams.elements} elements" if parts > 1 and pane is self.cbf else ""
-        pane.title.setText(picture.label + detail)
+        beams, cbf, shade = picture.beams, model.cbf.value, projection.shade(picture)
+        parts = beams.subapertures
+        detail = (
+            f", {len(parts)} × {parts[0].stop - parts[0].start} elements" if len(parts) > 1 else ""
+        )
+        pane.title.setText(picture.label + detail * (pane is self.cbf))
         pane.set_unit(picture.levels.unit)
-        values, x, y = picture.polar, beams.bearing_deg, beams.rows
-        flags = doubt.flags if doubt else None
-        shade = None if flags is None else (flags > 0).astype(np.float32)
-        if on_map and picture.map is not None:
-            values, x, y = picture.map.images[picture.name], picture.map.east_m, picture.map.north_m
-            shade = None if doubt is None else doubt.map
-        cbf = self._model.cbf.value
-        pane.show_image(values, x, y, levels=cbf.colour_levels if cbf else None)
+        pane.show_image(*raster, levels=cbf.colour_levels if cbf else None)
         self._close_ups.replace(pane, picture if on_map else None)
         shade = None if shade is None else _DOUBT_OPACITY * shade
-        pane.show_overlay("doubt", shade, x, y, colour=_DOUBT)
+        pane.show_overlay("doubt", shade, raster[1], raster[2], colour=_DOUBT)
 
     def _explain_blanks(self) -> None:
         model = self._model
@@ -121,35 +153,67 @@ class ImagesView(QWidget):
                 failure = job.state.value.failure
                 pane.clear(f"{job.title}…" if job.busy else failure.message if failure else "")
 
-    def _polar(self, cbf: MethodPicture, x: float, y: float) -> tuple[float, float]:
-        if not self._model.on_map:
-            return x, y
-        range_m, bearing_deg, _ = cbf.placing.to_polar(x, y)
-        return float(bearing_deg), float(range_m)
+    def _polar(self, x: float, y: float) -> Point | None:
+        projection = self._model.projection
+        polar = projection and projection.to_polar(x, y)
+        return polar if polar and np.isfinite(polar).all() else None
 
-    def _place_cursor(self, x: float, y: float) -> None:
-        if (cbf := self._model.cbf.value) is not None:
-            self._model.cursor.set(measuring.snapped(cbf.beams, *self._polar(cbf, x, y)))
+    def _clicked(self, pane: ImagePane, x: float, y: float) -> None:
+        """It snaps to a contact or else to the nearest peak, unless Shift is held."""
+        model, picture, polar = self._model, self._shown.get(pane), self._polar(x, y)
+        if picture is None or polar is None:
+            return
+        if QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier:
+            model.point_at(measuring.snapped(picture.beams, *polar))
+            return
+        reach = _SNAP_PX * np.array(pane.view.viewPixelSize())
+        contact = self._contact_near((x, y), reach)
+        if contact is not None:
+            model.choose(contact, polar[1])
+            return
+        around = (self._polar(x + dx * reach[0], y + dy * reach[1]) for dx, dy in ((1, 0), (0, 1)))
+        bearing_deg, row = np.abs(np.subtract([p or polar for p in around], polar)).max(axis=0)
+        model.point_at(
+            measuring.nearest_peak(picture.beams, picture.polar, polar, (bearing_deg, row))
+        )
+
+    def _contact_near(self, place: Point, reach: np.ndarray) -> Contact | None:
+        model, nearest = self._model, (1.0, None)
+        if (projection := model.projection) is None or not model.view.value.contacts:
+            return None
+        for contact in model.contacts.found.value:
+            if isinstance(contact, BearingContact):
+                x, y = np.concatenate(projection.path(contact), axis=1)
+                y = np.clip(
+                    place[1], *(y + side * projection.beams.row_step / 2 for side in (-1, 1))
+                )
+            else:
+                x, y = np.array(projection.echo(contact))[:, None]
+            away = np.nanmin(
+                np.hypot((x - place[0]) / reach[0], (y - place[1]) / reach[1]), initial=2
+            )
+            nearest = (away, contact) if away < nearest[0] else nearest
+        return nearest[1]
 
     def _hovered(self, x: float, y: float) -> None:
-        if self._model.view.value.follow_mouse:
-            self._place_cursor(x, y)
+        model, polar = self._model, self._polar(x, y)
+        if (picture := model.deconvolved.value or model.cbf.value) is None or polar is None:
+            return
+        if model.view.value.follow_mouse:
+            model.point_at(measuring.snapped(picture.beams, *polar))
+        self.place.setText(readout.place_text(picture, polar, (x, y) if model.on_map else None))
+
+    def _describe_cursor(self) -> None:
+        model, chosen = self._model, self._model.contacts.chosen.value
+        picture, polar, place = (model.shown() or [None])[:2][-1], model.cursor.value, None
+        if isinstance(chosen, EchoContact):
+            polar, place = (chosen.bearing_deg, chosen.range_m), (chosen.east_m, chosen.north_m)
+        self.place.setText(readout.place_text(picture, polar, place) if picture and polar else " ")
+
+    def leaveEvent(self, event: object) -> None:
+        self._describe_cursor()
 
     def _describe(self, pane: ImagePane, x: float, y: float) -> str:
-        picture = self._shown.get(pane)
-        if picture is None or pane.picture is None:
-            return ""
-        beams, unit, pose = picture.beams, RowUnit.of(picture.beams), picture.beams.frames[0].pose
-        bearing_deg, row = self._polar(picture, x, y)
-        level = pane.picture.at(x, y)
-        parts = [f"{level:.1f} dB"] if level is not None and np.isfinite(level) else []
-        parts += [f"{bearing_deg:+.1f}°", unit.text(row)]
-        if self._model.on_map:
-            compass_deg = pose.compass_deg(bearing_deg, int(pose.to_polar(x, y)[2]))
-            parts.append(f"{compass_deg:05.1f}°T")
-        elif len(sides := SIDES[picture.recipe.map.side]) == 1:
-            parts.append(f"{pose.compass_deg(bearing_deg, sides[0]):05.1f}°T")
-        if picture.doubt and picture.doubt.flags is not None and level is not None:
-            flags = int(picture.doubt.flags[measuring.cell_at(beams, bearing_deg, row)])
-            parts += [str(mark.name).lower() for mark in deconvolution.Mark if flags & mark]
-        return "   ".join(parts)
+        picture, level = self._shown.get(pane), pane.picture and pane.picture.at(x, y)
+        known = picture is not None and level is not None and np.isfinite(level)
+        return f"{level:.1f} {pane.unit}" if known else ""

@@ -74,6 +74,8 @@ class BearingContact:
         Its median level in the band, in the result's unit and over the background.
     score
         The chance that a record of background alone holds no track as convincing.
+    lines_hz
+        Its loudest tonal lines, once the window has sent it to the lofargram.
 
     Examples
     --------
@@ -92,6 +94,7 @@ class BearingContact:
     level_db: float
     snr_db: float
     score: float
+    lines_hz: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
         first, last = (f"{self.bearings_deg[i]:+.1f}° at {self.times_s[i]:g} s" for i in (0, -1))

@@ -17,6 +17,7 @@ from halocline.oawrs.maps import earth
 from halocline.oawrs.maps.geometry import SIDES, Pose
 from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.maps.placing import Placing
+from halocline.oawrs.maps.true_bearing import TrueBearings
 from halocline.oawrs.settings import Recipe
 from halocline.progress import Progress, portion, silent
 
@@ -37,7 +38,7 @@ def list_contacts(
     if not false or beams.response is None:
         return ()
     if not beams.active:
-        axis_deg = row_axes_deg(beams, track)
+        axis_deg = TrueBearings.of(beams, track).axis_deg
         tracks = enumerate(follow(Record(beams), axis_deg, false, progress), 1)
         return tuple(
             _followed(n, one, beams, levels, axis_deg, recipe.map.side) for n, one in tracks
@@ -52,16 +53,6 @@ def list_contacts(
             number = found[-1].id + 1 if found else 1
             found += _placed(number, peak, ping, beams, levels, recipe.map.side)
     return tuple(found)
-
-
-def row_axes_deg(beams: Beams, track: TowTrack | None) -> Float64s:
-    """The array's direction at each row of a passive record."""
-    first_deg = beams.frames[0].pose.axis_deg
-    if track is None or not np.isfinite(track.time_s).all():
-        return np.full(len(beams.rows), first_deg)
-    return track.axis_at_deg(beams.rows) + (
-        first_deg - track.axis_deg[np.isfinite(track.axis_deg)][0]
-    )
 
 
 @dataclass(frozen=True)

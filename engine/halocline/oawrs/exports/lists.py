@@ -19,7 +19,7 @@ SHOAL_COLUMNS = tuple(field.name for field in fields(Shoal) if field.name != "ou
 SURVEY_COLUMNS = tuple(dict.fromkeys(("kind", *SHOAL_COLUMNS, *ECHO_COLUMNS)))
 _ENDS = ("start_s", "end_s", "first_bearing_deg", "last_bearing_deg")
 _TRUE_ENDS = ("first_azimuth_deg", "last_azimuth_deg")
-BEARING_COLUMNS = ("id", *_ENDS, *_TRUE_ENDS, "side", "level_db", "snr_db", "score")
+BEARING_COLUMNS = ("id", *_ENDS, *_TRUE_ENDS, "side", "level_db", "snr_db", "score", "lines_hz")
 
 
 def contact_row(contact: Contact) -> dict[str, Any]:
@@ -28,6 +28,7 @@ def contact_row(contact: Contact) -> dict[str, Any]:
     paths = contact.times_s, contact.bearings_deg, contact.azimuths_deg or (None,)
     ends = [path[end] for path in paths for end in (0, -1)]
     values = vars(contact) | dict(zip((*_ENDS, *_TRUE_ENDS), ends, strict=True))
+    values["lines_hz"] = " ".join(f"{hz:g}" for hz in contact.lines_hz)
     return {name: values[name] for name in BEARING_COLUMNS}
 
 

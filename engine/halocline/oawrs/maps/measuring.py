@@ -56,6 +56,24 @@ def snapped(beams: Beams, bearing_deg: float, row: float) -> Point:
     return float(beams.bearing_deg[column]), float(beams.rows[index])
 
 
+def nearest_peak(beams: Beams, polar_db: Image, at: Point, reach: Point) -> Point:
+    """The highest cell within `reach`, and then the top of the slope in bearing that it lies on."""
+    index, column = cell_at(beams, *at)
+    down = round(reach[1] / beams.row_step) * beams.active
+    across = round(min(reach[0], 90) / (beams.bearing_deg[1] - beams.bearing_deg[0]))
+    top, left = max(index - down, 0), max(column - across, 0)
+    near = polar_db[top : index + down + 1, left : column + across + 1]
+    if not np.isnan(near).all():
+        index, column = np.add(np.unravel_index(np.nanargmax(near), near.shape), (top, left))
+        for step in (-1, 1):
+            while (
+                0 <= column + step < len(beams.bearing_deg)
+                and polar_db[index, column + step] > polar_db[index, column]
+            ):
+                column += step
+    return float(beams.bearing_deg[column]), float(beams.rows[index])
+
+
 def cuts(beams: Beams, polar_db: Image, bearing_deg: float, row: float) -> Cuts:
     index, column = cell_at(beams, bearing_deg, row)
     across, along = polar_db[index], polar_db[:, column]
@@ -113,13 +131,13 @@ def region_level(
     beams: Beams, images: Sequence[Image], cells: Sequence[NDArray[np.bool_]], levels: LevelScale
 ) -> RegionLevel:
     """Frames are averaged in intensity. Levels are NaN if the region holds no known cell."""
-    widths, found, pings = np.diff(beams.sine_edges), [], []
+    widths, found, pings = beams.cell_weights, [], []
     for frame, image, mask in zip(beams.frames, images, cells, strict=True):
         rows, columns = np.nonzero(mask & ~np.isnan(image))
         if len(rows):
             values = image[rows, columns] * levels.row_gain[rows]
             amount = values @ widths[columns]
-            energy = amount / beams.beam_width_sine / (beams.echo_rows or math.nan)
+            energy = amount / (beams.echo_rows or math.nan)
             found.append((amount / widths[columns].sum(), values.max(), energy))
             pings.append(frame.pings)
     means = np.average(found, axis=0, weights=pings) if found else np.full(3, np.nan)
