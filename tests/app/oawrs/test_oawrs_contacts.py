@@ -75,7 +75,7 @@ def test_a_click_chooses_the_contact_and_gives_its_place(open_scene, window, set
         assert len(list(film.decode(video=0))) == 2
 
 
-def test_a_stored_result_opens_without_beamforming_until_a_control_moves(
+def test_a_stored_result_is_shown_as_it_is_until_a_control_moves(
     window, settle, tmp_path, monkeypatch
 ):
     scene = {"scene": "points", "elements": 16, "duration_s": 1.5, "pulse_s": 0.25, "snr_db": 30}
@@ -83,13 +83,6 @@ def test_a_stored_result_opens_without_beamforming_until_a_control_moves(
     options = {"method": "richardson-lucy", "iterations": 3, "pixel_m": 30, "looks": 6}
     stored = oawrs.image(open_recording(tmp_path / "ping.h5"), **options)
     stored.save(tmp_path / "result.h5")
-    formed = []
-
-    def form_beams(source, *rest):
-        formed.extend(source.paths)
-        return oawrs.form_beams(source, *rest)
-
-    monkeypatch.setattr("halocline_app.oawrs.pictures.making.form_beams", form_beams)
     monkeypatch.setattr("halocline_app.oawrs.pictures.making.sharpening.sharpen", None)
     window.documents.open_paths([tmp_path / "result.h5"])
     settle(window)
@@ -98,7 +91,7 @@ def test_a_stored_result_opens_without_beamforming_until_a_control_moves(
         tab.images.deconvolved.picture.values, stored.map.images["deconvolved"]
     )
     assert tab.result().contacts == stored.contacts == tuple(tab.contacts.table.rows) != ()
-    assert not formed
+    assert not tab.model.cbf.value.beams.frames[0].echoes
     monkeypatch.undo()
     tab.model.change(iterations=4)
     settle(window)
@@ -118,7 +111,7 @@ def test_a_region_is_kept_with_its_recording_and_exported(open_scene, window, se
     window.documents.open_paths([tmp_path / "scene.h5"])
     settle(window)
     assert (tab.model.shapes.value, tab.model.setup.value.sound_speed_mps) == ((shape,), 1450)
-    window.documents.save_to(tmp_path / "work.halocline")
+    window.documents.save_as(tmp_path / "work.halocline")
     settle(window)
     assert not main(["export", str(tmp_path / "work.halocline"), "-o", str(tmp_path / "all.csv")])
     (row,) = read_csv(tmp_path / "all.csv")

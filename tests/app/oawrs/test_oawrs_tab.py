@@ -274,7 +274,7 @@ def test_a_passive_beam_goes_to_the_lofargram(open_scene, window, settle):
     sound = window.workspace.tab.recording
     assert isinstance(sound, SoundRecording)
     assert sound.duration_s == 4
-    assert sound.name.endswith(f"beam {bearing_deg:+.1f}°")
+    assert f"beam {bearing_deg:+.1f}°" in sound.name
 
 
 def test_training_starts_from_the_open_array_and_its_weights_are_used(

@@ -29,7 +29,7 @@ class Wake:
         first_s, last_s = np.clip(
             [span_s[0] - lead_s, span_s[1] + _SMOOTHING_S], *log.time_s[[0, -1]]
         )
-        count = int(np.clip((last_s - first_s) / 2, 3, _MOST_NODES))
+        count = int(np.clip(last_s - first_s, 3, _MOST_NODES))
         self._time_s = np.linspace(first_s, max(last_s, first_s + 1), count)
         sound = ~_glitches(log)
         degrees = log.latitude_deg[sound], np.unwrap(log.longitude_deg[sound], period=360)
@@ -43,7 +43,11 @@ class Wake:
         heading_rad = np.zeros(count)
         if self.steered_by == "heading":
             logged_deg = np.unwrap(log.heading_deg, period=360)
-            heading_deg = _smoothed(self._time_s, log.heading_time_s, logged_deg) + north_deg
+            # A body far astern does not follow its ship's yawing. One on board does.
+            over_s = _SMOOTHING_S if layback_m else 1.0
+            heading_deg = (
+                _smoothed(self._time_s, log.heading_time_s, logged_deg, over_s) + north_deg
+            )
             heading_rad = np.radians(heading_deg)
         elif self.steered_by:
             course_rad = np.unwrap(np.pi / 2 - np.angle(velocity_mps[under_way]))
@@ -119,9 +123,11 @@ def _glitches(log: ShipLog) -> Mask:
     return np.r_[False, wild] & np.r_[wild, False]
 
 
-def _smoothed(nodes_s: Float64s, time_s: Float64s, values: Float64s) -> Float64s:
+def _smoothed(
+    nodes_s: Float64s, time_s: Float64s, values: Float64s, over_s: float = _SMOOTHING_S
+) -> Float64s:
     """The mean about each node of the line through the values, which goes on past either end."""
-    offsets_s = np.linspace(-0.5, 0.5, 21) * _SMOOTHING_S
+    offsets_s = np.linspace(-0.5, 0.5, 21) * over_s
     if len(time_s) > 1:
         # Reflected through its end, a straight run stays straight.
         head, tail = (np.abs(time_s - time_s[end]) <= _SMOOTHING_S for end in (0, -1))

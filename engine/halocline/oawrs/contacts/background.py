@@ -85,13 +85,29 @@ def _summed(values: Float64s | Mask, down: int, across: int, *, circle: bool) ->
 
 
 def near_backgrounds(
-    intensity: Float32s, rows: Indices, columns: Indices, steps: Steps, *, circle: bool
+    intensity: Float32s,
+    rows: Indices,
+    columns: Indices,
+    steps: Steps,
+    lobes: tuple[Float64s, Float64s],
+    *,
+    circle: bool,
 ) -> Float64s:
-    """[mean or its number of looks, window, peak]. One outlier, as of another echo, is left out."""
+    """[mean or its number of looks, window, peak]. Outliers, as of another echo, are cut down.
+
+    `lobes` bound a peak's own sidelobes, by steps of range and of bearing, which are taken off.
+    """
     length, width = intensity.shape
     found = []
     for cells, beams in _NEAR:
         down, across = np.meshgrid(*(np.arange(low, high + 1) for low, high in (cells, beams)))
+        own = np.prod(
+            [
+                lobe.take(np.rint(step * np.abs(offset)).astype(np.intp), mode="clip")
+                for lobe, step, offset in zip(lobes, steps, (down, across), strict=True)
+            ],
+            axis=0,
+        ).mean()
         for sign in (-1, 1):
             at_rows = rows[:, None] + np.rint(sign * steps[0] * down.ravel()).astype(np.intp)
             at_columns = columns[:, None] + np.rint(sign * steps[1] * across.ravel()).astype(
@@ -105,7 +121,7 @@ def near_backgrounds(
             # With its two highest cut down to the third, a sum of exponentials has two looks fewer.
             looks = np.maximum(count - 2, 0)
             total = values[:, :-2].sum(axis=1) + 2 * values[:, -3]
-            found.append((total / np.maximum(looks, 1), looks))
+            found.append((total / np.maximum(looks, 1) - 2 * own * intensity[rows, columns], looks))
     return np.array(found, float).swapaxes(0, 1)
 
 

@@ -72,7 +72,8 @@ def find_echoes(
     order = np.argsort(-peak)
     order = order[(peak > least * floor)[order]][:_MOST_PEAKS]
     rows, columns, peak, floor = rows[order], columns[order], peak[order], floor[order]
-    near = background.near_backgrounds(intensity, rows, columns, steps, circle=circle)
+    lobes = field.range_lobes, _bearing_lobes(beams, field.grid)
+    near = background.near_backgrounds(intensity, rows, columns, steps, lobes, circle=circle)
 
     def expected(power: Float64s, which: Indices | slice) -> Float64s:
         ratio, chance = background.chance_of(power, floor[which], wide.looks, near[:, :, which])
@@ -189,6 +190,21 @@ def _summits(intensity: Float32s, high: Mask, *, circle: bool) -> tuple[Indices,
         kept = intensity[rows, columns] >= intensity[np.clip(rows + down, 0, length - 1), beside]
         rows, columns = rows[kept], columns[kept]
     return rows, columns
+
+
+def _bearing_lobes(beams: Beams, grid: BeamGrid) -> Float64s:
+    """The most that a source puts so many steps to its side, judged at a few bearings."""
+    assert beams.response is not None
+    lobes, aside = np.zeros(grid.steps), np.arange(min(grid.steps // 2, 10 * _STEPS_TO_A_BEAM))
+    for column in np.linspace(0.1, 0.9, 5) * grid.steps:
+        towards = 1 if column < grid.steps / 2 else -1
+        steered_deg = grid.at_deg(column + towards * aside)
+        lobes[aside] = np.maximum(
+            lobes[aside], beams.response.matrix(steered_deg, grid.at_deg(column))[:, 0]
+        )
+    return np.asarray(
+        np.max([np.roll(lobes, shift) for shift in (-1, 0, 1)], axis=0) + _LEAK_IN_BEARING
+    )
 
 
 def _lobes(

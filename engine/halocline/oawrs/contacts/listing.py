@@ -22,7 +22,7 @@ from halocline.oawrs.settings import Recipe
 from halocline.progress import Progress, portion, silent
 
 _SIDE_NAMES = {-1: "left", 1: "right"}
-_TELLING_TURN_DEG = 2.0  # by which the heading departs from a steady turn, to tell a source's side
+_TELLING_TURN_DEG = 1.0  # by which the heading departs from a steady turn, to tell a source's side
 _CLEARLY_STEADIER = 3.0
 
 
