@@ -1,1 +1,1 @@
-"""The long view of a deployment, its stored search, and `halocline levels`."""
+"""What a deployment adds to the tab: its stored search, its store, and `halocline levels`."""

@@ -9,18 +9,21 @@ import numpy as np
 from PySide6.QtWidgets import QGridLayout, QPushButton, QToolButton, QWidget
 
 from halocline.io.recordings import SoundRecording
-from halocline.lofar import BandLevels, Report
+from halocline.lofar import BandLevels, LevelSettings, Report
 from halocline.results.formats import Format
 from halocline.results.result import BaseResult
-from halocline_app.lofar.deployment import series
-from halocline_app.lofar.deployment.calendar_pane import HourlyContacts, hourly_contacts
-from halocline_app.lofar.deployment.long_axes import duration_text
-from halocline_app.lofar.deployment.long_model import LongModel
-from halocline_app.lofar.deployment.long_settings import remember_store_folder, store_folder
+from halocline_app.lofar.deployment import plotted_series
 from halocline_app.lofar.deployment.pages import Pages
 from halocline_app.lofar.deployment.search_model import EVERYTHING, SearchModel
-from halocline_app.lofar.deployment.store_dialog import StoreDialog
+from halocline_app.lofar.deployment.store_dialog import (
+    StoreDialog,
+    remember_store_folder,
+    store_folder,
+)
 from halocline_app.lofar.display.panes import Display
+from halocline_app.lofar.long_view.calendar_pane import HourlyContacts, hourly_contacts
+from halocline_app.lofar.long_view.long_axes import duration_text
+from halocline_app.lofar.long_view.long_model import LongModel
 from halocline_app.lofar.model import LofarModel
 from halocline_app.shell.jobs import Write
 from halocline_app.shell.tab import Export, Tab
@@ -77,10 +80,12 @@ class Deployment:
                 Export(f"Levels as {each.label}", each.file_filter, prepare, "Levels")
             )
         plotted: dict[str, Callable[[], Write]] = {
-            "Long-term average and band level": partial(series.long_term_average, self.long),
-            "Percentile spectra in view": partial(series.percentile_spectra, self.long),
+            "Long-term average and band level": partial(
+                plotted_series.long_term_average, self.long
+            ),
+            "Percentile spectra in view": partial(plotted_series.percentile_spectra, self.long),
             "Contacts by hour": self._contacts_by_hour,
-            "Average spectrum": partial(series.average_spectrum, self._model),
+            "Average spectrum": partial(plotted_series.average_spectrum, self._model),
         }
         for title, gather in plotted.items():
             tab.exports.append(Export(title, _CSV, gather, "Plotted series"))
@@ -95,6 +100,8 @@ class Deployment:
         """Call it after the tab's model and display have opened the recording."""
         self.long.open(recording)
         self._follow_channel()
+        usual_hz = LevelSettings().broadband_below(recording.rate_hz / 2)
+        self._forms[1].show_chosen("broadband_hz", usual_hz)
         self.searching.open(None)
         self.pages.open()
         self.searching.open(recording if self.pages.deployed else None)
@@ -152,7 +159,9 @@ class Deployment:
 
     def _contacts_by_hour(self) -> Write:
         settings = self._model.detection_settings(), self._model.searcher.contact_settings.value
-        return series.contacts_by_hour(self._hourly() if self.pages.deployed else None, settings)
+        return plotted_series.contacts_by_hour(
+            self._hourly() if self.pages.deployed else None, settings
+        )
 
     def _hourly(self) -> HourlyContacts | None:
         """Without the contacts that the analyst has rejected."""
@@ -171,10 +180,9 @@ class Deployment:
             self.pages.long_view.show_contacts(hourly)
         if ruler is not None:
             searched_s = outline.pieces_s[outline.searched] if outline else [[0, 0]]
-            share = np.diff(ruler.coverage.to_sound_s(searched_s)).sum() / ruler.coverage.sound_s
-            self._status.setText(
-                f"{int(100 * share + 1e-6)} % of {duration_text(ruler.coverage.sound_s)} searched"
-            )
+            done_s = float(np.diff(ruler.coverage.to_sound_s(searched_s)).sum())
+            done = duration_text(done_s) if done_s else "None"
+            self._status.setText(f"{done} of {duration_text(ruler.coverage.sound_s)} searched")
 
     def _show_state(self) -> None:
         pages, toolbar = self.pages, self._tab.toolbar

@@ -12,10 +12,10 @@ from halocline.lofar.lofargram.coverage import DEPLOYMENT_S, is_deployment
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.deployment import hand_over
 from halocline_app.lofar.deployment.dissolve import Dissolve
-from halocline_app.lofar.deployment.long_model import LongModel
-from halocline_app.lofar.deployment.long_view import LongView
 from halocline_app.lofar.display.panes import Display
 from halocline_app.lofar.display.pictures import View
+from halocline_app.lofar.long_view.long_model import LongModel
+from halocline_app.lofar.long_view.long_view import LongView
 from halocline_app.lofar.model import LofarModel
 from halocline_app.widgets.panes.pane import Pane
 

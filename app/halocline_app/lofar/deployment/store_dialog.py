@@ -16,16 +16,27 @@ from PySide6.QtWidgets import (
 )
 
 from halocline.lofar.deployment.store import clear_store, move_stores, stores_in
+from halocline_app.home import home_folder
 from halocline_app.shell.jobs import Reporter
+from halocline_app.shell.preferences import preferences
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
 from halocline_app.widgets.banner import Banner
 from halocline_app.widgets.text import plain_label
 
+_STORE_PREFERENCE = "store_folder"
 _ABOUT = (
     "The store keeps the levels and the search results of each deployment, so that nothing is "
     "computed twice. Your annotations are not in it."
 )
+
+
+def store_folder() -> Path:
+    return Path(str(preferences().value(_STORE_PREFERENCE, "")) or home_folder() / "store")
+
+
+def remember_store_folder(folder: Path) -> None:
+    preferences().setValue(_STORE_PREFERENCE, str(folder))
 
 
 class StoreDialog(QDialog):

@@ -1,6 +1,5 @@
 """A deployment cut into pieces that are searched one by one."""
 
-import math
 from bisect import bisect_left, bisect_right
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import numpy as np
 from halocline.array_types import Int64s
 from halocline.io.lazy import Part
 from halocline.io.recordings import Segment, SoundRecording
-from halocline.lofar.lofargram.coverage import unbroken_runs
+from halocline.lofar.lofargram.coverage import cells_touched, unbroken_runs
 
 _PIECE_S = 3600.0
 _SHORTEST_CUT_S = 900.0  # a run is not cut so near to either of its ends
@@ -25,15 +24,11 @@ def plan_pieces(recording: SoundRecording) -> Int64s:
     apart = runs[1:, 0] - runs[:-1, 1] > _BRIDGED_GAP_S * rate_hz
     starts, stops = runs[np.append(True, apart), 0], runs[np.append(apart, True), 1]
     late_s = recording.start_time.timestamp() % _PIECE_S if recording.start_time else 0.0
-    cuts = [
-        round((hour * _PIECE_S - late_s) * rate_hz)
-        for start_s, end_s in (np.column_stack([starts, stops]) / rate_hz + late_s).tolist()
-        for hour in range(
-            math.ceil((start_s + _SHORTEST_CUT_S) / _PIECE_S),
-            math.floor((end_s - _SHORTEST_CUT_S) / _PIECE_S) + 1,
-        )
-    ]
-    return np.column_stack([np.sort([*ends.tolist(), *cuts]) for ends in (starts, stops)])
+    firsts = np.ceil((starts / rate_hz + late_s + _SHORTEST_CUT_S) / _PIECE_S).astype(np.int64)
+    lasts = np.floor((stops / rate_hz + late_s - _SHORTEST_CUT_S) / _PIECE_S).astype(np.int64)
+    hours = cells_touched(firsts, lasts + 1)
+    cuts = np.rint((hours * _PIECE_S - late_s) * rate_hz).astype(np.int64)
+    return np.column_stack([np.sort(np.append(ends, cuts)) for ends in (starts, stops)])
 
 
 def segments_within(recording: SoundRecording, start: int, stop: int, at: int = 0) -> list[Segment]:

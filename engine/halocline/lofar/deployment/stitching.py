@@ -18,14 +18,14 @@ _REACH_S = 10.0  # how near to the cut each part must come
 _END_POINTS = 3
 
 
-class Searched(NamedTuple):
+class SearchedPiece(NamedTuple):
     found: Report  # in the piece's own time
     start_s: float
     end_s: float
     key: bytes  # goes into its ids, since two pieces may find lines that are alike in all else
 
 
-def joined(frame: Report, parts: Sequence[Searched]) -> Report:
+def joined(frame: Report, parts: Sequence[SearchedPiece]) -> Report:
     """The parts on the timeline of `frame`, which also gives the result its settings."""
     lines, contacts, families = [], [], 0
     for found, start_s, _, key in parts:

@@ -5,18 +5,18 @@ files have been added or moved, and never for a file that has changed.
 """
 
 import json
-import os
 import sqlite3
 import time
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import blake2b
 from pathlib import Path
 
 from halocline.errors import InputError
 from halocline.io.identity import file_identity
+from halocline.io.origin import Origin
 from halocline.io.recordings import SoundRecording
 from halocline.io.writing.output import plain
 from halocline.progress import Progress, silent
@@ -24,17 +24,19 @@ from halocline.progress import Progress, silent
 SUFFIX = ".halocline-store"
 _SAVING_INTERVAL_S = 1.0  # the most work that a kill can lose, beside the blocks under way
 _LOCK_WAIT_S = 60.0
+_IDENTITIES = b"identities"
 _SHIFT = "utc_offset_h"  # an option of reading that changes no sample
 
 
 class Fingerprints:
     """Names the work on a stretch of a recording by its files, whatever its place in time."""
 
-    def __init__(self, recording: SoundRecording, *method: object) -> None:
+    def __init__(self, recording: SoundRecording, store: "Store", *method: object) -> None:
         """`method` is everything beside the samples that the work depends on."""
         self._segments = segments = recording.segments
         self._starts, self._stops = [s.start for s in segments], [s.stop for s in segments]
-        states = {path: (file_identity(path), path.stat().st_mtime_ns) for path in recording.paths}
+        states = dict(zip(recording.paths, _file_states(recording.paths, store), strict=True))
+        self.origin = Origin.stamped(recording, [identity for identity, _ in states.values()])
         seen: Counter[Path | None] = Counter()
         self._sources = []
         for segment in segments:
@@ -82,9 +84,9 @@ class Store:
 
 def store_path(folder: Path, recording: SoundRecording) -> Path:
     """It is named after the folder of the recording's files. Two of one name can share a file."""
-    ends = min(recording.paths, key=str), max(recording.paths, key=str)  # they differ the most
-    common = Path(os.path.commonpath([path.resolve().parent for path in ends]))
-    return folder / f"{common.name or 'recordings'}{SUFFIX}"
+    first, last = (pick(recording.paths, key=str).absolute() for pick in (min, max))
+    shared = next((each.resolve().name for each in first.parents if last.is_relative_to(each)), "")
+    return folder / f"{shared or 'recordings'}{SUFFIX}"
 
 
 @contextmanager
@@ -139,6 +141,25 @@ def _database(path: Path | None) -> Iterator[sqlite3.Connection]:
             f"The store {path or 'in the temporary folder'} cannot be used: {error}. "
             "Clear it, or choose another folder for it."
         ) from error
+
+
+def _file_states(paths: Sequence[Path], store: Store) -> list[tuple[str, int]]:
+    """Each file's identity and the time of its last change.
+
+    The store remembers the identities, since to read them from a year's files on a turning disk
+    takes minutes. Whatever alters or replaces a file alters its stamp.
+    """
+    known: dict[str, str] = json.loads(store.get(_IDENTITIES) or b"{}")
+    count, states = len(known), []
+    for path in paths:
+        state = path.stat()
+        stamp = f"{path} {state.st_ino} {state.st_size} {state.st_mtime_ns} {state.st_ctime_ns}"
+        if stamp not in known:
+            known[stamp] = file_identity(path)
+        states.append((known[stamp], state.st_mtime_ns))
+    if len(known) > count:
+        store.put(_IDENTITIES, json.dumps(known).encode())
+    return states
 
 
 def _make_folder(folder: Path) -> None:

@@ -22,7 +22,7 @@ from halocline.lofar.annotations.annotation import id_of
 from halocline.lofar.contacts.contact import Contact
 from halocline.lofar.contacts.gathering import ContactSettings
 from halocline.lofar.deployment.pieces import plan_pieces, segments_within
-from halocline.lofar.deployment.stitching import Searched, joined
+from halocline.lofar.deployment.stitching import SearchedPiece, joined
 from halocline.lofar.deployment.store import Fingerprints, Store, open_store
 from halocline.lofar.detection import DetectionSettings
 from halocline.lofar.exporting import json_values
@@ -154,18 +154,16 @@ class StoredSearch:
             for done, piece in enumerate(wanted):
                 progress(done / len(wanted))
                 if (found := self._load(store, piece)) is not None:
-                    parts.append(Searched(found, *self.pieces_s[piece].tolist(), self._keys[piece]))
+                    parts.append(
+                        SearchedPiece(found, *self.pieces_s[piece].tolist(), self._keys[piece])
+                    )
         nothing = Report(
-            origin=self._origin,
+            origin=self._fingerprints.origin,
             recording=self.recording,
             settings=(self.settings, self.contacts),
             annotations=(),
         )
         return joined(nothing, parts) if parts else nothing
-
-    @cached_property
-    def _origin(self) -> Origin:
-        return Origin.stamped(self.recording)
 
     @cached_property
     def _noise(self) -> tuple[int, int] | None:
@@ -177,10 +175,15 @@ class StoredSearch:
         return round(start_s * rate_hz), round(min(end_s, start_s + _MOST_NOISE_S) * rate_hz)
 
     @cached_property
-    def _keys(self) -> list[bytes]:
+    def _fingerprints(self) -> Fingerprints:
         values = replace(self.settings, noise_stretch_s=None).values()
         named = [file_identity(path) for path in files_named(self.settings) if path.is_file()]
-        fingerprints = Fingerprints(self.recording, code_identity(), values, named)
+        with open_store(self._folder, self.recording) as store:
+            return Fingerprints(self.recording, store, code_identity(), values, named)
+
+    @cached_property
+    def _keys(self) -> list[bytes]:
+        fingerprints = self._fingerprints
         noise = fingerprints.of(*self._noise) if self._noise else b""
         return [fingerprints.of(start, stop) + noise for start, stop in self._pieces.tolist()]
 

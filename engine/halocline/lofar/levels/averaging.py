@@ -10,7 +10,6 @@ import numpy as np
 
 from halocline import __version__
 from halocline.errors import InputError
-from halocline.io.origin import Origin
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.calibration import Calibration
 from halocline.lofar.deployment.store import Fingerprints, open_store
@@ -61,13 +60,7 @@ def band_levels(
     welch = Welch(recording, settings.channel)
     settings.broadband_below(recording.rate_hz / 2)  # refused before the long work
     table = LevelTable.blank(welch.bands, minutes.starts_s)
-    result = BandLevels(
-        origin=Origin.stamped(recording),
-        settings=(settings, calibration),
-        table=table,
-        offsets_db=calibration.offset_db(welch.bands.centres_hz),
-        start_time=recording.start_time,
-    )
+    offsets_db = calibration.offset_db(welch.bands.centres_hz)
     packed = np.dtype(
         [("sound_s", "<f4"), ("clipped_s", "<f4"), ("steps", "<i2", len(welch.bands))]
     )
@@ -81,8 +74,15 @@ def band_levels(
         for name in ("steps", "clipped_s", "sound_s"):
             getattr(table, name)[rows] = records[name]
 
-    fingerprints = Fingerprints(recording, "levels", __version__, settings.channel)
     with open_store(Path(store) if store else None, recording) as kept:
+        fingerprints = Fingerprints(recording, kept, "levels", __version__, settings.channel)
+        result = BandLevels(
+            origin=fingerprints.origin,
+            settings=(settings, calibration),
+            table=table,
+            offsets_db=offsets_db,
+            start_time=recording.start_time,
+        )
         missing, done = [], 0
         for rows in minutes.blocks:
             progress(done / len(table))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,8 @@ from halocline.array_types import Float64s, Int64s
 from halocline.io.recordings import SoundRecording
 
 DEPLOYMENT_S = 2 * 3600
+# The window asks many times, and a year's files take 10 ms to go through.
+_RUNS: WeakKeyDictionary[SoundRecording, Int64s] = WeakKeyDictionary()
 
 
 def is_deployment(recording: SoundRecording) -> bool:
@@ -20,9 +23,13 @@ def is_deployment(recording: SoundRecording) -> bool:
 
 def unbroken_runs(recording: SoundRecording) -> Int64s:
     """Return [run, (start, stop)] in samples. Files that follow without a gap make one run."""
-    starts, stops = np.array([(each.start, each.stop) for each in recording.segments], np.int64).T
-    broken = starts[1:] > stops[:-1]
-    return np.column_stack([starts[np.append(True, broken)], stops[np.append(broken, True)]])
+    if (runs := _RUNS.get(recording)) is None:
+        starts, stops = np.array([(s.start, s.stop) for s in recording.segments], np.int64).T
+        broken = starts[1:] > stops[:-1]
+        runs = np.column_stack([starts[np.append(True, broken)], stops[np.append(broken, True)]])
+        runs.flags.writeable = False
+        _RUNS[recording] = runs
+    return runs
 
 
 def cells_touched(firsts: Int64s, stops: Int64s) -> Int64s:

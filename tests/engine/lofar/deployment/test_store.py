@@ -65,11 +65,12 @@ def test_a_stopped_pass_resumes(sound, computed, tmp_path):
 def test_a_killed_pass_resumes(sound, computed, tmp_path):
     script = (
         "import os, sys; from halocline import io, lofar; "
+        "lofar.deployment.store._SAVING_INTERVAL_S = 0; "
         "lofar.band_levels(io.open_recording(sys.argv[1]), store=sys.argv[2], "
         "progress=lambda done: done >= 0.5 and os._exit(9))"
     )
     assert subprocess.call([sys.executable, "-c", script, sound, tmp_path / "store"]) == 9
-    assert 4 <= computed(sound) < 8
+    assert computed(sound) == 4
 
 
 def test_a_damaged_store_is_named(sound, computed, tmp_path):

@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QApplication, QSplitter
 from halocline.lofar.levels.bands import decidecades
 from halocline.lofar.levels.minutes import ROW_S
 from halocline.lofar.lofargram.grid import Span
-from halocline_app.lofar.deployment.calendar_pane import CalendarPane, HourlyContacts
-from halocline_app.lofar.deployment.long_axes import FrequencyScale, ruler_axis
-from halocline_app.lofar.deployment.long_model import LongModel
-from halocline_app.lofar.deployment.long_pane import LongPane
-from halocline_app.lofar.deployment.side_panes import BandPane, PercentilePane
+from halocline_app.lofar.long_view.calendar_pane import CalendarPane, HourlyContacts
+from halocline_app.lofar.long_view.long_axes import FrequencyScale, ruler_axis
+from halocline_app.lofar.long_view.long_model import LongModel
+from halocline_app.lofar.long_view.long_pane import LongPane
+from halocline_app.lofar.long_view.side_panes import BandPane, PercentilePane
 from halocline_app.widgets.panes.view_box import Axis
 
 _FOLLOW_MS = 80
@@ -119,6 +119,7 @@ class LongView(QSplitter):
 
     def _show_picture(self) -> None:
         self.pane.show_picture()
+        self.pane.show_marks()
         self.band.show_band(self._time_axis)
 
     def _show_spectra(self) -> None:
@@ -145,7 +146,6 @@ class LongView(QSplitter):
         everything = end_s - start_s > 0.999 * ruler.length_s
         self._model.look_at(None if everything else (start_s, end_s))
         self._show_picture()
-        self.pane.show_marks()
 
     def _dragged(self, _from: float, from_s: float, _to: float, to_s: float, done: bool) -> None:
         places_s = min(from_s, to_s), max(from_s, to_s)

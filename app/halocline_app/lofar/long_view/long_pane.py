@@ -9,10 +9,10 @@ from halocline.array_types import Float64s
 from halocline.lofar.deployment.long_average import Ruler
 from halocline.lofar.levels.minutes import ROW_S
 from halocline.lofar.lofargram.grid import Span
-from halocline_app.lofar.deployment.long_axes import FrequencyScale, duration_text, moment_text
-from halocline_app.lofar.deployment.long_model import LongModel
-from halocline_app.lofar.deployment.long_picture import LongPicture
 from halocline_app.lofar.display.marks import GAP
+from halocline_app.lofar.long_view.long_axes import FrequencyScale, duration_text, moment_text
+from halocline_app.lofar.long_view.long_model import LongModel
+from halocline_app.lofar.long_view.long_picture import LongPicture
 from halocline_app.widgets.panes.colour_scale import ColourScale
 from halocline_app.widgets.panes.image_pane import ImagePane
 from halocline_app.widgets.panes.pane import Pane
@@ -76,7 +76,6 @@ class LongPane(Unsaved, ImagePane):
         of_sound = " of sound" * (picture.ruler.closed and len(picture.ruler.coverage.starts_s) > 1)
         title = f"{picture.statistic.capitalize()} of each {duration_text(column_s)}{of_sound}"
         self.title.setText(title)
-        self.show_marks()
 
     def show_marks(self) -> None:
         if (ruler := self._model.ruler.value) is None:
@@ -102,7 +101,10 @@ class LongPane(Unsaved, ImagePane):
         at_s = at_s[(at_s > 2 * start_s - end_s) & (at_s < 2 * end_s - start_s)]
         reach_s = 3 * (end_s - start_s) / max(self.view.width(), 1)
         at_s = at_s[np.unique(at_s // reach_s, return_index=True)[1]]
-        self.layers.points(name, np.full(len(at_s), height), at_s, colour, symbol=symbol, size=8)
+        self.layers.remove(name)
+        if len(at_s):
+            heights = np.full(len(at_s), height)
+            self.layers.points(name, heights, at_s, colour, symbol=symbol, size=8)
 
     def show_selection(self, places_s: Span | None) -> None:
         self.layers.bands(

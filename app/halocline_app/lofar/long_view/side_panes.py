@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from halocline_app.lofar.deployment.long_axes import FrequencyScale
-from halocline_app.lofar.deployment.long_model import LongModel
-from halocline_app.lofar.deployment.long_pane import Unsaved
+from halocline_app.lofar.long_view.long_axes import FrequencyScale
+from halocline_app.lofar.long_view.long_model import LongModel
+from halocline_app.lofar.long_view.long_pane import Unsaved
 from halocline_app.widgets.panes.pane import Range
 from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
 from halocline_app.widgets.panes.view_box import Axis

@@ -1,13 +1,8 @@
-"""How the long view is drawn, and where its store lies."""
+"""How the long view is drawn."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from halocline.settings import Settings, setting
-from halocline_app.home import home_folder
-from halocline_app.shell.preferences import preferences
-
-_STORE_PREFERENCE = "store_folder"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +24,3 @@ class LongViewSettings(Settings, key="long_view"):
         help="What becomes of the time in which nothing was recorded.",
         choices={"closed": "The sound is drawn end to end.", "shown": "Time runs evenly."},
     )
-
-
-def store_folder() -> Path:
-    return Path(str(preferences().value(_STORE_PREFERENCE, "")) or home_folder() / "store")
-
-
-def remember_store_folder(folder: Path) -> None:
-    preferences().setValue(_STORE_PREFERENCE, str(folder))

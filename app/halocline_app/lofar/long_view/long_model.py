@@ -17,14 +17,14 @@ from halocline.lofar.levels.minutes import ROW_S
 from halocline.lofar.lofargram.coverage import Coverage, is_deployment
 from halocline.lofar.lofargram.grid import Span
 from halocline.progress import Progress
-from halocline_app.lofar.deployment.long_picture import LongPicture, from_minutes, from_sound
-from halocline_app.lofar.deployment.long_settings import LongViewSettings
+from halocline_app.lofar.long_view.long_picture import LongPicture, from_minutes, from_sound
+from halocline_app.lofar.long_view.long_settings import LongViewSettings
 from halocline_app.shell.jobs import NewJob, Reporter
 from halocline_app.shell.value import Value
 
 
 @dataclass(frozen=True, eq=False)
-class Spectra:
+class SpanSpectra:
     levels: BandLevels  # of the span alone
     distribution: Distribution
 
@@ -40,7 +40,7 @@ class LongModel:
         self.ruler: Value[Ruler | None] = Value(None)
         self.whole: Value[LongPicture | None] = Value(None)
         self.detail: Value[LongPicture | None] = Value(None)
-        self.spectra: Value[Spectra | None] = Value(None)
+        self.spectra: Value[SpanSpectra | None] = Value(None)
         self.selection: Value[Span | None] = Value(None)  # on the timeline
         self.view_s: Span | None = None  # in places on the ruler; None is everything
         self.job = new_job("Measuring levels")
@@ -251,11 +251,11 @@ class LongModel:
             if not sharp:
                 reporter.publish(coarse)
             part = whole.levels.during(span_s)
-            reporter.publish(Spectra(part, part.distribution(progress=reporter)))
+            reporter.publish(SpanSpectra(part, part.distribution(progress=reporter)))
             return from_sound(coarse, recording, places_s, reporter) or coarse
 
-        def take(part: LongPicture | Spectra) -> None:
-            if isinstance(part, Spectra):
+        def take(part: LongPicture | SpanSpectra) -> None:
+            if isinstance(part, SpanSpectra):
                 self.spectra.set(part)
             else:
                 self.detail.set(part)

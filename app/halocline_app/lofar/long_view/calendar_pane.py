@@ -11,13 +11,13 @@ import numpy as np
 from halocline.array_types import Float64s
 from halocline.lofar.deployment.stored_search import Sighting
 from halocline.lofar.lofargram.coverage import Coverage
-from halocline_app.lofar.deployment.long_pane import Unsaved
-from halocline_app.lofar.display.marks import GAP
 from halocline_app.lofar.display.time_axis import DAY_S, Ticks, clock_text, round_spacing_s
+from halocline_app.lofar.long_view.long_pane import Unsaved
 from halocline_app.widgets.panes.image_pane import ImagePane
 from halocline_app.widgets.panes.view_box import Axis
 
 _HOUR_S, _DATE_PX = 3600, 46
+_WAITING = "#93a1b1"
 _TITLE = "Contacts by hour and day"
 
 
@@ -89,7 +89,7 @@ class CalendarPane(Unsaved, ImagePane):
         self.show_image(hourly.counts.reshape(-1, 24).T, days, hours, levels=(0, most))
         waiting = (hourly.sound_s > 0) & (hourly.searched_s == 0)
         self.show_overlay(
-            "waiting", waiting.reshape(-1, 24).T.astype("f4"), days, hours, colour=GAP
+            "waiting", waiting.reshape(-1, 24).T / np.float32(2), days, hours, colour=_WAITING
         )
         self.move_cursor(0, 0, "")
 

@@ -10,8 +10,8 @@ from halocline.errors import InputError
 from halocline.io.writing.output import write_csv
 from halocline.lofar.levels.storing import utc_text, write_spectra
 from halocline.settings import Settings
-from halocline_app.lofar.deployment.calendar_pane import HourlyContacts
-from halocline_app.lofar.deployment.long_model import LongModel
+from halocline_app.lofar.long_view.calendar_pane import HourlyContacts
+from halocline_app.lofar.long_view.long_model import LongModel
 from halocline_app.lofar.model import LofarModel
 from halocline_app.shell.jobs import Write
 
