@@ -12,11 +12,14 @@ import shiboken6
 from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
+from halocline import InputError
 from halocline.settings import specs
 from halocline_app.cli.main import main
 from halocline_app.domains import DOMAINS
 from halocline_app.widgets.panes.pane import Pane
+from halocline_app.widgets.table import Table
 
+SEED = int(os.environ.get("RANDOM_USE_SEED", "7"))
 ACTIONS = 2000 if os.environ.get("CI") else 200  # the full run takes minutes
 # Libraries' caches level off after some 150 MB; each half of the run opens 80 recordings.
 ALLOWED_GROWTH_BYTES = 400e6
@@ -26,7 +29,7 @@ SMALL_SCENES = {"oawrs": [], "lofar": ["--duration-s", "32"], "optics": []}
 class User:
     def __init__(self, window, files, qtbot):
         self.window, self.files, self.qtbot = window, files, qtbot
-        self.chance = random.Random(7)
+        self.chance = random.Random(SEED)
 
     @property
     def tab(self):
@@ -39,6 +42,8 @@ class User:
             self.switch: 8,
             self.window.workspace.cancel: 4,
             self.close: 1,
+            self.save: 2,
+            self.pick_row: 6,
             self.press: 12,
             self.point: 15,
             self.undo: 3,
@@ -66,7 +71,7 @@ class User:
             values += [sorted(self.chance.sample(range(100), 2))]
         try:
             changed = group.value.updated({spec.name: self.chance.choice(values)})
-        except ValueError:  # the form would refuse it
+        except InputError:  # the form would refuse it
             return
         group.set(changed)
 
@@ -75,6 +80,20 @@ class User:
 
     def close(self):
         self.window.documents.new_project()
+
+    def save(self):
+        assert self.window.documents.save_as(project := self.files[0].with_name("p.halocline"))
+        if self.chance.random() < 0.3:
+            self.window.documents.open_project(project)
+            assert (
+                self.window.banner.errors == []
+                and "set aside" not in self.window.banner.label.text()
+            )
+
+    def pick_row(self):
+        if tables := [table for table in self.tab.findChildren(Table) if table.rows]:
+            table = self.chance.choice(tables)
+            table.selectRow(self.chance.randrange(len(table.rows)))
 
     def press(self):
         actions = [*self.tab.tools, *self.tab.toolbar.actions()]
@@ -106,9 +125,12 @@ def files(tmp_path, write_tone):
     for name, options in SMALL_SCENES.items():
         assert main(["simulate", name, "-o", str(tmp_path / f"{name}.h5"), *options]) == 0
     (tmp_path / "damaged.h5").write_bytes((tmp_path / "lofar.h5").read_bytes()[:3000])
+    tone = write_tone(tmp_path / "tone.wav")
+    assert main(["lines", str(tone), "-o", str(tmp_path / "tone.json")]) == 0
     return [
         *sorted(tmp_path.glob("*.h5")),
-        write_tone(tmp_path / "tone.wav"),
+        tone,
+        tmp_path / "tone.json",
         tmp_path / "absent.wav",
     ]
 

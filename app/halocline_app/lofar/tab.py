@@ -28,6 +28,7 @@ from halocline_app.project.marks import Mark
 from halocline_app.shell.jobs import Write
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
+from halocline_app.widgets.panes.pane import Pane
 
 _PAGE = "Contact's page as PDF"
 
@@ -105,6 +106,10 @@ class LofarTab(Tab):
         if isinstance(result, Report):
             self.model.show_result(result)
         self.deployment.show_result(result)
+
+    @property
+    def saved_panes(self) -> dict[str, Pane]:
+        return {n: getattr(self.display, n) for n in ("overview", "spectrum", "after", "before")}
 
     def position(self) -> dict[str, Any]:
         return {"comb_hz": self.model.comb_hz.value} | self.deployment.position()

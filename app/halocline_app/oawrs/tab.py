@@ -25,6 +25,7 @@ from halocline_app.oawrs.work import mark_of, shape_of
 from halocline_app.project.marks import Mark
 from halocline_app.shell.jobs import Write
 from halocline_app.shell.tab import Tab
+from halocline_app.widgets.panes.pane import Pane
 from halocline_app.widgets.table import TablePanel
 from halocline_app.widgets.transport import TransportBar
 
@@ -111,6 +112,11 @@ class OawrsTab(Tab):
 
     def hear_back(self, name: str, result: BaseResult) -> None:
         self.model.contacts.hear(name, result.rows())
+
+    @property
+    def saved_panes(self) -> dict[str, Pane]:
+        images = dict(zip(("cbf", "deconvolved", "third"), self.images.panes, strict=False))
+        return {"row_cut": self.cuts.rows, "bearing_cut": self.cuts.bearing, **images}
 
     def position(self) -> dict[str, Any]:
         return {"cursor": self.model.cursor.value}

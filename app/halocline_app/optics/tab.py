@@ -83,16 +83,15 @@ class OpticsTab(Tab):
         self.model.show_stored(result)
 
     @property
-    def panes(self) -> list[Pane]:
-        """In a fixed order, by which a project stores their zoom."""
+    def saved_panes(self) -> dict[str, Pane]:
         pictures, series = self.pictures, self.series
-        return [
-            pictures.views,
-            pictures.refocused,
-            series.trace,
-            series.score,
-            *self.analysis.panes,
-        ]
+        return {
+            "views": pictures.views,
+            "refocused": pictures.refocused,
+            "trace": series.trace,
+            "score": series.score,
+            **dict(zip(("energy", "focus", "roc"), self.analysis.panes, strict=False)),
+        }
 
     def position(self) -> dict[str, Any]:
         return {"frame": self.model.index.value}

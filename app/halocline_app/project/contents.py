@@ -18,7 +18,7 @@ class TabState:
     source: Origin
     files: tuple[KnownFile, ...] = ()  # a sample, by which the recording is recognised
     settings: Groups = field(default_factory=dict)  # of the recording's own, only what was changed
-    panes: tuple[Values, ...] = ()
+    panes: Mapping[str, Values] = field(default_factory=dict)
     position: Values = field(default_factory=dict)
 
 

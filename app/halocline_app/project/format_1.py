@@ -48,6 +48,11 @@ _KEYS = {
     "PingSettings": "pings",
     "RigCorrections": "rig_corrections",
 }
+_PANES = {
+    "oawrs": ("row_cut", "bearing_cut", "cbf", "deconvolved", "third"),
+    "lofar": ("overview", "spectrum", "after", "before"),
+    "optics": ("views", "refocused", "trace", "score", "energy", "focus", "roc"),
+}
 _NAMING_FILES = ("calibration_curve", "calibration", "replica", "weights")
 _Object = dict[str, Any]
 
@@ -89,6 +94,10 @@ def restated(stored: Mapping[str, Any]) -> _Object:
             paths = msgspec.convert(holder.get("source"), _Paths)
             near.update(zip(paths.paths, paths.relative_paths, strict=False))
     for name, tab in tabs.items():
+        if name in _PANES and isinstance(views := tab.get("panes"), list):
+            # The Lofargram's plots, if they had been opened, were listed before its pictures.
+            views = views[-len(_PANES[name]) :]
+            tab["panes"] = dict(zip(_PANES[name], views, strict=False))
         if name in DOMAINS and isinstance(tab.get("settings"), dict):
             groups = {_KEYS.get(group, group): values for group, values in tab["settings"].items()}
             near = dict(_named_files(groups, near)) | near

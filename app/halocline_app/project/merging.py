@@ -51,7 +51,8 @@ class Merge:
         for work_id, work in (others | mine).items():
             blank = Work(tab=work.tab, source=work.source)
             sides = [side.get(work_id, blank) for side in (before, mine, others)]
-            moved_by_them = sides[1].source == sides[0].source and work_id in others
+            addresses = [(side.source, side.files, side.format_1) for side in sides]
+            moved_by_them = addresses[1] == addresses[0] and work_id in others
             name = work.source.name
             works.append(
                 replace(

@@ -47,7 +47,7 @@ class _Holder:
 
 @dataclass(kw_only=True)
 class _Tab(_Holder):
-    panes: list[Any] = field(default_factory=list)
+    panes: _Object = field(default_factory=dict)
     position: _Object = field(default_factory=dict)
 
 
@@ -204,13 +204,12 @@ class _Checker:
             self._problems.append(format_1.set_aside_notice(what, error))
 
     def _tab(self, name: str, tab: _Tab) -> TabState:
-        panes: list[_Object] = []
-        for pane in tab.panes:
-            panes.append({})
+        panes = {}
+        for title, pane in tab.panes.items():
             with self._checking("A picture's zoom", pane):
                 view = vars(msgspec.convert(pane, _Pane))
-                panes[-1] = plain({key: value for key, value in view.items() if value})
-        return TabState(**self._holder(name, tab), panes=tuple(panes), position=tab.position)
+                panes[title] = plain({key: value for key, value in view.items() if value})
+        return TabState(**self._holder(name, tab), panes=panes, position=tab.position)
 
     def _work(self, work: _Work) -> Work:
         own: _Object = {name: getattr(work, name) for name in _Work.__annotations__}

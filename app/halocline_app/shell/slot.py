@@ -160,7 +160,7 @@ class Slot:
             source=self.source,
             files=self._loan.own.files,
             settings={**self._settings.shared(), **self._settings.own()},
-            panes=tuple(pane.saved_view() for pane in self.tab.panes),
+            panes={name: pane.saved_view() for name, pane in self.tab.saved_panes.items()},
             position=self.tab.position(),
         )
 
@@ -231,8 +231,8 @@ class Slot:
                 self.tab.restore_position(state.position)
         except (*UNSOUND, LookupError, TypeError, ValueError):  # stored values, of any shape
             self.tab.banner.set_notice("position", "The saved position could not be read.")
-        for pane, view in zip(self.tab.panes, state.panes, strict=False):
-            pane.restore_view(view)
+        for name, pane in self.tab.saved_panes.items():
+            pane.restore_view(state.panes.get(name, {}))
 
     def _report(self, problems: list[str]) -> None:
         self.tab.banner.set_notice(self._settings, "\n".join(problems))

@@ -244,6 +244,11 @@ class Tab(QWidget):
     def panes(self) -> list[Pane]:
         return [pane for pane in self.findChildren(Pane) if pane.window() is self.window()]
 
+    @property
+    def saved_panes(self) -> Mapping[str, Pane]:
+        """Those whose zoom a project keeps, under lasting names."""
+        return {}
+
     def export(self, title: str, path: Path | None = None) -> None:
         """Run the export of that title, asking for a path if none is given."""
         export = next(export for export in self.exports if export.title == title)

@@ -159,8 +159,10 @@ class Workspace(QObject):
     def keep_results(self, project: Path) -> None:
         """Write the finished results beside the project."""
         self.stores.results.project = project
-        for slot in self.slots.values():
-            slot.hold_result()
+        for name, slot in self.slots.items():
+            # The scene that a tab opened on, and that the user has left, is not worth the room.
+            if name == self.current or slot.tab.marks() or (slot.source and slot.source.paths):
+                slot.hold_result()
         self.stores.results.write()
 
     def load(self, project: Project, path: Path | None = None) -> None:
@@ -247,7 +249,7 @@ class Workspace(QObject):
         source = replace(opened.source, kind=domain.kind)
         saved = self._waiting.get(domain.name, TabState(source=source))
         self.current = domain.name
-        self.slot.show(replace(opened, source=source), replace(saved, panes=(), position={}))
+        self.slot.show(replace(opened, source=source), replace(saved, panes={}, position={}))
         self.opened.emit(asked if opened.result else source)
 
     def _hand_over(self, recording: Recording) -> None:

@@ -61,7 +61,7 @@ def test_what_is_sound_in_a_damaged_project_is_kept_and_the_rest_is_named(analys
         stored["marks"][0]["values"]["colour"] = "red"
         stored["marks"][1]["values"]["start_s"] = "1.5"
         stored["tabs"]["lofar"]["settings"]["lofargram"] |= {"bin_hz": "fine", "window": "hamming"}
-        stored["tabs"]["lofar"]["panes"][0] = {"range": 7}
+        stored["tabs"]["lofar"]["panes"]["before"] = {"range": 7}
 
     edit(project, damage)
     user = analyst().open(project)

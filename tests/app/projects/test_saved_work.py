@@ -68,6 +68,13 @@ def test_a_project_of_every_format_opens_whole(version, window, settle, write_to
         window.workspace.show_tab(name)
         settle(window)
         assert window.workspace.tab.banner.errors == []
+        assert "left out" not in window.workspace.tab.banner.label.text()
+    assert window.banner.lines == []
+    assert window.workspace.slots["lofar"].tab.display.main.view_range() == ((5, 15), (40, 60))
+    assert window.workspace.slots["oawrs"].tab.model.shapes.value[0].points[1] == (900, 700)
+    marks = window.workspace.slots["lofar"].tab.model.notebook.annotations
+    assert [(m.label, m.start_s, m.end_s) for m in marks] == [("=pump", 0, 32), ("南海", 1, 2)]
+    assert marks[0].level_dbfs == pytest.approx(-33.33, abs=0.001) and len(marks[0].times_s) == 32
     stored, live = load_project(sample), window.workspace.snapshot()
     for name, tab in stored.tabs.items():
         assert holds(plain(live.tabs[name].settings), tab.settings)
