@@ -51,5 +51,7 @@ class Project:
     # What could not be read is saved again as it was, so that a person can still mend it.
     set_aside: tuple[Any, ...] = ()
     problems: tuple[str, ...] = field(default=(), compare=False)  # met in loading it
+    # Digests of the earlier files that this one grew from, by which two windows can merge.
+    ancestors: tuple[str, ...] = field(default=(), compare=False)
     # In a recovery file: the project that this is a copy of, as it was last read or saved.
     copy_of: KnownFile | None = field(default=None, compare=False)

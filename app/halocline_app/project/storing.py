@@ -89,6 +89,7 @@ class _Stored:
     files: list[Any] = field(default_factory=list)
     relative_paths: dict[str, str] = field(default_factory=dict)
     batch: str | None = None
+    ancestors: tuple[str, ...] = ()
     copy_of: _File | None = None
     set_aside: list[Any] = field(default_factory=list)
     marks: list[Any] = field(default_factory=list)
@@ -122,6 +123,7 @@ def save_project(project: Project, path: Path) -> None:
         "halocline_version": __version__,
         **body,
         "relative_paths": {text: relative(Path(text), folder) for text in _absolute_paths(body)},
+        "ancestors": project.ancestors,
         "copy_of": project.copy_of and plain(vars(project.copy_of)),
         "set_aside": plain(project.set_aside),
     }
@@ -192,6 +194,7 @@ class _Checker:
             batch=self._places.path(stored.batch) if stored.batch else None,
             set_aside=tuple(self._set_aside),
             problems=tuple(dict.fromkeys(self._problems)),
+            ancestors=stored.ancestors,
             copy_of=KnownFile(Path(copy_of.path), copy_of.identity) if copy_of else None,
         )
 

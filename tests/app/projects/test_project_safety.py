@@ -44,6 +44,13 @@ def test_two_windows_on_one_project_keep_the_work_of_both(analyst, project, expo
     assert first.labels == sorted(exported(project)) == expected
 
 
+def test_an_old_copy_put_over_the_open_project_deletes_nothing(analyst, project, exported):
+    old, user = project.read_bytes(), analyst().open(project)
+    user.box("four", 12).save()
+    project.write_bytes(old)
+    assert sorted(exported(user.box("five", 15).save())) == ["five", "four", "one", "three", "two"]
+
+
 def test_a_calibration_that_both_windows_changed_is_asked_about(
     analyst, project, answer, write_noise
 ):

@@ -121,11 +121,11 @@ class Documents(QObject):
         if file is None:
             return False
         self._banner.set_error(self, None)
-        if merged := (saved := file.saved) is not project:
-            self._workspace.take_merged(saved)
-            file = replace(file, saved=replace(saved, tabs=self._workspace.snapshot().tabs))
+        if file.merged:
+            self._workspace.take_merged(file.saved)
+            file = replace(file, saved=replace(file.saved, tabs=self._workspace.snapshot().tabs))
         joined = "Another window had saved this project too. Its work is now joined with yours."
-        self._banner.set_notice(_MERGE, joined * merged)
+        self._banner.set_notice(_MERGE, joined * file.merged)
         self._file = file
         self._workspace.keep_results(path)
         remember_recent(Origin(paths=(path,)))

@@ -13,6 +13,7 @@ from halocline_app.project import Project, load_project, save_project
 from halocline_app.project.merging import Merge, same_work
 
 _LOCK_WAIT_MS = 5000
+_MOST_ANCESTORS = 100
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class ProjectFile:
     path: Path | None = None
     saved: Project = Project()  # noqa: RUF009
     digest: str = ""  # of the file's bytes when it held `saved`
+    merged: bool = False  # whether saving it took in another window's work
 
     @classmethod
     def read(cls, path: Path) -> "ProjectFile":
@@ -68,12 +70,17 @@ class ProjectFile:
             raise InputError(f"Another window is saving {path.name}. Try again.")
         try:
             is_own = self.path and path.exists() and path.resolve() == self.path.resolve()
-            if is_own and whole_digest(path) != self.digest:
-                merge = Merge(self.saved, project, load_project(path))
+            line = (*self.saved.ancestors, self.digest) if is_own else ()
+            if merged := bool(is_own) and whole_digest(path) != self.digest:
+                found = ProjectFile.read(path)
+                # What an old copy or a stranger lacks has not been deleted, so all of ours stays.
+                base = self.saved if self.digest in found.saved.ancestors else Project()
+                merge = Merge(base, project, found.saved)
                 if merge.conflicts and not agreed(merge.conflicts):
                     return None
-                project = merge.project
+                project, line = merge.project, (*found.saved.ancestors, found.digest)
+            project = replace(project, ancestors=line[-_MOST_ANCESTORS:])
             save_project(project, path)
-            return ProjectFile(path, project, whole_digest(path))
+            return ProjectFile(path, project, whole_digest(path), merged)
         finally:
             lock.unlock()
