@@ -82,7 +82,8 @@ class User:
         self.window.documents.new_project()
 
     def save(self):
-        assert self.window.documents.save_as(project := self.files[0].with_name("p.halocline"))
+        project = self.files[0].with_name("p.halocline")
+        assert self.window.documents.save_as(project)
         if self.chance.random() < 0.3:
             self.window.documents.open_project(project)
             assert (

@@ -58,10 +58,10 @@ def test_a_result_and_then_its_project_open_without_computing(command, analyst, 
 
 
 def test_a_search_is_kept_until_its_recording_changes(analyst, searches, tmp_path, write_tone):
-    user = analyst().open(write_tone(tmp_path / "a.wav", 50), search=True)
+    user = analyst().open(write_tone(tmp_path / "a.wav", 50).parent, search=True)
     project = user.save(tmp_path / "p.halocline")
     user = analyst().open(project)
-    assert len(searches) == 1
+    assert len(searches) == 1 and user.told == ""  # its own files are not taken for recordings
     user.workspace.refresh()
     assert user.wait() and len(searches) == 2
     write_tone(tmp_path / "a.wav", 70)
