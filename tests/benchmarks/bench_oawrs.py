@@ -7,7 +7,7 @@ import sys
 import types
 
 import numpy as np
-from acoular_peer import acoular, far_steering
+from acoular_peer import bearing_time_record, far_steering, steering_of
 from harness import PROGRAM, Race, benchmark
 
 
@@ -63,36 +63,76 @@ def large_ping(folder):
 
 
 @benchmark("OAWRS bearing-time record, 64 channels, 5 s, 360 beams")
-def bearing_time_record(folder):
+def even_line(folder):
     from halocline import oawrs
 
     recording = recorded(scene="ships", elements=64, duration_s=5)
     recipe = oawrs.Recipe().updated({"beams": 360, "time_step_s": 1, "near_field": False})
 
     def peer():
-        ac, sines = acoular(), np.sin(np.linspace(-np.pi / 2, np.pi / 2, 360))
-        ac.config.global_caching = "none"
+        sines = np.sin(np.linspace(-np.pi / 2, np.pi / 2, 360))
         steering = far_steering(64, recording.setup.element_spacing_m, sines)
-        rows = []
-        for second in recording.samples[0].reshape(5, 8000, 64):
-            # A block must be several times the 140 samples that a wave takes to cross.
-            spectra = ac.PowerSpectra(
-                source=ac.TimeSamples(data=second, sample_freq=8000),
-                block_size=1024,
-                window="Hanning",
-                overlap="50%",
-                ind_low=58,
-                ind_high=231,
-            )
-            former = ac.BeamformerBase(freq_data=spectra, steer=steering, r_diag=False)
-            rows.append(sum(former.result[index] for index in range(58, 231)))
-        return rows
+        return bearing_time_record(recording.samples[0], 8000, 1, (450, 1800), steering, 1024)
 
     return Race(
         lambda: oawrs.form_beams(recording, recipe),
         {"Acoular": peer},
         lambda seconds, _: f"{5 / seconds:.0f} times real time",
     )
+
+
+def race_irregular(elements, radius_m, speed_mps, rate_hz, seconds, row_s, band_hz, block):
+    """One wave from 65° in noise. All three steer as many beams, and ours keeps its checks on."""
+    from halocline import io, oawrs
+
+    rng, count = np.random.default_rng(0), round(seconds * rate_hz)
+    places = radius_m * np.sqrt(rng.random(elements)) * np.exp(2j * np.pi * rng.random(elements))
+    positions_m, hz = np.c_[places.real, places.imag], np.fft.rfftfreq(count, 1 / rate_hz)
+    early_s = (places * np.exp(-1j * np.radians(90 - 65))).real / speed_mps
+    wave = np.fft.rfft(rng.normal(size=count))[:, None] * np.exp(2j * np.pi * np.outer(hz, early_s))
+    samples = (np.fft.irfft(wave, count, 0) + rng.normal(size=(count, elements))).astype("f4")
+    recording = io.ArrayRecording.from_samples(
+        samples, element_position_m=positions_m, sample_rate_hz=rate_hz, sound_speed_mps=speed_mps
+    )
+    recipe = oawrs.Recipe().updated({"beams": 360, "time_step_s": row_s, "band_hz": band_hz})
+    bearing_deg = np.arange(360) + 0.5
+
+    def acoular():
+        steering = steering_of(positions_m, np.radians(bearing_deg), speed_mps)
+        rows = bearing_time_record(samples, rate_hz, row_s, band_hz, steering, block)
+        return bearing_deg[rows.argmax(axis=1)]
+
+    def obspy():
+        from obspy import Stream, Trace
+        from obspy.signal.array_analysis import array_processing
+
+        stream = Stream([Trace(one, {"sampling_rate": rate_hz}) for one in samples.T.copy()])
+        for trace, (x_km, y_km) in zip(stream, positions_m / 1000, strict=True):
+            trace.stats.coordinates = {"x": x_km, "y": y_km, "elevation": 0.0}
+        most, times = 1000 / speed_mps, stream[0].stats  # its grid is a square: 19 by 19
+        found = array_processing(
+            *(stream, block / rate_hz, 1.0, -most, most, -most, most, most / 9, -1e9, -1e9),
+            *(*band_hz, times.starttime, times.endtime, 0),
+            coordsys="xy",
+            timestamp="julsec",
+        )
+        return found[:, 3] % 360
+
+    return Race(
+        lambda: bearing_deg[oawrs.form_beams(recording, recipe).cbf[0].argmax(axis=1)],
+        {"ObsPy": obspy, "Acoular": acoular},
+        accuracy=lambda found_deg: f"bearing {abs(np.median(found_deg) - 65):.1f}° off",
+    )
+
+
+@benchmark("OAWRS irregular array, 18 channels, 1 h at 20 Hz, 360 beams")
+def seismic_array(folder):
+    return race_irregular(18, 10_000, 8000, 20, 3600, 60, (0.5, 2), 256)
+
+
+@benchmark("OAWRS irregular array, 48 channels, 10 s at 8 kHz, 360 beams")
+def hydrophone_array(folder):
+    return race_irregular(48, 6, 1500, 8000, 10, 1, (450, 1800), 512)
 
 
 @benchmark("OAWRS 40 s ping of 96 channels, file to both maps at 30 m", route="command")
