@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from halocline.array_types import Float64s, Mask
 from halocline.errors import InputError
 from halocline.oawrs import deconvolution
+from halocline.oawrs.deconvolution.pattern import FEWEST_ELEMENTS
 from halocline.oawrs.settings import BeamSettings, ChannelSettings
 
 _NOISY = 100.0  # times the median channel's power
@@ -69,9 +70,14 @@ class Aperture:
 
     @property
     def is_even(self) -> bool:
-        """Whether it is straight, evenly spaced and nearly whole, which allows short cuts."""
+        """Whether it is straight, evenly spaced, not tiny and nearly whole: the quick case."""
         whole = len(self.missing) <= max(1, _MOST_MISSING * self.elements)
-        return self.is_line and self.spacing_m is not None and whole
+        return (
+            self.is_line
+            and self.spacing_m is not None
+            and whole
+            and self.elements >= FEWEST_ELEMENTS
+        )
 
     @cached_property
     def neighbour_m(self) -> float:

@@ -17,6 +17,7 @@ from halocline.oawrs.array.wavefronts import Wavefronts
 
 _FEW_ELEMENTS = 12  # among so few, one reversed channel can move the best bearing anywhere
 _LEAST_COHERENCE = 0.3
+_EXPLAINED = 0.7  # of the coherence between neighbours, by the beam of the whole array
 _LEAST_POWER = 0.4  # of the median: between two coherent waves, the sign turns in the nulls
 
 
@@ -58,13 +59,14 @@ def reversed_elements(aperture: Aperture, moments: Sequence[Moment]) -> Mask:
         turned[element] = turned[before] ^ flips
     if 2 * turned.sum() > len(live):
         turned = aperture.live & ~turned
-    # A run of several rests on two links alone, so the whole beam must bear it out.
-    if not aperture.is_line or opposed.sum() < 2 * turned.sum():
+    # Unless each is opposed on both sides in an even line, one wave must explain the mended array.
+    if not aperture.spacing_m or opposed.sum() < 2 * turned.sum():
         mended = replace(moment, values=moment.values * np.where(turned, -1, 1).astype(np.float32))
         as_is, then = (
             fronts.best(m, m.beam_power(fronts.delays_s)).power for m in (moment, mended)
         )
-        if then < as_is * (1 + 2 * turned.sum() / len(live)):
+        expected = _EXPLAINED * np.median(np.abs(links)) * moment.element_power
+        if then < max(expected, as_is * (1 + 2 * turned.sum() / len(live))):
             return none
     return turned
 

@@ -195,9 +195,7 @@ def listen(listener: Listener, aperture: Aperture, powers: Float64s, progress: P
     formers = [Beamformer(aperture, band, recipe.beam) for band in bands]
     pose = pose_at(listener.recording, listener.ping)
     pose = replace(pose, axis_deg=pose.axis_deg + aperture.turn_deg)
-    near = recipe.beam.near_field and recipe.beam.focus_m is None
-    steep = recipe.passive.find_speed and math.isinf(focus_m)
-    refocuser = Refocuser(aperture, bands[-1].centre_hz, near=near, steep=steep)
+    refocuser = Refocuser(aperture, bands[-1].centre_hz, recipe)
 
     def refocus(block: _Block, ticks: int) -> Float64s:
         return refocuser.refocus(block.signals, [span[::ticks] for span in block.spans])
@@ -269,6 +267,7 @@ def _focus_notices(frame: Frame, fixed_m: float) -> list[str]:
     assert frame.focus_m is not None and frame.apparent_speed_mps is not None
     distance_m, speed_mps = frame.focus_m, frame.apparent_speed_mps
     found = [
+        (np.isinf(distance_m) & np.isnan(speed_mps), distance_m, "is focused as on a bent array"),
         (np.isfinite(distance_m), distance_m, "is focused, at about {} m"),
         (np.isfinite(speed_mps), speed_mps, "is followed at its own speed, about {} m/s"),
     ]

@@ -23,6 +23,7 @@ OnFallBack = Callable[[slice, Mask], None]
 
 _BLOCK_CELLS = 40_000  # keeps a block's activations in the cache
 _GPU_BLOCKS = 16
+_MOST_DEAD = 0.45
 
 
 def deconvolve(
@@ -195,6 +196,10 @@ def _run(
         if value is not None and not (isinstance(value, Integral) and value >= 1):
             raise InputError(f"The {label} must be a whole number above zero, not {value}.")
     method, usable, count = METHODS[name], source.usable, len(source.scale)
+    # With half the places empty, a network darkens an even background towards end-fire.
+    too_sparse = method.is_network and source.dead_channels > _MOST_DEAD * len(source.taper)
+    if too_sparse:
+        method = METHODS["richardson-lucy"]
     progress(0.0)
     solver = method.solver(weights, iterations) if method.solver and len(usable) else None
     believed = source.believed_looks(looks) if solver else math.inf
@@ -205,7 +210,7 @@ def _run(
     def work(part: slice) -> tuple[Float64s, Mask]:
         scale = source.scale[part]
         block = np.zeros((len(scale), len(source.grid.positions)))
-        fell_back = np.zeros(block.shape, bool)
+        fell_back = np.full(block.shape, too_sparse)
         chosen = part.start + np.flatnonzero(scale > 0)
         if len(chosen) and solver is None:
             block[scale > 0] = source.conventional(chosen)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -65,3 +67,30 @@ def test_mvdr_keeps_the_levels_of_cbf_and_nulls_a_loud_neighbour(bench):
     assert 10 * np.log10([loud / 100, weak / 0.25]) == pytest.approx(10 * np.log10(share), abs=2)
     assert between < weak / 3
     assert np.median(row) == pytest.approx(share / 32, rel=0.3)
+
+
+def test_a_line_that_bends_for_a_while_keeps_its_sources_on_both_sides_sharp(bench):
+    ships = [(bench.at(1e6, 200), 2), (bench.at(1e6, 25), 1)]
+    straight, bent = (
+        bench.noise(bench.shape(name), ships, seconds=3, given=False)
+        for name in ("straight", "bowed")
+    )
+    turn = replace(bent, samples=np.concatenate([straight.samples, bent.samples], axis=1))
+    beams = bench.beams(turn, time_step_s=1)
+    assert not beams.bowed and "as on a bent array" in " ".join(beams.notices)
+    for bearing_deg in (-20, 25):
+        near = beams.cbf[0][:, np.abs(beams.bearing_deg - bearing_deg) < 1.5].max(axis=1)
+        assert near[4] == pytest.approx(near[1], rel=0.3)
+
+
+def test_snapshots_with_most_places_empty_fall_back_and_stay_even(bench):
+    live = np.isin(range(128), bench.rng.choice(128, 28, replace=False))
+    snapshots, fell_back = (
+        bench.rng.normal(size=(8, 10, 128, 2)) @ [1, 1j],
+        np.zeros((8, 256), bool),
+    )
+    found = deconvolve_snapshots(
+        snapshots, cells=256, live=live, on_fall_back=fell_back.__setitem__
+    )
+    assert fell_back.all()
+    assert found.reshape(8, 8, 32).mean(axis=(0, 2)) == pytest.approx(2, rel=0.15)

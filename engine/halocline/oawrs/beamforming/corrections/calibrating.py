@@ -24,7 +24,11 @@ _BLAST_WITHIN = 0.2  # of its travel time
 
 
 def loud_spectra(
-    bands: Sequence[Baseband], spans: Sequence[range], aperture: Aperture, looks: int = _LOOKS
+    bands: Sequence[Baseband],
+    spans: Sequence[range],
+    aperture: Aperture,
+    looks: int = _LOOKS,
+    steps: list[int] | slice = slice(None),
 ) -> tuple[Float64s, Signals]:
     """The loudest frequencies and moments of each step of the spans: [f, step, look, element]."""
     hertz, values = [], []
@@ -33,9 +37,9 @@ def loud_spectra(
     for signals, span, size in zip(bands, spans, sizes, strict=True):
         running = np.append(0, np.cumsum(_power(signals, aperture)))
         count = max(looks, 2 * span.step // size)
-        middles = np.array(span)[:, None] + ((np.arange(count) + 0.5) * span.step / count).astype(
-            int
-        )
+        middles = np.array(span)[steps, None] + (
+            (np.arange(count) + 0.5) * span.step / count
+        ).astype(int)
         ends = np.clip([middles - size // 4, middles + size // 4], 0, len(running) - 1)
         loudest = np.argsort(running[ends[0]] - running[ends[1]], axis=1)[:, :looks]
         starts = np.take_along_axis(middles, loudest, axis=1).ravel() - size // 2
@@ -43,7 +47,7 @@ def loud_spectra(
         power = (np.abs(spectra) ** 2).sum(axis=(1, 2))
         kept = np.argsort(-power)[: math.ceil(_FREQUENCIES / len(bands))]
         hertz.append(signals.carrier_hz + np.fft.fftfreq(size, 1 / signals.rate_hz)[kept])
-        values.append(spectra[kept].reshape(len(kept), len(span), looks, -1))
+        values.append(spectra[kept].reshape(len(kept), len(middles), looks, -1))
     together = np.concatenate(values)
     return np.concatenate(hertz), together / max(np.abs(together).max(), 1e-37)
 
