@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,12 @@ class Marker:
     """Turns one recording's items into marks and back. An unedited item keeps its mark."""
 
     def __init__(self, recording: SoundRecording) -> None:
-        self._anchors = Anchors(recording)
+        self._recording = recording
         self._marks: dict[Item, Mark] = {}
+
+    @cached_property
+    def _anchors(self) -> Anchors:
+        return Anchors(self._recording)  # slow for thousands of files, so only if there is a mark
 
     def marks(self, items: Iterable[Item]) -> list[Mark]:
         self._marks = {item: self._marks.get(item) or self._mark(item) for item in items}

@@ -167,7 +167,7 @@ class Remeasurer:
         }
 
         def measure(reporter: Reporter) -> dict[str, Contact]:
-            figures = {}
+            figures: dict[str, Contact] = {}
             for id_, own in lines.items():
                 reporter(len(figures) / len(lines))
                 if own and recording is not None:

@@ -79,7 +79,7 @@ class Listing:
             offsets_db = calibration.offset_db([each.frequency_hz for each in marks]).tolist()
         self._marks = list(map(Row, marks, offsets_db))
         contacts = {each.id: Row(each, number=n) for n, each in enumerate(report.contacts, 1)}
-        loose = []
+        loose: list[Row] = []
         for mark, row in zip(marks, self._marks, strict=True):
             (contacts[mark.contact].lines if mark.contact in contacts else loose).append(row)
         self.contacts = [row for row in contacts.values() if row.lines]
@@ -87,7 +87,8 @@ class Listing:
             row.lines.sort(key=lambda line: line.marks[0].frequency_hz)
         boxes = [(a.start_s, a.end_s, a.low_hz, a.high_hz, a.channel, a.score) for a in marks]
         self._boxes = np.array(boxes, float).reshape(-1, 6)
-        self._found = {each.id: each for each in (*found.annotations, *found.contacts)}
+        every: list[Item] = [*found.annotations, *found.contacts]
+        self._found = {each.id: each for each in every}
         self.by_id = {row.item.id: row for row in (*self._marks, *self.contacts)}
         self.ignored = len(on_channel) - len(marks)
         self.rows.set((*self.contacts, *loose))

@@ -55,7 +55,7 @@ def gather(
 ) -> tuple[list[Annotation], list[Contact]]:
     """The same lines, each with its contact if it has one; and the contacts, in order of time."""
     lines = [sorted_out(line, settings.ignore_hz) for line in lines]
-    contacts, homes = [], {}
+    contacts, homes = list[Contact](), dict[str, str]()
     for channel in sorted({line.channel for line in lines}):
         voices = voices_of(line for line in lines if line.stands and line.channel == channel)
         for group in grouped(voices, portion(progress, 0, 0.7)):
