@@ -21,8 +21,11 @@ def find_lines(
     report = lofar.detect_recording(
         recording, settings, calibration, contacts, progress=portion(progress, 0, 0.95)
     )
-    clipped = clipped_seconds(recording, settings.channel, portion(progress, 0.95, 1))
-    return replace(report, clipped_seconds=clipped)
+    channels = range(recording.channels) if settings.all_channels else [settings.channel]
+    clipped = {
+        s for c in channels for s in clipped_seconds(recording, c, portion(progress, 0.95, 1))
+    }
+    return replace(report, clipped_seconds=sorted(clipped))
 
 
 def drnet_task(settings: DRNetSettings) -> Task:
@@ -37,6 +40,12 @@ def floor_task(settings: FloorSettings) -> Task:
     return FloorTask(settings)
 
 
+def _unused(scene: lofar.SceneSettings) -> tuple[str, ...]:
+    of_vessels = ("vessels", "vessel_db")
+    of_lines = ("lines", "msnr_db", "first_line_db", "wander_hz", "fading_db", "line_band_hz")
+    return {"passage": of_lines, "noise": of_lines + of_vessels}.get(scene.scene, of_vessels)
+
+
 JOB = Job(
     settings=(lofar.DetectionSettings, lofar.Calibration, lofar.ContactSettings),
     result=lofar.Report,
@@ -46,6 +55,7 @@ SIMULATOR = Simulator(
     settings=lofar.SceneSettings,
     run=lambda settings, progress: lofar.simulate(settings),
     opening={"scene": "passage", "alpha": 1.9, "duration_s": 300.0},
+    unused=_unused,
 )
 TRAININGS = {
     "drnet": Training(settings=DRNetSettings, task=drnet_task),

@@ -33,7 +33,8 @@ def sweep(tab: Tab, model: LofarModel) -> SweepDialog:
 
 def training(tab: Tab, model: LofarModel) -> TrainingDialog:
     def prepare(settings: FineTuning) -> Callable[[], Task]:
-        recording, detection = model.recording, model.detection_settings()
+        recording = model.recording
+        detection = replace(model.detection_settings(), channel=model.channel, all_channels=False)
         noise_s = model.notebook.noise_spans_s(model.channel)
         tracks = [
             (each.times_s, each.frequencies_hz)

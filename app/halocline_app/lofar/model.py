@@ -149,11 +149,12 @@ class LofarModel:
     def detection_settings(self) -> DetectionSettings:
         """The detector's settings, on the band and channel of the picture."""
         settings = self.detector.value
-        noise_s = self.notebook.noise_spans_s(self.channel) if self.search.value.recalibrate else []
+        channel = 0 if settings.all_channels else self.channel  # so that none is searched twice
+        noise_s = self.notebook.noise_spans_s(channel) if self.search.value.recalibrate else []
         return replace(
             _plain(settings, self.band_hz),
             band_hz=self.band_hz,
-            channel=self.channel,
+            channel=channel,
             noise_stretch_s=max(
                 noise_s, key=lambda span: span[1] - span[0], default=settings.noise_stretch_s
             ),
@@ -191,7 +192,8 @@ class LofarModel:
 
     def draw_line(self, points: Sequence[Span]) -> None:
         """Measure the line through (time, frequency) points, and add it as accepted."""
-        recording, settings = self.recording, self.detection_settings()
+        recording = self.recording
+        settings = replace(self.detection_settings(), channel=self.channel, all_channels=False)
         if recording is None or (drawn := self.shown[0].drawn.value) is None:
             return
         grid, (low_hz, high_hz) = drawn.lofargram.grid, self.band_hz
@@ -361,4 +363,7 @@ def _plain(settings: DetectionSettings, band_hz: Span) -> DetectionSettings:
     """The one spelling of settings that give the same search."""
     usual = settings.suppressor == replace(settings, suppression=None).suppressor
     suppression = None if usual else settings.suppression
-    return replace(settings, suppression=suppression, band_hz=settings.band_hz or band_hz)
+    channel = 0 if settings.all_channels else settings.channel
+    return replace(
+        settings, suppression=suppression, band_hz=settings.band_hz or band_hz, channel=channel
+    )

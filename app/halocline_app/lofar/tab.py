@@ -70,6 +70,9 @@ class LofarTab(Tab):
             source.listen(self._show_state)
         for pictures in (model.recorded, model.suppressed):
             pictures.drawn.listen(self._show_clipping)
+            pictures.drawn.listen(self._show_automatic)
+        for source in (model.detector, model.demon.result):
+            source.listen(self._show_automatic)
         for notice in (model.player.notice, model.import_notice, model.searcher.notice):
             notice.listen(partial(self._show_notice, notice))
         model.searcher.findings.listen(self._show_outside)
@@ -128,7 +131,7 @@ class LofarTab(Tab):
         self.add_settings("Contacts", model.searcher.contact_settings)
         self._view_form = self.add_settings("View", model.look, without=["compare", "show_truth"])
         self.add_settings("Calibration", model.calibration, expanded=False)
-        self.add_settings("DEMON", model.demon.settings, expanded=False)
+        self._demon_form = self.add_settings("DEMON", model.demon.settings, expanded=False)
         self.add_settings("Listening", model.player.settings, expanded=False)
 
     def _add_toolbar(self) -> None:
@@ -269,6 +272,15 @@ class LofarTab(Tab):
         offered += ["Split", "Trim"] * (selected and bool(chosen))
         offered += ["Merge", "Group"] * (len(chosen) > 1)
         self.results.show_buttons([self.commands[name] for name in (*offered, "Page…", "Enlarge")])
+
+    def _show_automatic(self) -> None:
+        model = self.model
+        drawn, demon = model.shown[0].drawn.value, model.demon.result.value
+        self._lofargram_form.show_chosen("bin_hz", drawn and drawn.lofargram.grid.bin_hz)
+        self._lofargram_form.show_chosen("integration_s", drawn and drawn.lofargram.grid.step_s)
+        self._detector_form.show_chosen("suppression", model.detector.value.suppressor)
+        self._demon_form.show_chosen("cavitation_band_hz", demon and demon.cavitation_band_hz)
+        self._demon_form.show_chosen("rate_resolution_hz", demon and demon.picture.bin_hz)
 
     def _offer_settings(self) -> None:
         marked = self.model.notebook.noise_spans_s(self.model.channel)

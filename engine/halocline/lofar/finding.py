@@ -151,7 +151,7 @@ def detected_lines(detection: Detection | Report, settings: DetectionSettings) -
             id=id_of(
                 track.channel, settings.method, track.start_s, track.end_s, track.frequency_hz
             ),
-            channel=track.channel or settings.channel * (len(detection.channels) == 1),
+            channel=track.channel,
             source=settings.method,
         )
         for track in detection.tracks

@@ -59,6 +59,23 @@ def test_two_vessels_are_two_contacts_and_the_mains_is_neither():
     assert early.times_s[early.levels_dbfs.argmax()] == pytest.approx(170, abs=50)
 
 
+def test_a_line_that_was_numbered_into_another_vessels_family_goes_to_its_own():
+    rng = np.random.default_rng(0)
+    first, second = vessel(rng, 170, 400, 6, 7.3), vessel(rng, 420, 300, 9, 9.1, family=2)
+    stray = vessel(rng, 170, 400, 6, 9.13, family=2, harmonics=(18,))[0]
+    lines, (early, late) = contacts_of([*first, *second, stray])
+    assert (lines[-1].contact, lines[-1].harmonic) == (early.id, None)
+    assert (early.shaft_hz, late.shaft_hz) == pytest.approx((7.3, 9.1), rel=5e-4)
+
+
+def test_demon_counts_the_blades_of_the_shaft_that_the_lines_show():
+    rng, time_s = np.random.default_rng(0), np.arange(600_000) / 1000
+    sound = (1 + 0.3 * np.cos(2 * np.pi * 5 * 7.3 * time_s)) * rng.normal(size=len(time_s))
+    sea = io.SoundRecording.from_samples(sound, 1000)
+    (contact,) = gather(vessel(rng, 300, 400, 6, 7.3), sea, lofar.ContactSettings())[1]
+    assert (contact.blades, contact.blade_hz) == pytest.approx((5, 36.5), rel=1e-3)
+
+
 def test_the_uncertainties_cover_the_truth_even_when_the_lines_are_noisy():
     rng, misses = np.random.default_rng(1), []
     for _ in range(12):

@@ -1,7 +1,7 @@
 """What is drawn over a lofargram: tracks, boxes, gaps, the truth and the selection."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import Annotation, Contact
+from halocline.lofar.lofargram.coverage import unbroken_runs
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.display.pictures import View
 from halocline_app.widgets.panes.layers import Layers, pen, qcolour
@@ -100,11 +101,7 @@ def draw_truth(layers: Layers, recording: SoundRecording | None) -> None:
 
 
 def gaps_s(recording: SoundRecording) -> list[Span]:
-    return [
-        (before.stop / recording.rate_hz, after.start / recording.rate_hz)
-        for before, after in pairwise(recording.segments)
-        if after.start > before.stop
-    ]
+    return (unbroken_runs(recording).ravel()[1:-1].reshape(-1, 2) / recording.rate_hz).tolist()
 
 
 def draw_gaps(layers: Layers, spans_s: Sequence[Span], band_hz: Span) -> None:

@@ -209,7 +209,9 @@ def _heading(report: lofar.Report, contact: lofar.Contact) -> str:
 def _lines_table(report: lofar.Report, lines: Sequence[lofar.Annotation]) -> str:
     strongest = set(sorted(lines, key=lambda line: -(line.snr_db or 0))[:_MOST_LINES])
     titles = ("Frequency (Hz)", "Harmonic", "Start (s)", "End (s)", "SNR (dB)")
-    rows: list[tuple[str, ...]] = [(*titles, f"Level ({report.calibration.level_unit})", "Decision", "Name")]
+    rows: list[tuple[str, ...]] = [
+        (*titles, f"Level ({report.calibration.level_unit})", "Decision", "Name")
+    ]
     for line in (line for line in lines if line in strongest):
         level_db = line.level_dbfs and line.level_dbfs + report.offsets_db[line.id]
         numbers = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,15 @@ from halocline.lofar.contacts.modulation import Demon
 from halocline.lofar.contacts.series import Points, Series
 from halocline.lofar.contacts.voices import Voice, voices_of
 
-_LEVEL_POINTS = 300
+_LEVEL_POINTS, _STRETCHES = 300, 5
 # Echoes from the surface and the seabed bend every line's curve alike, which no fit can see. These
-# deviations of t0 / T, ln T and ln M are set on simulated passages: see "Contacts" in the manual.
-_MULTIPATH_SDS = np.array([0.02, 0.05, 0.01])
+# deviations of t0 / T, ln T and ln M are checked by tests/benchmarks/contact_scores.py.
+_MULTIPATH_SDS = np.array([0.005, 0.04, 0.015])
 _LOOSEST = 0.3  # a figure that is less sure than this share of itself is left out
 _UNKNOWN_DOPPLER = 0.004  # of a vessel that comes or goes at 6 m/s
 _FASTEST_SHAFT_HZ = 25.0  # 1,500 turns a minute; only DEMON can vouch for a faster one
 _FEWEST_SHAFT_HARMONICS = 3
-_SAME_RATE = 0.02
+_SAME_RATE = 0.01  # Doppler may part the rates of the lines and of DEMON by this share
 _BLADES = range(3, 8)
 _BLADE_MARGIN_DB = 3.0
 
@@ -53,12 +54,15 @@ def with_modulation(contact: Contact, demon: Demon, *, alone: bool) -> Contact:
         return _with_propeller(contact, None, None, None)  # its lines are the pulses' harmonics
     if propeller is None:
         return contact
-    if fundamental_hz and (turns := _times(fundamental_hz, propeller.shaft_hz)):
-        if propeller.blades is None:  # DEMON's one rate may be the blades'
+    if propeller.blades is None:  # its one rate is the blades' if the lines show a slower shaft
+        blades = _times(propeller.shaft_hz, contact.shaft_hz or np.inf)
+        if blades not in _BLADES:
             return contact
+        return _with_propeller(contact, contact.shaft_hz, contact.shaft_sd_hz, blades)
+    if fundamental_hz and (turns := _times(fundamental_hz, propeller.shaft_hz)):
         sd_hz = (contact.fundamental_sd_hz or 0) / turns
         return _with_propeller(contact, fundamental_hz / turns, sd_hz, propeller.blades)
-    if alone and contact.shaft_hz is None and contact.closest_s is not None and propeller.blades:
+    if alone and contact.shaft_hz is None and contact.closest_s is not None:
         sd_hz = float(np.hypot(propeller.shaft_sd_hz, _UNKNOWN_DOPPLER * propeller.shaft_hz))
         return _with_propeller(contact, propeller.shaft_hz, sd_hz, propeller.blades)
     return contact
@@ -121,15 +125,27 @@ def _rates(voices: Sequence[Voice], approach: Approach | None) -> dict[str, Any]
     family = max(voices, key=lambda voice: len(voice.harmonics))
     if len(family.harmonics) < 2:
         return {}
-    lines = [line for line in family.lines if line.harmonic]
-    times_s = np.concatenate([line.times_s for line in lines])
-    logs = np.concatenate([np.log(line.frequencies_hz / (line.harmonic or 1)) for line in lines])
-    sent = (logs - approach.shift(times_s) if approach else logs)[np.argsort(times_s)]
-    # A shaft hunts, so the mean is as sure as that of a few long stretches.
-    stretches = [np.median(part) for part in np.array_split(sent, min(5, len(sent)))]
+    # A shaft hunts, so its mean is as sure as that of a few long stretches. In each of those the
+    # lines vote, since one of them may be a stranger.
+    heard_s = family.pitch.times_s[[0, -1]] if family.pitch else (family.start_s, family.end_s)
+    stretches = []
+    for first_s, last_s in pairwise(np.linspace(heard_s[0], heard_s[1], _STRETCHES + 1)):
+        votes = []
+        for line in (line for line in family.lines if line.harmonic):
+            inside = (line.times_s >= first_s) & (line.times_s <= last_s)
+            if inside.any():
+                shift = approach.shift(line.times_s[inside]) if approach else 0
+                votes.append(
+                    np.mean(np.log(line.frequencies_hz[inside] / (line.harmonic or 1)) - shift)
+                )
+        stretches += [np.median(votes)] if votes else []
+    if len(stretches) < 2:
+        return {}
     doppler = _UNKNOWN_DOPPLER
     if approach is not None:
-        doppler = np.exp(approach.mean[2]) * np.sqrt(approach.covariance[2, 2] + 0.02**2)
+        doppler = np.exp(approach.mean[2]) * np.sqrt(
+            approach.covariance[2, 2] + _MULTIPATH_SDS[2] ** 2
+        )
     share = np.hypot(np.std(stretches, ddof=1) / np.sqrt(len(stretches)), doppler)
     fundamental_hz = float(np.exp(np.mean(stretches)))
     sd_hz = fundamental_hz * float(share)

@@ -1,5 +1,6 @@
 """From lines to contacts."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -59,7 +60,7 @@ def gather(
     for channel in sorted({line.channel for line in lines}):
         voices = voices_of(line for line in lines if line.stands and line.channel == channel)
         for group in grouped(voices, portion(progress, 0, 0.7)):
-            lone = len(group.voices) == 1 and not group.voices[0].harmonics
+            lone = len(group.voices) == 1 and len(group.voices[0].harmonics) < 2
             if lone and group.approach is None:
                 continue
             members = sorted(line.id for voice in group.voices for line in voice.lines)
@@ -70,7 +71,7 @@ def gather(
     for number, contact in enumerate(contacts):
         progress(0.7 + 0.3 * number / len(contacts))
         contacts[number] = _listened_to(contact, recording, contacts)
-    return [replace(line, contact=homes.get(line.id)) for line in lines], contacts
+    return _without_strays([replace(line, contact=homes.get(line.id)) for line in lines]), contacts
 
 
 def measure_contact(
@@ -102,6 +103,19 @@ def sorted_out(line: Annotation, known_hz: Sequence[float]) -> Annotation:
         return line
     decision: Decision = "ignored" if is_known(line, known_hz) else ""
     return line if decision == line.decision else replace(line, decision=decision)
+
+
+def _without_strays(lines: list[Annotation]) -> list[Annotation]:
+    """A line that was parted from all the rest of its family is no harmonic of it."""
+    kin = Counter((line.family, line.channel, line.contact) for line in lines)
+    return [
+        replace(line, family=None, harmonic=None, fundamental_hz=None)
+        if line.stands
+        and line.family is not None
+        and kin[line.family, line.channel, line.contact] == 1
+        else line
+        for line in lines
+    ]
 
 
 def _listened_to(contact: Contact, recording: SoundRecording, every: Sequence[Contact]) -> Contact:

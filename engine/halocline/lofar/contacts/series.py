@@ -43,7 +43,10 @@ class Series:
         edges_s = np.linspace(first_s, last_s, count + 1)
         times_s = (edges_s[1:] + edges_s[:-1]) / 2
         values, weights = np.swapaxes([_blocks(*part, sd, edges_s) for part, sd in heard], 0, 1)
-        filled = weights.any(axis=0)
+        # One part of several, sounding alone, may be a stranger that was taken for one of them.
+        filled = np.count_nonzero(weights, axis=0) >= (2 if len(heard) > 2 else 1)
+        if np.count_nonzero(filled) < count / 4:
+            filled = weights.any(axis=0)
         if np.count_nonzero(filled) < FEWEST_BLOCKS:
             return None
         values, weights = values[:, filled], weights[:, filled]

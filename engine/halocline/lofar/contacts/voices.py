@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from halocline.array_types import Float64s
 from halocline.lofar.annotations.annotation import Annotation
 from halocline.lofar.contacts.series import Series
 
 _LEAST_SD_HZ, _LEAST_SD_DB = 0.005, 0.5  # no track is truer than this over a few seconds
 _LONGEST_FADE_S = 90.0
 _SAME_PITCH = 0.003  # how far, as a share, a machine may drift during a fade
+_TRACKING_HZ = 0.25  # how far a faint track may lie from its line
 _END_POINTS = 8
 
 
@@ -59,7 +61,8 @@ def voices_of(lines: Iterable[Annotation]) -> list[Voice]:
         )
     ended: list[Voice] = []
     sounding: list[Voice] = []
-    for voice in sorted((Voice(tuple(each)) for each in families.values()), key=_start_s):
+    machines = (lines for family in families.values() for lines in _in_tune(family))
+    for voice in sorted(map(Voice, machines), key=_start_s):
         ended += [each for each in sounding if each.end_s + _LONGEST_FADE_S < voice.start_s]
         sounding = [each for each in sounding if each.end_s + _LONGEST_FADE_S >= voice.start_s]
         if (earlier := _continued(voice, sounding)) is not None:
@@ -67,6 +70,31 @@ def voices_of(lines: Iterable[Annotation]) -> list[Voice]:
             voice = Voice(earlier.lines + voice.lines)
         sounding.append(voice)
     return sorted(ended + sounding, key=_start_s)
+
+
+def _in_tune(family: Sequence[Annotation]) -> list[tuple[Annotation, ...]]:
+    """Another vessel's line can lie on a family's tooth by chance, but it does not move with it."""
+    leaders: list[Annotation] = []
+    for line in sorted(family, key=lambda line: (line.start_s - line.end_s) * line.frequency_hz):
+        if not any(_discord(line, leader) <= _leeway(line, leader) for leader in leaders):
+            leaders.append(line)
+    machines: dict[Annotation, list[Annotation]] = {leader: [] for leader in leaders}
+    for line in family:
+        machines[min(leaders, key=partial(_discord, line))].append(line)
+    return [tuple(lines) for lines in machines.values() if lines]
+
+
+def _discord(line: Annotation, leader: Annotation) -> float:
+    """By what share their pitches part in the time that they share."""
+    shared = (line.times_s >= leader.start_s) & (line.times_s <= leader.end_s)
+    if not shared.any():
+        return _leeway(line, leader)
+    led_hz = np.interp(line.times_s[shared], leader.times_s, _pitch_hz(leader))
+    return float(np.percentile(np.abs(_pitch_hz(line)[shared] / led_hz - 1), 75))
+
+
+def _leeway(line: Annotation, leader: Annotation) -> float:
+    return _SAME_PITCH / 3 + _TRACKING_HZ / min(line.frequency_hz, leader.frequency_hz)
 
 
 def _continued(voice: Voice, earlier: Sequence[Voice]) -> Voice | None:
@@ -81,7 +109,7 @@ def _continued(voice: Voice, earlier: Sequence[Voice]) -> Voice | None:
     return nearest if nearest is not None and misses[nearest] < _SAME_PITCH else None
 
 
-def _pitch_hz(line: Annotation) -> np.ndarray:
+def _pitch_hz(line: Annotation) -> Float64s:
     return np.maximum(line.frequencies_hz, 1e-9) / (line.harmonic or 1)
 
 
