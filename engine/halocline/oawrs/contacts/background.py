@@ -31,6 +31,7 @@ _NEAR = (
 @dataclass(frozen=True, eq=False)
 class WideBackground:
     blocks: Float32s  # [block of ranges, bearing]
+    profile: Float64s  # the factor in them that belongs to the bearing
     rows: int  # of the field, in a block
     looks: float
 
@@ -69,7 +70,7 @@ def wide_background(intensity: Float32s, steps: Steps, *, circle: bool) -> WideB
     profile = np.exp(profile * np.maximum(1 - chance / np.maximum(profile**2, 1e-12), 0))
     level = (profile * smooth(blocks / profile)).astype(np.float32)
     looks = float(np.median(weight) * size / math.prod(steps))
-    return WideBackground(np.where(level > 0, level, np.float32(np.inf)), size, looks)
+    return WideBackground(np.where(level > 0, level, np.float32(np.inf)), profile, size, looks)
 
 
 def _summed(values: Float64s | Mask, down: int, across: int, *, circle: bool) -> Float64s:
@@ -86,6 +87,7 @@ def _summed(values: Float64s | Mask, down: int, across: int, *, circle: bool) ->
 
 def near_backgrounds(
     intensity: Float32s,
+    wide: WideBackground,
     rows: Indices,
     columns: Indices,
     steps: Steps,
@@ -115,7 +117,13 @@ def near_backgrounds(
             )
             inside = (at_rows >= 0) & (at_rows < length)
             inside &= circle | ((at_columns >= 0) & (at_columns < width))
-            values = np.where(inside, intensity[at_rows % length, at_columns % width], np.nan)
+            there = at_rows % length, at_columns % width
+            # A bearing that is louder at all ranges is no sign of clutter here.
+            blocks = rows[:, None] // wide.rows
+            explained = np.minimum(
+                wide.profile[blocks, columns[:, None]] / wide.profile[blocks, there[1]], 1
+            )
+            values = np.where(inside, intensity[there] * explained, np.nan)
             count = np.count_nonzero(~np.isnan(values), axis=1)
             values = np.sort(np.nan_to_num(values), axis=1).astype(float)
             # With its two highest cut down to the third, a sum of exponentials has two looks fewer.

@@ -73,7 +73,7 @@ def find_echoes(
     order = order[(peak > least * floor)[order]][:_MOST_PEAKS]
     rows, columns, peak, floor = rows[order], columns[order], peak[order], floor[order]
     lobes = field.range_lobes, _bearing_lobes(beams, field.grid)
-    near = background.near_backgrounds(intensity, rows, columns, steps, lobes, circle=circle)
+    near = background.near_backgrounds(intensity, wide, rows, columns, steps, lobes, circle=circle)
 
     def expected(power: Float64s, which: Indices | slice) -> Float64s:
         ratio, chance = background.chance_of(power, floor[which], wide.looks, near[:, :, which])

@@ -13,15 +13,23 @@ from halocline.array_types import Float64s, Mask
 from halocline.oawrs.contacts.row_peaks import Record, RowPeak
 from halocline.progress import Progress, silent
 
-# Rates are in beams a row.
-_FIRST_RATE, _STEADY_TURN = 0.3, 0.004
+# These were set on simulated ships and on the two land arrays that the manual names.
+_FIRST_RATE, _MOST_FIRST_DEG = (
+    0.3,
+    2.0,
+)  # the doubt in a new track's rate: beams, and degrees, a row
+_STEADY_TURN = 0.004  # beams a row, by which the rate changes from row to row
+_WIDEST_DEG = 20.0  # sources move no more because the beams are wider still
+_PLACING = 0.35  # of a beam: the doubt in a peak's bearing, times its height
+_WANDER = 0.12  # of a beam, by which the medium moves even a loud source
+_LEVEL_SPREAD, _LEAP = 0.7, 2.0  # of the logarithm of a source's level, from row to row
 _GATE = 3.5  # standard deviations
+_RESOLVED = 0.2  # the power of others in a peak, over its own source's
 _DETECTED = 0.8  # the chance of a peak, for a source that nothing hides
-_GIVEN_UP = 14.0  # fall of the logarithm of the ratio, from its best
-_SURE = 12.0  # that logarithm, for a track that may coast
+_SCEPTICISM = 1.3  # makes a peak of noise count against a track, on average
+_SURE, _GIVEN_UP = 12.0, 14.0  # the logarithm of the ratio that allows coasting, and its fall
+_COASTING = 3  # rows unseen, at most, for each row in which it was seen
 _LOST_BEAMS = 4.0  # the doubt in bearing at which coasting ends
-_LEVEL_SPREAD = 0.7  # of the logarithm of a source's rise, from row to row
-_FALSE_PEAKS = 0.3  # in a beam's width of noise, above no height at all (Rice)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,14 +45,19 @@ class BearingTrack:
 @dataclass(eq=False)
 class _Follower:
     first: int
+    last: int  # the row of its latest peak
     state: Float64s  # bearing and rate
     doubt: Float64s  # their covariance
-    strength: float  # a running mean of the logarithm of its level over the floor's
+    strength: float  # a running mean of the logarithm of its intensity, less the floor
     evidence: float
     best: float = 0.0
     predicted: list[tuple[Float64s, Float64s]] = field(default_factory=list)
     filtered: list[tuple[Float64s, Float64s]] = field(default_factory=list)
-    hits: dict[int, tuple[RowPeak, bool]] = field(default_factory=dict)  # and whether resolved
+    hits: dict[int, RowPeak] = field(default_factory=dict)  # the peaks that were its alone
+
+    @property
+    def sure(self) -> bool:
+        return self.evidence > _SURE and len(self.hits) > 2
 
 
 _STEP = np.array([[1.0, 1.0], [0.0, 1.0]])
@@ -87,88 +100,114 @@ def _width_deg(record: Record, bearing_deg: float) -> float:
 def _predict(one: _Follower, record: Record, swerve_deg: float) -> None:
     """A straight course bends in bearing as the square of its rate, and as the array turns."""
     bearing_deg, rate_deg = one.state
-    push_deg = _STEADY_TURN * _width_deg(record, bearing_deg) + 1.5 * swerve_deg
+    push_deg = _STEADY_TURN * min(_width_deg(record, bearing_deg), _WIDEST_DEG) + 1.5 * swerve_deg
     push_deg += 0.02 * abs(rate_deg) + 2 * math.radians(rate_deg) * rate_deg
     one.state, one.doubt = _STEP @ one.state, _STEP @ one.doubt @ _STEP.T + push_deg**2 * _PUSH
     one.predicted.append((one.state, one.doubt))
 
 
+class _Pairing:
+    """How well each of a row's peaks suits each track. Its tables are [track, peak]."""
+
+    def __init__(self, live: list[_Follower], record: Record, row: int) -> None:
+        self.peaks, self.faintest = record.peaks(row)
+        measured = [(peak.bearing_deg, peak.level, peak.height) for peak in self.peaks]
+        at_deg, level, height = np.reshape(measured, (-1, 3)).T
+        width_deg = self.width_deg = np.array([_width_deg(record, deg) for deg in at_deg])
+        self.excess = np.maximum(level - record.floor[row], 1e-3 * level)
+        self.surprise = _surprise(height)
+        wander_deg = _WANDER * np.minimum(width_deg, _WIDEST_DEG)
+        self.own_deg = np.hypot(_PLACING * width_deg / (height + 1), wander_deg)
+
+        self.expected_deg = np.array([one.state[0] for one in live])
+        self.sure = np.array([one.sure for one in live], bool)
+        power, sure = np.exp([one.strength for one in live])[:, None], self.sure[:, None]
+        self.off_deg = _turned(at_deg - self.expected_deg[:, None])
+        # A neighbour within a beam or two drags a peak towards itself, as long as it sounds.
+        drag = sure * power * np.exp(-((self.off_deg / width_deg / 1.1) ** 2))
+        self.others = np.clip(self.excess / power - 0.5, 0, (drag.sum(axis=0) - drag) / power)
+        dragged_deg = 0.8 * width_deg * np.minimum(self.others, 1.5)
+        doubt = np.array([one.doubt[0, 0] for one in live])[:, None]
+        self.spread = doubt + self.own_deg**2 + dragged_deg**2
+        self.changed = np.log(self.excess / (power * (1 + self.others)))
+        misfit = self.off_deg**2 / self.spread
+        density = _DETECTED * width_deg / np.sqrt(2 * np.pi * self.spread)
+        self.gain = self.surprise + np.log(density) - misfit / 2
+        # A peak that is suddenly far louder or fainter is another source, unless it fits closely.
+        self._allowed = (
+            misfit < np.where(np.abs(self.changed) > _LEAP, _GATE / 2 * sure, _GATE) ** 2
+        )
+        # Where two tracks claim one peak, it goes to the surer, and then to the louder.
+        self._claim = self.gain - np.minimum((self.changed / _LEVEL_SPREAD) ** 2 / 2, 6) + 8 * sure
+        self._claim += np.log(power / power.max(initial=0)) / 2
+
+    def assigned(self) -> dict[int, int]:
+        """The peak of each track that has one."""
+        from scipy.optimize import linear_sum_assignment
+
+        best = linear_sum_assignment(np.where(self._allowed, self._claim + 100, 0), maximize=True)
+        return {int(t): int(p) for t, p in zip(*best, strict=True) if self._allowed[t, p]}
+
+
 def _update(live: list[_Follower], record: Record, row: int) -> list[_Follower]:
     """Share the row's peaks among the tracks. Returns the new ones that the rest begin."""
-    from scipy.optimize import linear_sum_assignment
-
-    peaks, faintest = record.peaks(row)
-    floor = float(record.floor[row])
-    at_deg, level, height = np.reshape(
-        [(p.bearing_deg, p.level, p.height) for p in peaks], (-1, 3)
-    ).T
-    width_deg = np.array([_width_deg(record, bearing_deg) for bearing_deg in at_deg])
-    excess, surprise = np.maximum(level - floor, 1e-3 * level), _surprise(height)
-    own_deg = width_deg * (0.03 + 0.5 / (height + 1))
-    expected_deg = np.array([one.state[0] for one in live])
-    power = np.exp([one.strength for one in live])
-    sure = np.array([one.evidence > _SURE for one in live], bool)
-    off_deg = _turned(at_deg - expected_deg[:, None])
-    # A neighbour within a beam or two drags a peak towards itself, by its share of the power.
-    beams_off = np.abs(off_deg) / width_deg
-    drag = (sure * power)[:, None] * np.exp(-((beams_off / 1.1) ** 2))
-    others = (drag.sum(axis=0) - drag) / power[:, None]
-    variance = own_deg**2 + (0.8 * width_deg * np.minimum(others, 1.5)) ** 2
-    spread = np.array([one.doubt[0, 0] for one in live])[:, None] + variance
-    changed = np.log(excess) - np.log(power[:, None] * (1 + others))
-    gain = (
-        surprise
-        + np.log(_DETECTED * width_deg / np.sqrt(2 * np.pi * spread))
-        - off_deg**2 / (2 * spread)
-    )
-    preference = gain - np.minimum((changed / _LEVEL_SPREAD) ** 2 / 2, 6) + 8 * sure[:, None]
-    preference += np.minimum(np.log(power / power.max(initial=0)), 0)[:, None] / 2
-    allowed = off_deg**2 < _GATE**2 * spread
-    pairs = zip(
-        *linear_sum_assignment(np.where(allowed, preference + 100, 0), maximize=True), strict=True
-    )
-    taken = {int(track): int(peak) for track, peak in pairs if allowed[track, peak]}
-
+    pairing = _Pairing(live, record, row)
+    taken = pairing.assigned()
     for index, one in enumerate(live):
-        if (peak := taken.get(index)) is None:
-            column = record.column(one.state[0])
-            near = np.abs(_turned(expected_deg - one.state[0])) < 2 * record.width_deg[column]
-            near[index] = False
-            crowded = (near & sure).any() or (beams_off[index] < 2)[excess > 3 * power[index]].any()
-            if not (
-                sure[index]
-                and (crowded or power[index] < 2 * faintest[column] > 8 * floor * record.spread)
-            ):
+        if index not in taken:
+            if not _is_hidden(one, index, pairing, record, row):
                 one.evidence += math.log(1 - _DETECTED)
             continue
-        weight = one.doubt[:, 0] / spread[index, peak]
-        one.state = one.state + weight * off_deg[index, peak]
+        pair = index, taken[index]
+        weight = one.doubt[:, 0] / pairing.spread[pair]
+        one.state = one.state + weight * pairing.off_deg[pair]
         one.doubt = one.doubt - np.outer(weight, one.doubt[0])
-        resolved = bool(others[index, peak] < 0.2)
-        one.hits[row] = peaks[peak], resolved
-        if resolved:
-            one.evidence += gain[index, peak]
-            one.strength += max(0.2, 1 / len(one.hits)) * np.clip(changed[index, peak], -2, 2)
+        if pairing.others[pair] < _RESOLVED:
+            one.hits[row] = pairing.peaks[pair[1]]
+            one.evidence += pairing.gain[pair]
+            one.strength += max(0.2, 1 / len(one.hits)) * np.clip(pairing.changed[pair], -2, 2)
+        one.last = row
 
     born = []
-    for peak in set(range(len(peaks))) - set(taken.values()):
-        one = _Follower(
-            first=row,
-            state=np.array([at_deg[peak], 0.0]),
-            doubt=np.diag([own_deg[peak], _FIRST_RATE * width_deg[peak]]) ** 2,
-            strength=math.log(excess[peak]),
-            evidence=float(surprise[peak]),
-            hits={row: (peaks[peak], True)},
+    for peak in sorted(set(range(len(pairing.peaks))) - set(taken.values())):
+        rate_deg = min(_FIRST_RATE * pairing.width_deg[peak], _MOST_FIRST_DEG)
+        state = np.array([pairing.peaks[peak].bearing_deg, 0.0])
+        doubt = np.diag([pairing.own_deg[peak], rate_deg]) ** 2
+        born.append(
+            _Follower(
+                first=row,
+                last=row,
+                state=state,
+                doubt=doubt,
+                strength=math.log(pairing.excess[peak]),
+                evidence=float(pairing.surprise[peak]),
+                predicted=[(state, doubt)],
+                hits={row: pairing.peaks[peak]},
+            )
         )
-        one.predicted.append((one.state, one.doubt))
-        born.append(one)
     return born
+
+
+def _is_hidden(one: _Follower, index: int, pairing: _Pairing, record: Record, row: int) -> bool:
+    """Whether another's main lobe, or its sidelobes, excuse a sure track's going unseen."""
+    if not one.sure or row - one.last >= _COASTING * len(one.hits):
+        return False
+    column, power = record.column(one.state[0]), math.exp(one.strength)
+    near = np.abs(_turned(pairing.expected_deg - one.state[0])) < 2 * record.width_deg[column]
+    near[index] = False
+    outshone = (np.abs(pairing.off_deg[index]) < 2 * pairing.width_deg) & (
+        pairing.excess > 3 * power
+    )
+    faintest, noise = pairing.faintest[column], record.floor[row] * record.spread
+    return bool(
+        (near & pairing.sure).any() or outshone.any() or faintest > max(power / 2, 4 * noise)
+    )
 
 
 def _surprise(height: Float64s) -> Float64s:
     """The logarithm of how rare such a peak is in a beam of noise, which has heavy tails at sea."""
-    gaussian = np.minimum(height, 4)
-    return np.asarray(gaussian**2 / 2 + 2 * np.sqrt(height - gaussian) - np.log(_FALSE_PEAKS) - 2.5)
+    gaussian = np.minimum(height, 3)
+    return np.asarray(gaussian**2 / 2 + 0.7 * (height - gaussian) - _SCEPTICISM)
 
 
 def _turned(angle_deg: Float64s) -> Float64s:
@@ -182,18 +221,19 @@ def _is_lost(one: _Follower, record: Record) -> bool:
 
 def _finished(one: _Follower, record: Record, false_tracks: float) -> BearingTrack:
     """Smoothed backwards (Rauch, Tung and Striebel), so a crossing is bridged from both ends."""
-    count = max(one.hits) - one.first + 1
+    count = one.last - one.first + 1
     states = [one.filtered[count - 1][0]]
     for index in range(count - 2, -1, -1):
         (state, doubt), (ahead, doubt_ahead) = one.filtered[index], one.predicted[index + 1]
         states.append(state + doubt @ _STEP.T @ np.linalg.solve(doubt_ahead, states[-1] - ahead))
     rows = range(one.first, one.first + count)
-    clear = {row: peak for row, (peak, resolved) in one.hits.items() if resolved}
     return BearingTrack(
         rows=rows,
         bearing_deg=np.array(states)[::-1, 0],
-        resolved=np.isin(rows, list(clear)),
-        level=float(np.median([peak.level for peak in clear.values()])),
-        over_background=float(np.median([p.level / record.floor[row] for row, p in clear.items()])),
+        resolved=np.isin(rows, list(one.hits)),
+        level=float(np.median([peak.level for peak in one.hits.values()])),
+        over_background=float(
+            np.median([p.level / record.floor[row] for row, p in one.hits.items()])
+        ),
         false_tracks=false_tracks,
     )
