@@ -220,7 +220,9 @@ def _followed(work: Work, finder: Finder) -> Work:
 def _refiled(work: Work, moves: Mapping[KnownFile, KnownFile]) -> Work:
     if not moves:
         return work
-    marks = (replace(m, file=moves[m.file]) if m.file in moves else m for m in work.marks)
+    marks = (
+        replace(m, file=moves[m.file]) if m.file and m.file in moves else m for m in work.marks
+    )
     return replace(work, marks=tuple(marks), files=tuple(moves.get(f, f) for f in work.files))
 
 

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 import halocline
+from halocline.oawrs.deconvolution import sharpening
 from halocline_app.cli.main import main
-from halocline_app.oawrs.pictures import making
 from halocline_app.project import load_project
 from halocline_app.shell.jobs import Job
 
@@ -25,7 +25,7 @@ def run(*words):
 @pytest.fixture
 def searches(monkeypatch):
     """The titles of the long jobs that have run to their end."""
-    finished, submit = [], Job.submit
+    finished, submit, sharpen = [], Job.submit, sharpening.sharpen
 
     def counted(job, work, done, *others, **named):
         def note(result):
@@ -36,7 +36,9 @@ def searches(monkeypatch):
 
     monkeypatch.setattr(Job, "submit", counted)
     # This tab's jobs also draw a stored result, so the test listens beneath them.
-    monkeypatch.setattr(making, "deconvolve_beams", lambda *_, **__: finished.append("Image"))
+    monkeypatch.setattr(
+        sharpening, "sharpen", lambda *a, **k: finished.append("Image") or sharpen(*a, **k)
+    )
     return finished
 
 
@@ -46,6 +48,7 @@ def test_a_result_and_then_its_project_open_without_computing(command, analyst, 
     (folder := tmp_path / "made").mkdir()
     assert run("simulate", tab, "-o", folder / "a.h5", *scene.split()) == 0
     assert run(command, folder / "a.h5", "-o", folder / f"result{suffix}") == 0
+    searches.clear()
     folder = folder.rename(tmp_path / "moved")
     summary = halocline.load(folder / f"result{suffix}").summary()
 
