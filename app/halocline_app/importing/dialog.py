@@ -268,6 +268,7 @@ class ImportDialog(QDialog):
             labels = ", ".join(editors[name].spec.label.lower() for name in found.missing)
             hints = "".join(f" The file has {doubts[n]}." for n in found.missing if n in doubts)
             text, role = f"{found.summary}. Type the {labels}.{hints}", "warning"
+            text += " Positions may replace the spacing." * ("element_spacing_m" in found.missing)
             text += f" {_GUESSED}" * found.is_guess
         elif found.is_guess and not found.problem:
             text, role = f"{found.summary}. {_GUESSED}", "warning"

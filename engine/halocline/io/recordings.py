@@ -353,7 +353,9 @@ def read_segments(
         own = times[low:high]
         within = slice(own.start - segment.start, own.stop - segment.start, own.step)
         out[filled:low] = np.nan
-        np.multiply(segment.samples[within, channels], np.float32(segment.scale), out=out[low:high])
+        stored = segment.samples[within, channels]
+        with np.errstate(invalid="ignore"):  # a file may hold a NaN of the kind that signals
+            np.multiply(stored, np.float32(segment.scale), out=out[low:high])
         filled = high
     out[filled:] = np.nan
     return out

@@ -12,6 +12,7 @@ from halocline.io.options import ImportOptions
 from halocline.io.timeline.stretches import Stretch
 from halocline.io.timeline.time_texts import Named, time_by_pattern, time_in_name
 
+_YEARS = range(1905, 2200)
 _ZONE_STEP = timedelta(minutes=15)
 _MOST_AHEAD = timedelta(hours=14)
 _AGREEMENT = timedelta(seconds=2)
@@ -56,6 +57,8 @@ def start_times(
     starts: list[Start | None] = []
     for stretch, name in zip(stretches, names, strict=True):
         stated = None if options.time_pattern else stretch.start_time
+        if stated and stated.year not in _YEARS:  # an unset clock, or a model's
+            stated = None
         if stated and name and stretch.may_be_edit_time and not _agree(stated, name.time):
             stated = None
         if stated:

@@ -210,7 +210,7 @@ def _write_sound(file: Any, sound: SoundRecording, progress: Progress) -> None:
     file.attrs.update(attributes(SoundSetup(sample_rate_hz=sound.rate_hz)))
     if sound.start_time is not None:
         file.attrs["start_time"] = sound.start_time.isoformat()
-    if sound.name != UNNAMED and sound.simulation is None and not _is_named_by_its_file(sound):
+    if sound.name != UNNAMED and not sound.truth and not _is_named_by_its_file(sound):
         file.attrs["title"] = sound.name
     shape = (sound.length, sound.channels)
     chunks = (min(max(_SOUND_CHUNK_VALUES // sound.channels, 1), sound.length), sound.channels)

@@ -42,7 +42,7 @@ def tiff_films(path: Path) -> list[Film]:
     if count == 1 and not is_cut:
         return []
     if not axes or count > math.prod(axes.values()):
-        axes = {"T": count}
+        axes = {"T": max(count, 1)}
     notices = (f"{path.name} is cut short or damaged: only {count} picture(s) are read.",) * is_cut
     numbers = _by_time_view_and_colour(axes, has_colour=first.samplesperpixel > 1)
     numbers = numbers[: int((numbers.max(axis=(1, 2)) < count).sum())]

@@ -35,10 +35,17 @@ def video_films(paths: Sequence[Path]) -> list[Film]:
     return [video.film() for video in videos]
 
 
+def _open(path: Path) -> av.container.InputContainer:
+    """Cameras write their tags in any encoding, and none of them is needed."""
+    return av.open(
+        str(path.absolute()), container_options=_ONLY_THIS_FILE, metadata_errors="ignore"
+    )
+
+
 class _Video:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._container = av.open(str(path.absolute()), container_options=_ONLY_THIS_FILE)
+        self._container = _open(path)
         if not self._container.streams.video:
             raise InputError("It holds no video.")
         self._stream = self._container.streams.video[0]
@@ -56,7 +63,7 @@ class _Video:
 
     def _first_palette(self) -> NDArray[np.uint8] | None:
         """[256, RGB]. It comes with the first packet only, and seeking back does not repeat it."""
-        with av.open(str(self._path.absolute()), container_options=_ONLY_THIS_FILE) as container:
+        with _open(self._path) as container:
             first = next(container.decode(video=0), None)
             return None if first is None else np.array(first.to_ndarray()[1][:, 1:])
 
