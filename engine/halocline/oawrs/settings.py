@@ -269,7 +269,16 @@ class LevelSettings(Settings, key="level"):
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """Every choice between a recording and its images."""
+    """Every choice between a recording and its images, in one group for each stage.
+
+    Each setting is also an option of `halocline image` and a keyword of `image`.
+
+    Examples
+    --------
+    >>> recipe = oawrs.Recipe().updated({"looks": 4, "method": "mvdr"})
+    >>> recipe.echo.looks, recipe.method.method
+    (4, 'mvdr')
+    """
 
     tow: TowSettings = field(default_factory=TowSettings)
     pings: PingSettings = field(default_factory=PingSettings)

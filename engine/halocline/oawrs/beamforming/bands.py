@@ -97,7 +97,7 @@ def _described_pulse(
     share = (np.arange(count) + 0.5) / count
     cycles = pulse_s * _sweep_cycles_per_s(sweep, share, centre_hz, width_hz)
     pulse = tukey(share, taper) * np.exp(2j * np.pi * cycles)
-    spectrum = _Spectrum(pulse, count / pulse_s, centre_hz, first_s=pulse_s / count / 2)
+    spectrum = _PulseSpectrum(pulse, count / pulse_s, centre_hz, first_s=pulse_s / count / 2)
     return spectrum.matched(centre_hz, max(width_hz, 1 / pulse_s), pulse_s)
 
 
@@ -138,7 +138,7 @@ def listening_bands(low_hz: float, high_hz: float) -> list[Band]:
     return [between(low, high) for low, high in pairwise(edges_hz.tolist())]
 
 
-class _Spectrum:
+class _PulseSpectrum:
     """A pulse's Fourier transform, finely sampled so that any frequency can be looked up."""
 
     def __init__(
@@ -189,7 +189,7 @@ def _recorded_pulse(path: Path, setup: ArraySetup, baseband: bool) -> Band:
         pulse -= pulse.mean()
     if not (np.isfinite(pulse).all() and pulse.any()):
         raise InputError(f"The replica {path.name} is silent or has gaps. Choose another.")
-    spectrum = _Spectrum(pulse, sound.rate_hz, carrier_hz)
+    spectrum = _PulseSpectrum(pulse, sound.rate_hz, carrier_hz)
     shares = np.array([0.005, 0.995]) * spectrum.energy[-1]
     low_hz, high_hz = carrier_hz + np.interp(shares, spectrum.energy, spectrum.offset_hz)
     loud = np.flatnonzero(np.abs(pulse) > 0.01 * np.abs(pulse).max())

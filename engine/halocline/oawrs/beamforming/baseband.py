@@ -44,7 +44,7 @@ class Baseband:
         window = tukey(share, slopes) * ((index >= 0) & (index < len(self.samples)))
         windows = self.samples.take(index, axis=0, mode="clip")
         windows *= window.astype(np.float32)[..., None]
-        return np.fft.fft(windows, axis=0, norm="ortho")
+        return np.asarray(np.fft.fft(windows, axis=0, norm="ortho"), np.complex64)
 
 
 def fast_size(least: int) -> int:

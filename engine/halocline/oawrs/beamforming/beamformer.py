@@ -49,7 +49,7 @@ class Beamformer:
         """Complex beams [sample, bearing]."""
         weights = (shading * self.aperture.gain)[:, None]
         delays_s = self.aperture.delays_s(bearing_deg, distance_m)
-        shaping = self.doppler and self.doppler.shaping(np.sin(np.radians(bearing_deg)))
+        shaping = self.doppler.shaping(np.sin(np.radians(bearing_deg))) if self.doppler else None
         return advance_and_sum(signals, delays_s, weights, rows.start, rows.stop, shaping)
 
     def image(
@@ -69,7 +69,7 @@ class Beamformer:
         delays_s = arrival_delays_s(
             aperture.position_m, sines, aperture.sound_speed_mps, distance_m
         )
-        shaping = self.doppler and self.doppler.shaping(np.clip(sines, -1, 1))
+        shaping = self.doppler.shaping(np.clip(sines, -1, 1)) if self.doppler else None
         beams = advance_and_sum(signals, delays_s, np.ones(1), rows.start, rows.stop, shaping)
         snapshots = self.virtual.snapshots(beams).reshape(len(rows), rows.step, -1)
         return Looks(

@@ -157,7 +157,10 @@ def _image_pings(
     if not (recording.setup.bandwidth_hz or recording.setup.pulse_s or recipe.echo.replica):
         notices.append(f"The impulse's bandwidth is taken to be {first.band.width_hz:,.0f} Hz.")
     row_s = first.span.step / first.rate_hz
-    facts = array_facts([shaped.former]) | _faults([one.aperture for one in heard])
+    facts = array_facts([shaped.former])
+    facts.update(
+        _faults([one.aperture for one in heard]), elements=facts["elements"] if even else None
+    )
     return Beams(
         active=True,
         rows=first.range_m,
@@ -169,7 +172,7 @@ def _image_pings(
         noise_width_hz=first.band.noise_width_hz,
         echo_rows=first.band.echo_width_s / row_s,
         notices=tuple(notices),
-        **facts | ({} if even else {"elements": None}),
+        **facts,
     )
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -205,7 +205,7 @@ def listen(listener: Listener, aperture: Aperture, powers: Float64s, progress: P
         focus_deg, distance_m, speed_mps = refocus(block, ticks).T
         each = list(zip(formers, block.signals, (s[::ticks] for s in block.spans), strict=True))
         sides = [
-            reduce(np.add, (former.image(*band, side_deg, focus_m) for former, *band in each))
+            reduce(np.add, (one.image(band, rows, side_deg, focus_m) for one, band, rows in each))
             for side_deg in aperture.sides_deg(bearing_deg)
         ]
         looks = [
@@ -296,14 +296,15 @@ def _made_up(looks: Looks, recorded: Float64s | float) -> Looks:
 
 def _whole(frames: Sequence[Frame]) -> Frame:
     recorded = np.concatenate([frame.recorded for frame in frames])
+    focus: dict[str, Any] = {
+        name: np.concatenate([getattr(frame, name) for frame in frames])
+        for name in ("focus_deg", "focus_m", "apparent_speed_mps")
+    }
     bands = zip(*(frame.looks for frame in frames), strict=True)
     return Frame(
         pose=frames[0].pose,
         cbf=np.concatenate([frame.cbf for frame in frames]) * _make_up(recorded),
         looks=tuple(_made_up(stacked(band), recorded) for band in bands),
         recorded=recorded,
-        **{
-            name: np.concatenate([getattr(frame, name) for frame in frames])
-            for name in ("focus_deg", "focus_m", "apparent_speed_mps")
-        },
+        **focus,
     )

@@ -1,5 +1,6 @@
-"""Removes a line array's beam pattern from its images. Importing this loads no torch."""
+"""Removes an array's beam pattern from its images. Importing this loads no torch."""
 
+from halocline.oawrs.deconvolution.evaluation import sweep
 from halocline.oawrs.deconvolution.evaluation.metrics import (
     gain_over_cbf,
     nmse,
@@ -40,6 +41,7 @@ __all__ = [
     "peak_position",
     "preset_field",
     "refusal",
+    "sweep",
     "taper_weights",
     "unambiguous_sine",
     "width_3db",

@@ -99,4 +99,4 @@ def _is_split(field: Float64s, beam: float) -> bool:
     is_peak = (inner > field[:-2]) & (inner >= field[2:]) & (inner > _WEAKEST_PART * field.max())
     peaks = 1 + np.flatnonzero(is_peak)
     dips = [2 * field[a:b].min() < min(field[a], field[b]) for a, b in pairwise(peaks)]
-    return sum(dips) > 1 or (any(dips) and np.ptp(peaks) < 0.8 * beam)
+    return sum(dips) > 1 or (any(dips) and int(np.ptp(peaks)) < 0.8 * beam)

@@ -28,7 +28,7 @@ _SURVEYED_VALUES = 2**20
 _FEWEST_ROWS_TO_COMPARE = 8
 
 
-class Source(ABC):
+class RowSource(ABC):
     """Each row is divided by its `scale`, which is zero for silence and NaN for a gap."""
 
     scale: Float64s  # [row]
@@ -68,7 +68,7 @@ def _slices(array: np.ndarray) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(array), step))
 
 
-class ImageSource(Source):
+class ImageSource(RowSource):
     def __init__(self, image: np.ndarray, grid: BearingGrid, taper: Float64s) -> None:
         self._image, self.grid, self.taper, self._window = image, grid, taper, lag_window(taper)
         self.dead_channels = int(np.count_nonzero(taper[1:-1] == 0))
@@ -112,7 +112,7 @@ class ImageSource(Source):
         return ~np.isfinite(self._image[chosen])
 
 
-class ElementSource(Source):
+class ElementSource(RowSource):
     def __init__(
         self, snapshots: np.ndarray, grid: BearingGrid, taper: Float64s, *, live: ArrayLike | None
     ) -> None:

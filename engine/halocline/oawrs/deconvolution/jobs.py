@@ -11,7 +11,12 @@ from halocline.array_types import Float64s, Indices, Mask
 from halocline.errors import InputError
 from halocline.oawrs.deconvolution.fit import unexplained
 from halocline.oawrs.deconvolution.grids import BearingGrid, checked_sines
-from halocline.oawrs.deconvolution.inputs import ElementSource, ImageSource, Source, StandInSource
+from halocline.oawrs.deconvolution.inputs import (
+    ElementSource,
+    ImageSource,
+    RowSource,
+    StandInSource,
+)
 from halocline.oawrs.deconvolution.methods import METHODS, Weights, refusal
 from halocline.oawrs.deconvolution.neighbours import OFFSETS, with_borrowed_looks
 from halocline.oawrs.deconvolution.tapers import taper_weights
@@ -41,19 +46,42 @@ def deconvolve(
     progress: Progress = silent,
     on_rows: OnRows | None = None,
 ) -> Float64s:
-    """Estimate the incident intensity behind a beamformed `image` [row, cell] or [cell].
+    """Estimate the incident intensity behind an even line's beamformed image.
 
-    Both are linear intensity on the same cells, where a flat field S beamforms to S. Silent rows
-    stay zero, and gaps stay NaN.
+    Parameters
+    ----------
+    image
+        Linear intensity [row, cell] or [cell], on which a flat field S beamforms to S.
+    elements, spacing_wavelengths
+        Of the line that formed it.
+    looks
+        The independent looks averaged, or `math.inf` for an exact convolution. If it is None, or
+        the speckle shows it to be too high, it is measured.
+    taper
+        The name or the weights of the one that formed the image. Zero marks a dead channel.
+    method
+        A name in `METHODS`.
+    sin_bearing
+        Each cell's sine of bearing, by default -1 + 2 * arange(cells) / cells.
+    weights, iterations
+        A network's own weights file, and the steps of an iterative method.
+    neighbour_gap
+        If the rows are consecutive ranges or times, how many rows apart they first share no
+        samples. The unrolled network then borrows looks from a row's neighbours.
+    progress, on_rows
+        Called with the share that is done, and with each block of the result in order.
 
-    `looks`: the independent looks averaged, or `math.inf` for an exact convolution. If it is None,
-        or the speckle shows it to be too high, it is measured.
-    `taper`: the name or the weights of the one that formed the image; zero marks a dead channel.
-    `sin_bearing`: each cell's sine of bearing, by default -1 + 2 * arange(cells) / cells.
-    `weights`: a network's own weights file. `iterations`: those of the iterative methods.
-    `neighbour_gap`: if the rows are consecutive ranges or times, how many rows apart they first
-        share no samples. The unrolled network then borrows looks from a row's neighbours.
-    `on_rows`: receives each block of the result, in order, as it is finished.
+    Returns
+    -------
+    Linear intensity on the same cells. Silent rows stay zero, and gaps stay NaN.
+
+    Examples
+    --------
+    >>> sines = np.arange(-320, 320) / 320
+    >>> beam = 1 + 100 * (np.sinc(16 * sines) / np.sinc(sines / 2)) ** 2
+    >>> sharp = oawrs.deconvolve(beam, elements=32, looks=np.inf, method="am-dcv")
+    >>> int((beam > beam.max() / 2).sum()), bool((sharp > sharp.max() / 2).sum() < 5)
+    (17, True)
     """
     values = _numbers(image, "The image", "[row, cell] of linear intensity", 2, "iuf")
     _require(refusal("cbf", elements=elements, spacing_wavelengths=spacing_wavelengths))
@@ -83,17 +111,39 @@ def deconvolve_snapshots(
     on_rows: OnRows | None = None,
     on_fall_back: OnFallBack | None = None,
 ) -> Float64s:
-    """Estimate the incident intensity [row, cell] from complex `snapshots` [row, look, element].
+    """Estimate the incident intensity from an even line's complex snapshots.
 
-    They are untapered, and a flat field S gives each element the power S. The result lies on
-    `sin_bearing`, or on `cells` even steps of it.
+    The parameters that are not listed are those of `deconvolve`.
 
-    `taper`: forms the image for the methods that start from one, which are all but "unrolled".
-    `looks`: how many looks are independent. If it is None or too high, it is measured. It may
-        exceed the number of snapshots where they are the triangular factor of many more.
-    `live`: flags [element] or [look, element]. Channels under a tenth of the median power are left
+    Parameters
+    ----------
+    snapshots
+        [row, look, element], untapered. A flat field S gives each element the power S.
+    cells, sin_bearing
+        The result lies on `sin_bearing`, or else on `cells` even steps of it.
+    taper
+        Forms the image for the methods that start from one: all but "unrolled" and "mvdr".
+    looks
+        How many looks are independent. If it is None or too high, it is measured. It may exceed
+        the number of snapshots where they are the triangular factor of many more.
+    live
+        Flags [element] or [look, element]. Channels under a tenth of the median power are left
         out as well.
-    The other arguments are those of `deconvolve`.
+    on_fall_back
+        Called with a slice of rows and flags [row, cell], where the network's estimate was not
+        believed and a plainer one stands in its place.
+
+    Returns
+    -------
+    Linear intensity [row, cell].
+
+    Examples
+    --------
+    >>> waves = np.random.default_rng(0).normal(size=(40, 17, 2)) @ [1, 1j]
+    >>> snapshots = waves[:, 1:] + waves[:, :1] * np.exp(1j * np.pi * 0.5 * np.arange(16))
+    >>> row = oawrs.deconvolve_snapshots(snapshots, cells=40, method="mvdr")
+    >>> float(-1 + 2 * row.argmax() / 40)
+    0.5
     """
     values = _numbers(snapshots, "The snapshots", "complex [row, look, element]", 3, "c")
     elements = values.shape[2]
@@ -141,7 +191,10 @@ def estimate_looks(
     taper: str | ArrayLike = "rect",
     sin_bearing: ArrayLike | None = None,
 ) -> float:
-    """The independent looks behind an image, as `deconvolve` measures them from its speckle."""
+    """The independent looks behind an image, as `deconvolve` measures them from its speckle.
+
+    The parameters are those of `deconvolve`.
+    """
     values = _numbers(image, "The image", "[row, cell] of linear intensity", 2, "iuf")
     _require(refusal("am-dcv", elements=elements, spacing_wavelengths=spacing_wavelengths))
     grid = BearingGrid(checked_sines(sin_bearing, values.shape[1]), elements, spacing_wavelengths)
@@ -166,7 +219,7 @@ def _require(reason: str | None) -> None:
         raise InputError(reason)
 
 
-def _require_fit(method: str, source: Source, weights: Weights) -> None:
+def _require_fit(method: str, source: RowSource, weights: Weights) -> None:
     reason = refusal(
         method,
         elements=len(source.taper),
@@ -180,7 +233,7 @@ def _require_fit(method: str, source: Source, weights: Weights) -> None:
 
 
 def _run(
-    source: Source,
+    source: RowSource,
     name: str,
     looks: float | None,
     weights: Weights,
@@ -245,7 +298,7 @@ def _run(
     return result
 
 
-def _around(source: Source, chosen: Indices, gap: int) -> Float64s:
+def _around(source: RowSource, chosen: Indices, gap: int) -> Float64s:
     """The images around each row. At the ends, rows farther in stand in for the missing."""
     usable, offsets = source.usable, gap * np.array(OFFSETS)
     places = np.searchsorted(usable, chosen)[:, None]

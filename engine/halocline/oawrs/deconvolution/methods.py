@@ -13,8 +13,8 @@ from halocline.array_types import Float64s
 from halocline.errors import InputError
 from halocline.learning.cards import ModelCard, weights_path
 from halocline.methods import Method, Methods
-from halocline.oawrs.deconvolution import iterative
-from halocline.oawrs.deconvolution.mvdr import mvdr
+from halocline.oawrs.deconvolution.classic import iterative
+from halocline.oawrs.deconvolution.classic.mvdr import mvdr
 from halocline.oawrs.deconvolution.pattern import FEWEST_ELEMENTS, MOST_ELEMENTS, Rows
 from halocline.oawrs.deconvolution.tapers import taper_weights
 

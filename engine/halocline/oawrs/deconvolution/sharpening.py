@@ -288,6 +288,6 @@ class _Job:
             on_rows=lambda part, new: self._fill(
                 part, (new.reshape(-1, *scale.shape) * scale).mean(1)
             ),
-            on_fall_back=lambda part, new: self._mark(part, new.reshape(-1, *scale.shape).any(1)),
+            on_fall_back=lambda part, new: self._mark(part, new.reshape(-1, *scale.shape).max(1)),
             **self._options((looks,)),
         )

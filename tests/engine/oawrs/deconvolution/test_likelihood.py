@@ -32,7 +32,7 @@ def test_element_gradient_is_that_of_the_dense_likelihood(sea, field, dead):
     inverse[np.ix_(live, live)] = np.linalg.inv(covariance(field)[np.ix_(live, live)])
     snapshots = sea.noise(4, ELEMENTS)
     slots = np.vstack([np.eye(ELEMENTS)[dead], np.zeros(ELEMENTS)])
-    looks = likelihood.Looks(torch.tensor(snapshots)[None], torch.tensor(slots)[None], 1.0)
+    looks = likelihood.LookTensors(torch.tensor(snapshots)[None], torch.tensor(slots)[None], 1.0)
     sensitivity, gradient = likelihood.gradient_from_elements(lags(field), [looks], CELLS)
     expected = steered(inverse @ snapshots.T @ snapshots.conj() @ inverse - inverse)
     np.testing.assert_allclose(sensitivity[0], steered(inverse), rtol=1e-6)

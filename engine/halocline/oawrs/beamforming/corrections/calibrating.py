@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from halocline.array_types import Float64s
-from halocline.oawrs.array import bow
 from halocline.oawrs.array.aperture import Aperture
-from halocline.oawrs.array.polarity import reversed_elements
-from halocline.oawrs.array.spectra import Moment
+from halocline.oawrs.array.calibration import bow
+from halocline.oawrs.array.calibration.polarity import reversed_elements
+from halocline.oawrs.array.calibration.spectra import Moment
 from halocline.oawrs.beamforming.baseband import Baseband, Signals, fast_size
 from halocline.oawrs.maps.geometry import Pose
 from halocline.oawrs.settings import Recipe
@@ -131,7 +131,7 @@ def by_echoes(
     due = np.abs(2 * range_m - pose.baseline_m) < _BLAST_WITHIN * pose.baseline_m
     blast = int(np.where(due, power, 0).argmax())
     has_blast = due[blast] and power[blast] > _BLAST_OVER_ECHOES * np.median(power[blast:])
-    moments = [around(sample) for sample in [blast if has_blast else power.argmax(), *peaks]]
+    moments = [around(int(sample)) for sample in [blast if has_blast else power.argmax(), *peaks]]
     aperture = _with_polarity(aperture, moments, recipe)
     if not _may_bow(aperture, signals.carrier_hz, recipe):
         return aperture

@@ -13,8 +13,8 @@ import numpy as np
 
 from halocline.array_types import Float64s
 from halocline.oawrs.array.aperture import Aperture
-from halocline.oawrs.array.spectra import Moment
-from halocline.oawrs.array.wavefronts import Wavefront, Wavefronts
+from halocline.oawrs.array.calibration.spectra import Moment
+from halocline.oawrs.array.calibration.wavefronts import Wavefront, Wavefronts
 from halocline.oawrs.beamforming.baseband import Baseband, Signals
 from halocline.oawrs.beamforming.corrections.calibrating import loud_spectra
 from halocline.oawrs.beamforming.steering import FILTER_TAIL, advance_and_sum

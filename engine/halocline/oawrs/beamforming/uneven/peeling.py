@@ -69,7 +69,7 @@ class Peeler:
         """
         rows, waves = np.arange(spectra.shape[1]), list[Wave]()
         rest = beams = self.beams(spectra)
-        for _ in range(min(_MOST_WAVES, 2 * np.count_nonzero(self._shading) // 3)):
+        for _ in range(min(_MOST_WAVES, 2 * int(np.count_nonzero(self._shading)) // 3)):
             parts = beams.view(np.float32)
             power = np.einsum("frpd,frpd->rd", parts, parts).reshape(len(rows), -1, 2).sum(axis=2)
             looks = looks_in(spectra)[:, None]

@@ -210,7 +210,8 @@ class _Cut:
             response = shaping.response(self.hz).astype(np.complex64)
             spectra = spectra * response.reshape(self.size, len(bearing_deg), 1, -1)
         samples = np.fft.ifft(spectra, axis=0, norm="ortho")[self._guard :][: self.step]
-        return samples.transpose(1, 2, 0, 3).reshape(spectra.shape[1], -1, spectra.shape[3])
+        by_row = np.asarray(samples.transpose(1, 2, 0, 3), np.complex64)
+        return by_row.reshape(len(by_row), -1, spectra.shape[3])
 
 
 def _in_time(spectra: Signals, cuts: Sequence[_Cut], bearing_deg: Float64s) -> Signals:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from halocline.oawrs.deconvolution.networks.likelihood import (
-    Looks,
+    LookTensors,
     beam_power,
     blurred,
     from_lags,
@@ -24,7 +24,7 @@ _RMS_ERROR_PER_DB = 2**0.5 / 8.686  # half of the error's power is in the phase
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BatchKind:
     """One kind of batch. What is None varies from row to row."""
 
     elements: int
@@ -38,7 +38,7 @@ class Recipe:
     visible_sine: float = 1.0  # on the grid of half-wavelength spacing
 
 
-def draw(recipe: Recipe, count: int, device: torch.device) -> tuple[Evidence, Tensor]:
+def draw(recipe: BatchKind, count: int, device: torch.device) -> tuple[Evidence, Tensor]:
     """The evidence, and the expected intensity [row, cell] behind it."""
     maker = SceneMaker(count, phase_cells(recipe.elements), device)
     truth = _fields(recipe, maker)
@@ -59,7 +59,7 @@ def draw(recipe: Recipe, count: int, device: torch.device) -> tuple[Evidence, Te
     snapshots = recorded(truth, recipe.elements, looks) * gains[:, None]
     shading = taper / taper.norm(dim=1, keepdim=True)
     image = _positive(beam_power(snapshots * shading[:, None], maker.cells))
-    groups = [Looks(snapshots, dead, 1.0)] if recipe.data == "elements" else []
+    groups = [LookTensors(snapshots, dead, 1.0)] if recipe.data == "elements" else []
     if recipe.looks is None:  # a count of independent looks is only ever known roughly
         looks = (looks * 1.25 ** maker.uniform(-1, 1, 1)).clamp(min=1)
     return Evidence(image, window, looks.expand_as(image), groups, seen), truth
@@ -71,7 +71,7 @@ def taper_table(elements: int, device: torch.device) -> Tensor:
     return torch.tensor(np.stack([taper_weights(name, elements) for name in TAPERS]), device=device)
 
 
-def _fields(recipe: Recipe, maker: SceneMaker) -> Tensor:
+def _fields(recipe: BatchKind, maker: SceneMaker) -> Tensor:
     varied = round(recipe.varied_share * maker.count)
     parts = [replace(maker, count=varied).varied_fields()] if varied else []
     if varied < maker.count:
@@ -104,15 +104,15 @@ def _with_free_point(
     return image + from_lags(lags, maker.cells), truth + strength * shared
 
 
-def _dead_channels(recipe: Recipe, maker: SceneMaker) -> Tensor:
-    """[row, slot, element], as `Looks.dead`."""
+def _dead_channels(recipe: BatchKind, maker: SceneMaker) -> Tensor:
+    """[row, slot, element], as `LookTensors.dead`."""
     slots = max(1, recipe.elements // 8) * (recipe.dead_channels and recipe.data != "exact")
     chosen = maker.uniform(0, 1, recipe.elements).argsort(1)[:, :slots, None]
     used = maker.uniform(0, 1, slots, 1) < maker.uniform(-3, 1, 1, 1)
     return ((chosen == torch.arange(recipe.elements, device=maker.device)) & used).double()
 
 
-def _tapers(recipe: Recipe, maker: SceneMaker) -> Tensor:
+def _tapers(recipe: BatchKind, maker: SceneMaker) -> Tensor:
     table = taper_table(recipe.elements, maker.device)
     if recipe.taper or recipe.data == "elements":
         return table[TAPERS.index(recipe.taper or "rect")]
@@ -120,7 +120,7 @@ def _tapers(recipe: Recipe, maker: SceneMaker) -> Tensor:
     return table[(maker.uniform(1, len(TAPERS) - 1e-3) * maker.chance(share)).long()]
 
 
-def _looks(recipe: Recipe, maker: SceneMaker) -> Tensor:
+def _looks(recipe: BatchKind, maker: SceneMaker) -> Tensor:
     if recipe.looks is not None:
         return torch.full((maker.count, 1), recipe.looks, dtype=torch.double, device=maker.device)
     return (64 ** (maker.uniform(0, 1, 1) + maker.chance(0.15, 1))).floor().double()

@@ -13,7 +13,7 @@ from halocline.errors import InputError
 from halocline.learning.networks import best_device, load_network
 from halocline.oawrs.deconvolution.guards import with_measured_levels
 from halocline.oawrs.deconvolution.looks import MOST_LOOKS
-from halocline.oawrs.deconvolution.networks.likelihood import Looks
+from halocline.oawrs.deconvolution.networks.likelihood import LookTensors
 from halocline.oawrs.deconvolution.networks.unet import UNet
 from halocline.oawrs.deconvolution.networks.unrolled import Evidence, Unrolled
 from halocline.oawrs.deconvolution.pattern import Rows
@@ -50,7 +50,7 @@ def _evidence(rows: Rows) -> Evidence:
         window=_tensor(rows.window[None]),
         looks=None if math.isinf(rows.looks) else _tensor(looks.clip(1.0, MOST_LOOKS)),
         groups=[
-            Looks(_tensor(group.snapshots), _tensor(units[None, ~group.live]), group.share)
+            LookTensors(_tensor(group.snapshots), _tensor(units[None, ~group.live]), group.share)
             for group in rows.groups
         ],
         borrowed=None if rows.borrowed is None else _tensor(rows.borrowed),

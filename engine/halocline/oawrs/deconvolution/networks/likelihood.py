@@ -15,7 +15,7 @@ from torch import Tensor
 _LOADING = 1e-8  # of the mean power, on R's diagonal
 
 
-class Looks(NamedTuple):
+class LookTensors(NamedTuple):
     """The tensors of a `LookGroup`."""
 
     snapshots: Tensor  # [row, look, element]
@@ -57,7 +57,9 @@ def toeplitz_root(lags: Tensor, loading: float = _LOADING) -> Tensor:
     return torch.linalg.cholesky_ex(toeplitz(loaded)).L
 
 
-def gradient_from_elements(lags: Tensor, groups: list[Looks], cells: int) -> tuple[Tensor, Tensor]:
+def gradient_from_elements(
+    lags: Tensor, groups: list[LookTensors], cells: int
+) -> tuple[Tensor, Tensor]:
     """The sensitivity a'Ga and the gradient, each [row, cell]."""
     root = toeplitz_root(lags)
     column = _solved(root, _first_unit(lags))[:, 0]

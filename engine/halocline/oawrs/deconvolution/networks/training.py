@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from halocline.learning.task import Objective, Task
-from halocline.oawrs.deconvolution.networks.examples import Recipe, draw, taper_table
+from halocline.oawrs.deconvolution.networks.examples import BatchKind, draw, taper_table
 from halocline.oawrs.deconvolution.networks.likelihood import blurred, lag_windows
 from halocline.oawrs.deconvolution.networks.random_scenes import speckled
 from halocline.oawrs.deconvolution.networks.training_settings import UNetSettings, UnrolledSettings
@@ -20,20 +20,20 @@ from halocline.oawrs.deconvolution.tapers import TAPERS
 _USUAL_ELEMENTS = 32
 _VALIDATION_ROWS = 128
 _MIX = (
-    Recipe(32, "elements"),
-    Recipe(32, "exact", varied_share=0.75),
-    Recipe(32, "image"),
-    Recipe(16, "elements"),
-    Recipe(64, "image"),
-    Recipe(32, "elements"),
-    Recipe(8, "elements"),
-    Recipe(32, "image", sector=True),
-    Recipe(96, "elements"),
-    Recipe(16, "exact", varied_share=0.75),
-    Recipe(32, "elements"),
-    Recipe(16, "image"),
-    Recipe(32, "exact", varied_share=0.75),
-    Recipe(64, "exact", varied_share=0.75),
+    BatchKind(32, "elements"),
+    BatchKind(32, "exact", varied_share=0.75),
+    BatchKind(32, "image"),
+    BatchKind(16, "elements"),
+    BatchKind(64, "image"),
+    BatchKind(32, "elements"),
+    BatchKind(8, "elements"),
+    BatchKind(32, "image", sector=True),
+    BatchKind(96, "elements"),
+    BatchKind(16, "exact", varied_share=0.75),
+    BatchKind(32, "elements"),
+    BatchKind(16, "image"),
+    BatchKind(32, "exact", varied_share=0.75),
+    BatchKind(64, "exact", varied_share=0.75),
 )
 
 
@@ -127,7 +127,7 @@ class UNetTask(Task):
             if self._is_mixed
             else "as exact convolutions only. It is worse than CBF on recorded data."
         )
-        self._recorded = Recipe(
+        self._recorded = BatchKind(
             settings.elements,
             "image",
             varied_share=0.3 * self._is_mixed,

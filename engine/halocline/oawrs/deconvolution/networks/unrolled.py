@@ -13,7 +13,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from halocline.oawrs.deconvolution.networks import likelihood
-from halocline.oawrs.deconvolution.networks.likelihood import Looks, blurred, from_lags, to_lags
+from halocline.oawrs.deconvolution.networks.likelihood import (
+    LookTensors,
+    blurred,
+    from_lags,
+    to_lags,
+)
 
 _STRIDE = 4  # from the phase grid to the stages' fine level, and from that to their coarse one
 _SAMPLED = slice(_STRIDE // 2, None, _STRIDE)
@@ -28,7 +33,7 @@ class Evidence(NamedTuple):
     image: Tensor  # [row, cell]
     window: Tensor  # [row or 1, lag]
     looks: Tensor | None  # [row, cell]; None for an exact convolution
-    groups: list[Looks]
+    groups: list[LookTensors]
     seen: Tensor | None = None  # flags [row or 1, cell], if the image covers only a sector
     borrowed: Tensor | None = None
 
@@ -75,7 +80,7 @@ class _Residual(nn.Module):
         return self.second(self.first(_wrapped(x, self.reach)).relu_()).add_(x)
 
 
-class _Stage(nn.Module):
+class _LearnedStep(nn.Module):
     def __init__(self, clues: int, width: int) -> None:
         super().__init__()
         self.read = _Convolution(clues, width, 2 * _STRIDE, _STRIDE)
@@ -112,9 +117,9 @@ class Unrolled(nn.Module):
     ) -> None:
         super().__init__()
         self.image_stages = image_stages
-        self.stages = nn.ModuleList(_Stage(_CLUES, width) for _ in range(stages))
+        self.stages = nn.ModuleList(_LearnedStep(_CLUES, width) for _ in range(stages))
         self.exact_stages = nn.ModuleList(
-            _Stage(_CLUES + _CORRECTIONS, width) for _ in range(exact_stages)
+            _LearnedStep(_CLUES + _CORRECTIONS, width) for _ in range(exact_stages)
         )
 
     def forward(self, evidence: Evidence) -> list[Tensor]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from halocline.array_types import Complex128s, Indices, Mask
 from halocline.oawrs.array.aperture import Aperture
-from halocline.oawrs.array.spectra import Moment
-from halocline.oawrs.array.wavefronts import Wavefronts
+from halocline.oawrs.array.calibration.spectra import Moment
+from halocline.oawrs.array.calibration.wavefronts import Wavefronts
 
 _FEW_ELEMENTS = 12  # among so few, one reversed channel can move the best bearing anywhere
 _LEAST_COHERENCE = 0.3

@@ -12,7 +12,7 @@ import numpy as np
 
 from halocline.array_types import Float64s
 from halocline.oawrs.array.aperture import Aperture
-from halocline.oawrs.array.spectra import Moment
+from halocline.oawrs.array.calibration.spectra import Moment
 
 _CLEAR_GAIN = 10**0.1  # what a bow must add to a beam before it is used
 _TERMS = 3

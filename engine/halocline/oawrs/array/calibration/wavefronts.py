@@ -8,7 +8,7 @@ import numpy as np
 
 from halocline.array_types import Float64s
 from halocline.oawrs.array.aperture import Aperture
-from halocline.oawrs.array.spectra import Moment
+from halocline.oawrs.array.calibration.spectra import Moment
 
 _NEARER = 1.6  # from one distance that is tried to the next
 _SLOWEST = 1.2  # a wave may cross the array this much slower than the stated speed of sound

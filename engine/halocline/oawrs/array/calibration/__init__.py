@@ -1,0 +1,1 @@
+"""What loud sound tells of the array: its bow, its polarity, and the wavefronts that cross it."""

@@ -1,0 +1,1 @@
+"""The methods that learn nothing, and so check the networks."""
