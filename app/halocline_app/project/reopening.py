@@ -1,6 +1,5 @@
 """A stored result, with the recording that it was made from."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +30,7 @@ def is_result(source: Origin) -> bool:
         return False
     try:
         return stored_header(source.paths[0]) is not None
-    except (OSError, json.JSONDecodeError, UnicodeDecodeError):
+    except OSError:
         return source.paths[0].suffix.lower() == ".json"  # and `load` will say what is wrong
 
 

@@ -12,7 +12,7 @@ import msgspec
 from halocline.errors import InputError
 from halocline.io.faults import naming
 from halocline.io.origin import Origin
-from halocline.io.writing.output import FORMAT_VERSION
+from halocline.io.writing.output import FORMAT_VERSION, plain
 
 if TYPE_CHECKING:
     from halocline.results.result import BaseResult
@@ -51,34 +51,47 @@ def load(path: str | PathLike[str]) -> "BaseResult":
     'levels'
     """
     path = Path(path)
-    with naming(path, json.JSONDecodeError, msgspec.ValidationError):
+    with naming(path, msgspec.ValidationError):
         stored = stored_header(path)
         if stored is None:
             raise InputError(
                 "It is not a whole Halocline result. Load the JSON, HDF5 or netCDF output."
             )
-        if stored["format_version"] > FORMAT_VERSION:
+        if msgspec.convert(plain(stored["format_version"]), int) > FORMAT_VERSION:
             raise InputError("It comes from a newer Halocline. Upgrade to open it.")
-        return resolve_name(READERS[stored["job"]])(path, stored, _origin(stored))
+        read = resolve_name(READERS[stored["job"]])
+        try:
+            return read(path, stored, _origin(stored))
+        except InputError:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise OSError(f"a part of it cannot be read: {error!r}") from error
 
 
 def stored_header(path: Path) -> dict[str, Any] | None:
-    """The stored values, with their `job`, if the file is a result."""
+    """The stored values, with their `job`, if the file is a result. OSError if it is damaged."""
     import h5py
 
     if h5py.is_hdf5(path):
         with h5py.File(path, locking=False) as file:
             if HEADER_ATTRIBUTE in file.attrs:
-                return json.loads(file.attrs[HEADER_ATTRIBUTE])
+                return _parsed(file.attrs[HEADER_ATTRIBUTE])
             stored, parts = dict(file.attrs), set(file)
     else:
         with path.open("rb") as text:
             if text.read(1) != b"{":
                 return None
-        stored = json.loads(path.read_bytes())
+        stored = _parsed(path.read_bytes())
         parts = set(stored)
     job = stored.get("job") or next((j for p, j in _JOB_BY_PART.items() if p in parts), None)
-    return stored | {"job": job} if job in READERS and "format_version" in stored else None
+    return stored | {"job": job} if str(job) in READERS and "format_version" in stored else None
+
+
+def _parsed(text: str | bytes) -> dict[str, Any]:
+    try:
+        return json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise OSError(str(error)) from error
 
 
 def _origin(stored: Mapping[str, Any]) -> Origin:

@@ -1,6 +1,5 @@
 """An output may replace an earlier output, but never a recording or a project."""
 
-import json
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -39,7 +38,7 @@ def is_recording(path: Path) -> bool:
         return not is_our_export(path)
     try:
         return stored_header(path) is None
-    except (OSError, json.JSONDecodeError):  # damaged, or still being recorded
+    except OSError:  # damaged, or still being recorded
         return True
 
 

@@ -118,7 +118,7 @@ class Ledger:
             if alike and formats.for_path(Path(name)).suffixes == wanted:
                 booked[record.input] = name
         for path in self.damaged:  # a whole result says itself what it was made from
-            with suppress(LookupError, OSError, TypeError, ValueError):
+            with suppress(LookupError, OSError, TypeError):
                 header = stored_header(self._folder / path.stem) or {}
                 if header["job"] == job and path.stem.endswith(self._suffix):
                     booked.setdefault(header["origin"]["paths"][0], path.stem)

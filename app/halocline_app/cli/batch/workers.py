@@ -150,7 +150,7 @@ def _clear_damaged(task: Assignment) -> None:
     for path in filter(None, (task.output, task.whole)):
         try:
             stored_header(path)
-        except (OSError, ValueError):
+        except OSError:
             path.unlink(missing_ok=True)
 
 
