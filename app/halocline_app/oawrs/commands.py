@@ -18,6 +18,12 @@ def _image(source: ArraySource, progress: Progress, *groups: Settings) -> oawrs.
     return oawrs.image(source, oawrs.Recipe(**named), progress=progress)
 
 
+def _unused(scene: oawrs.SceneSettings) -> set[str]:
+    """A survey has an array, a pulse and a tow of its own."""
+    used = {"scene", "snr_db", "noise_db", "seed", "pings", "dead_channels", "channel_error_db"}
+    return scene.values().keys() - used if scene.scene == "survey" else set()
+
+
 def training_task(settings: deconvolution.UnrolledSettings | deconvolution.UNetSettings) -> Task:
     from halocline.oawrs.deconvolution.networks import training
 
@@ -25,7 +31,7 @@ def training_task(settings: deconvolution.UnrolledSettings | deconvolution.UNetS
 
 
 JOB = Job(settings=SETTING_GROUPS, result=oawrs.Result, run=_image)
-SIMULATOR = Simulator(settings=oawrs.SceneSettings, run=oawrs.simulate)
+SIMULATOR = Simulator(settings=oawrs.SceneSettings, run=oawrs.simulate, unused=_unused)
 TRAININGS = {
     "unrolled": Training(settings=deconvolution.UnrolledSettings, task=training_task),
     "unet": Training(settings=deconvolution.UNetSettings, task=training_task),

@@ -13,6 +13,8 @@ from halocline_app.shell.value import Value
 from halocline_app.widgets.forms.form import SettingsForm
 from halocline_app.widgets.text import plain_label
 
+_SEABED = ("seabed_speed_mps", "seabed_density_ratio", "seabed_loss_db_per_wavelength")
+_SEA_VALUES = ("source_level_db", "source_depth_m", "array_depth_m", "water_depth_m", *_SEABED)
 # Section, whether it starts open, and the fields of which groups it holds; None is all the rest.
 _LAYOUT: tuple[tuple[str, bool, dict[str, tuple[str, ...] | None]], ...] = (
     (
@@ -29,9 +31,11 @@ _LAYOUT: tuple[tuple[str, bool, dict[str, tuple[str, ...] | None]], ...] = (
             "contacts": None,
         },
     ),
+    ("Survey", True, {"survey": None}),
     ("Compare", False, {"view": ("third", "compare")}),
     (SIMULATOR_SECTION, True, {}),
     ("Tow", False, {"tow": None}),
+    ("Sea", False, {"setup": _SEA_VALUES, "sea": None}),
     ("Channels", False, {"channels": None}),
     ("Pulse and ranges", False, {"echo": None}),
     ("Beams and focus", False, {"beam": None, "passive": None}),
@@ -56,12 +60,13 @@ class Controls:
                 self._forms.setdefault(title, []).append(form)
         self._summary = plain_label(role="muted", wrap=True)
         tab.controls.section("Image").add(self._summary)
-        changing = (values[group] for group in ("tow", "echo", "method", "setup", "view"))
-        for value in (model.source, model.towed, model.cbf, *changing):
+        changing = (values[group] for group in ("tow", "echo", "method", "sea", "setup", "view"))
+        for value in (model.source, model.towed, model.cbf, model.surveyor.wanted, *changing):
             value.listen(self._hide_unused)
         for value in (model.cbf, model.groups["method"]):
             value.listen(self._refuse)
         model.cbf.listen(self._summarise)
+        model.surveyor.found.listen(self._summarise)
         self._hide_unused()
 
     def form_of(self, name: str) -> SettingsForm:
@@ -74,10 +79,13 @@ class Controls:
             counted = f", {looks:.{1 if looks < 10 else 0}f} independent looks" if looks else ""
             facts = [f"Rows of {RowUnit.of(beams).length(beams.row_step)}{counted}."]
             facts += cbf.notices
+        survey = self._model.surveyor.found.value
+        facts += survey.notices if survey else ()
         passive = cbf.beams if cbf and not cbf.beams.active else None
         chosen = {
             "band_hz": passive and passive.band_hz,
             "time_step_s": passive and passive.row_step,
+            "survey_cell_m": survey and survey.map.cell_m,
             "beams": cbf and len(cbf.beams.bearing_deg),
             "pixel_m": cbf and cbf.map and cbf.map.pixel_m,
         }
@@ -124,6 +132,12 @@ def _unused(model: OawrsModel) -> set[str]:
             hidden.add("first_ping_s")
         if source.samples.shape[0] == 1:
             hidden.add("pings_averaged")
+    if not (model.active and isinstance(source, ArrayRecording)):
+        hidden |= {*recipe.survey.values(), *recipe.sea.values(), *_SEA_VALUES}
+    elif not model.surveyor.wanted.value and recipe.survey.survey == "auto":
+        hidden |= {*recipe.survey.values()}
+    hidden |= {*_SEABED} if recipe.sea.sediment else set()
+    hidden |= {"water_depth_m"} if recipe.sea.bathymetry else set()
     if not model.active:
         hidden |= {*recipe.echo.values(), "pixel_m", "rings", *_CUTTING} - {"replica"}
         hidden |= {name for name in recipe.tow.values() if name.startswith("source_")}

@@ -18,11 +18,13 @@ from halocline.oawrs.maps.measuring import Point
 from halocline.oawrs.settings import MethodSettings
 from halocline.oawrs.simulation import scoring
 from halocline.oawrs.simulation.scenes import PAPER_SUBAPERTURE
+from halocline.oawrs.survey.survey_map import Survey
 from halocline_app.oawrs.contacts.finder import ContactFinder
 from halocline_app.oawrs.measurements.shapes import Reading, read_shapes
 from halocline_app.oawrs.pictures import making
 from halocline_app.oawrs.pictures.making import BeamCache, MethodPicture
 from halocline_app.oawrs.pictures.projections import FromNorth, NorthUp, Polar
+from halocline_app.oawrs.survey.surveyor import Surveyor
 from halocline_app.oawrs.view_settings import (
     TRUTH,
     WHOLE_ARRAY,
@@ -54,6 +56,7 @@ class OawrsModel:
         self.shapes: Value[tuple[Shape, ...]] = Value(())
         self.readings: Value[tuple[Reading, ...]] = Value(())
         self.contacts = ContactFinder(new_job)
+        self.surveyor = Surveyor(new_job)
         self.fill_in = True  # off while playing, where blanking each ping would flicker
 
         self.beam_job = new_job("Beamforming")
@@ -89,6 +92,10 @@ class OawrsModel:
         return self.view.value.view == "map" and (cbf.beams.active if cbf else self.active)
 
     @property
+    def shows_survey(self) -> bool:
+        return self.on_map and self.surveyor.wanted.value and self.view.value.show_survey
+
+    @property
     def from_north(self) -> bool:
         cbf = self.cbf.value
         return self.view.value.true_bearing and not (cbf.beams.active if cbf else self.active)
@@ -115,6 +122,7 @@ class OawrsModel:
                 job.reset()
             self._tow_job.reset()
             self.contacts.forget()
+            self.surveyor.forget()
             for result in (self.cbf, self.deconvolved, self.cursor, self.towed):
                 result.set(None)
             for results in (self.companions, self.shapes, self.readings):
@@ -191,7 +199,7 @@ class OawrsModel:
         cbf, method = self.cbf.value, self.method_job.state.value
         unfinished = method.busy or (method.stale and not method.failure)
         stale = any(job.state.value.stale for job in (self.beam_job, self.contacts.job))
-        if cbf is None or stale or unfinished:
+        if cbf is None or stale or unfinished or self.surveyor.unfinished:
             raise InputError("The images are not finished. Wait for them, then export again.")
         return cbf, None if method.failure else self.deconvolved.value
 
@@ -210,7 +218,8 @@ class OawrsModel:
         recipe = replace(cbf.recipe, method=after.recipe.method) if after else cbf.recipe
         images = {name: picture.images for name, picture in shown.items()}
         polar = {name: picture.polar for name, picture in shown.items()}
-        return gathered(cbf.source, recipe, cbf.beams, images, polar, maps, marks, contacts)
+        survey = self.surveyor.found.value
+        return gathered(cbf.source, recipe, cbf.beams, images, polar, maps, marks, contacts, survey)
 
     def send_beam(self, deliver: Callable[[SoundRecording], object]) -> None:
         """Form as sound the beam that follows the chosen contact, or else the cursor's."""
@@ -266,6 +275,7 @@ class OawrsModel:
         self.method_job.cancel()
         self.companion_job.cancel()
         self.contacts.job.cancel()
+        self.surveyor.job.cancel()
         stored = self._stored if self._stored_serves() else None
 
         def work(report: Reporter) -> MethodPicture:
@@ -300,8 +310,15 @@ class OawrsModel:
         self.cbf.set(cbf)
         if self.cursor.value is None or (before and before.beams.active != cbf.beams.active):
             self.cursor.set(cbf.point_of_interest)
-        self.contacts.search(cbf)
+        self.surveyor.survey(cbf, lambda survey: self._surveyed(cbf, survey))
         self._deconvolve()
+        self._measure()
+
+    def _surveyed(self, cbf: MethodPicture, survey: Survey | None) -> None:
+        if survey is None or survey.targets is None:
+            self.contacts.search(cbf)
+        else:
+            self.contacts.adopt(survey.targets)
         self._measure()
 
     def _method_changed(self) -> None:
@@ -364,6 +381,7 @@ class OawrsModel:
             return
         if after is not None and not (after.complete and after.formed is cbf.formed):
             after = None
+        survey = None if self.surveyor.unfinished else self.surveyor.found.value
         self.reading_job.submit(
-            lambda report: read_shapes(shapes, cbf, after, report), self.readings.set
+            lambda report: read_shapes(shapes, cbf, after, survey, report), self.readings.set
         )

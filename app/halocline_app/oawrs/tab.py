@@ -21,6 +21,8 @@ from halocline_app.oawrs.measurements.tools import ShapeTools
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.pictures.cuts import CutsView
 from halocline_app.oawrs.pictures.panes import ImagesView
+from halocline_app.oawrs.survey.loss_view import LossView
+from halocline_app.oawrs.survey.shoal_list import ShoalList
 from halocline_app.oawrs.work import mark_of, shape_of
 from halocline_app.project.marks import Mark
 from halocline_app.shell.jobs import Write
@@ -38,16 +40,19 @@ class OawrsTab(Tab):
         model = self.model = OawrsModel(self.new_job)
         self.images, self.cuts = ImagesView(model, self.new_job), CutsView(model)
         self.contacts = ContactList(model, self.images.show_contact)
+        self.shoals = ShoalList(model.surveyor, self.images.show_shoal)
         self.tables = QTabWidget()
         self._add_views()
         self.shape_tools = ShapeTools(
-            self, model, self.images, lambda: self.tables.setCurrentIndex(2)
+            self, model, self.images, lambda: self.tables.setCurrentIndex(3)
         )
         self.transport = TransportBar(model.ping, noun="Ping", ready=lambda: not self.busy)
         self.transport.playing.listen(self._playing_changed)
         self._lay_out()
         self.forms = Controls(self, model)
         self.add_separator()
+        beside = "Show the survey map in place of the deconvolved one"
+        self.add_toggle("Survey", lambda shown: model.change_view(show_survey=shown), "S", beside)
         ring = "Ring the contacts in the pictures"
         self.add_toggle("Contacts", lambda shown: model.change_view(contacts=shown), "C", ring)
         outline = "Outline what the simulator put in the scene"
@@ -60,6 +65,7 @@ class OawrsTab(Tab):
             "Compare 32 deconvolved elements with the whole array", model.compare_as_in_paper
         )
         dialogs.add_to(self, model)
+        self.add_dialog("Transmission loss…", lambda: LossView(model.surveyor, self))
         self.add_formats("Result", SHOWN_FORMATS, model.result)
         for each in ALL_PINGS_FORMATS:
             self.add_export(each.label, each.file_filter, partial(self._prepare_all, each.write))
@@ -74,6 +80,8 @@ class OawrsTab(Tab):
             value.listen(self._render)
         for listed in (model.contacts.found, model.contacts.chosen):
             listed.listen(self._render)
+        model.surveyor.wanted.listen(self._survey_wanted)
+        model.surveyor.found.listen(self._render)
         self._render()
 
     def open(self, recording: Recording) -> None:
@@ -82,6 +90,11 @@ class OawrsTab(Tab):
         self.tables.setCurrentIndex(0)
         self._marks = {}
         self.model.open(recording)
+
+    @property
+    def panes(self) -> list[Pane]:
+        """Projects keep views in this order, and the first format had no survey pane."""
+        return sorted(super().panes, key=lambda pane: pane is self.images.survey)
 
     def refresh(self) -> None:
         self.model.refresh()
@@ -143,6 +156,7 @@ class OawrsTab(Tab):
         below.setSizes([2900, 2400, 5200])
         self.tables.setDocumentMode(True)
         self.tables.addTab(self.contacts, "Contacts")
+        self.tables.addTab(TablePanel(self.shoals), "Shoals")
         self.tables.addTab(self.cuts.table, "Methods")
         self.tables.addTab(TablePanel(self.shape_tools.table), "Measurements")
 
@@ -177,6 +191,11 @@ class OawrsTab(Tab):
         commands["Contacts"].setChecked(view.contacts)
         count = len({contact.id for contact in model.contacts.found.value})
         self.tables.setTabText(0, f"Contacts ({count})" if count else "Contacts")
+        survey = model.surveyor.found.value
+        commands["Survey"].setVisible(model.surveyor.wanted.value and model.on_map)
+        commands["Survey"].setChecked(view.show_survey)
+        self.tables.setTabVisible(1, model.surveyor.wanted.value)
+        self.tables.setTabText(1, f"Shoals ({len(survey.shoals)})" if survey else "Shoals")
         if self.transport.count != shape[0]:
             self.transport.set_range(shape[0], _PINGS_PER_S)
         self.transport.setVisible(shape[0] > 1)
@@ -187,6 +206,11 @@ class OawrsTab(Tab):
             chosen = model.contacts.chosen.value
             beam = f"contact {chosen.id}" if chosen else f"the {cursor[0]:+.1f}° beam"
             self.listen_button.setText(f"Send {beam} to the lofargram")
+
+    def _survey_wanted(self) -> None:
+        self._render()
+        if self.model.surveyor.wanted.value and self.tables.currentIndex() == 0:
+            self.tables.setCurrentIndex(1)
 
     def _playing_changed(self) -> None:
         self.model.fill_in = not self.transport.playing.value
@@ -201,6 +225,7 @@ class OawrsTab(Tab):
         (cbf, after), drawn = self.model.finished(), self.model.shapes.value
         if not drawn:
             raise InputError("There are no measurements yet. Draw a ruler, a box or a lasso.")
+        survey = self.model.surveyor.found.value
         return lambda path, progress: write(
-            path, shapes.read_shapes(drawn, cbf, after, progress), after or cbf
+            path, shapes.read_shapes(drawn, cbf, after, survey, progress), after or cbf
         )

@@ -10,11 +10,13 @@ from halocline.oawrs import METHODS, Recipe
 from halocline.oawrs.beamforming.beamformed import pattern_of
 from halocline.oawrs.beamforming.forming import ArraySource
 from halocline.oawrs.deconvolution import PRESETS
+from halocline.oawrs.sea.paths import missing_values
 from halocline.oawrs.settings import PatternSettings
 from halocline.oawrs.simulation.scenes import PAPER_SCENES, PAPER_SUBAPERTURE
 from halocline.settings import Settings, setting
 
 TRUTH, WHOLE_ARRAY = "truth", "whole-array"
+_SURVEY_PINGS = 9
 _WIDEST_MAPPED_WAVELENGTHS = 1.2  # with elements further apart, the image is a sliver on the map
 _LEAST_BREADTH = 0.2  # of its length, for an array that is laid out on the compass
 
@@ -40,6 +42,7 @@ class ImageViewSettings(Settings, key="image_view"):
         label="Compare with",
         choices={name: method for name, method in METHODS.items() if name != "cbf"},
     )
+    show_survey: bool = setting(True, help="Show the survey map in place of the deconvolved one.")
     truth: bool = setting(False, help="Outline what the simulator put in the scene.")
     rings: bool = setting(
         True, help="Draw range rings, the array, its track and the source.", label="Rings and track"
@@ -52,6 +55,8 @@ class ImageViewSettings(Settings, key="image_view"):
 def starting_recipe(source: ArraySource) -> Recipe:
     if isinstance(source, BeamformedImage):
         return Recipe(pattern=pattern_of(source, PatternSettings()))
+    if not missing_values(source.setup, Recipe().sea):  # a file that describes its sea is a survey
+        return Recipe().updated({"pings_averaged": min(source.samples.shape[0], _SURVEY_PINGS)})
     parted = _from_paper(source) and source.samples.shape[2] > PAPER_SUBAPERTURE
     return Recipe().updated({"subaperture_elements": PAPER_SUBAPERTURE if parted else None})
 

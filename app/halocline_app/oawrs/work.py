@@ -10,6 +10,7 @@ import msgspec
 from halocline.errors import InputError
 from halocline.io.recordings import ArraySetup, Recording
 from halocline.oawrs.array.tow_settings import TowSettings
+from halocline.oawrs.sea.settings import SeaSettings
 from halocline.oawrs.settings import ChannelSettings, LevelSettings
 from halocline_app.project.marks import Mark, Values, WorkRules, new_id
 
@@ -67,7 +68,7 @@ def _rows(marks: Sequence[Mark], settings: Mapping[str, Values]) -> Iterator[dic
 
 
 WORK = WorkRules(
-    per_recording=(ArraySetup, TowSettings, ChannelSettings, LevelSettings),
+    per_recording=(ArraySetup, TowSettings, ChannelSettings, LevelSettings, SeaSettings),
     checked=_checked,
     upgraded=_upgraded,
     rows=_rows,

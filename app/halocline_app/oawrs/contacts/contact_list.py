@@ -15,7 +15,7 @@ _TIP = (
     "SNR is over the background nearby. Score is the chance that background alone gives nothing as "
     "convincing.\nAn echo whose side is not known is listed on both, under one number."
 )
-_PING_COLUMN, _LINES_COLUMN = 7, 8
+_PING_COLUMN, _STRENGTH_COLUMN, _LINES_COLUMN = 7, 8, 8
 
 
 class ContactList(QStackedWidget):
@@ -36,6 +36,7 @@ class ContactList(QStackedWidget):
                 *shared,
                 Column("Side", lambda c: c.side + " ?" * (not c.side_known)),
                 Column("Ping", lambda c: c.ping, "d"),
+                Column("Target strength", lambda c: c.target_strength_db, ".1f"),
             ],
             key=key,
         )
@@ -74,6 +75,8 @@ class ContactList(QStackedWidget):
         tracks = [contact for contact in found if isinstance(contact, BearingContact)]
         self.setCurrentIndex(0 if self._model.active else 1)
         self.echoes.setColumnHidden(_PING_COLUMN, len({echo.ping for echo in echoes}) < 2)
+        measured = any(echo.target_strength_db is not None for echo in echoes)
+        self.echoes.setColumnHidden(_STRENGTH_COLUMN, not measured)
         self.tracks.setColumnHidden(_LINES_COLUMN, not any(track.lines_hz for track in tracks))
         self.echoes.show_rows(echoes)
         self.tracks.show_rows(tracks)

@@ -47,6 +47,12 @@ class ContactFinder:
             self._show,
         )
 
+    def adopt(self, contacts: tuple[Contact, ...]) -> None:
+        """A survey's point targets, in place of each ping's own."""
+        self.job.reset()
+        self._asked = ()
+        self._show(contacts)
+
     def note_sent(self, name: str, contact: BearingContact) -> None:
         self._sent[name] = contact
 

@@ -14,6 +14,8 @@ from halocline.oawrs.exports import lists
 from halocline.oawrs.imaging import recorded_settings
 from halocline.oawrs.maps import earth, measuring
 from halocline.oawrs.maps.measuring import RegionLevel, Span
+from halocline.oawrs.survey.layers import fish_within
+from halocline.oawrs.survey.survey_map import Survey
 from halocline.progress import Progress
 from halocline_app.oawrs.pictures import guides
 from halocline_app.oawrs.pictures.making import MethodPicture
@@ -41,12 +43,13 @@ def read_shapes(
     shapes: Sequence[Shape],
     cbf: MethodPicture,
     deconvolved: MethodPicture | None,
+    survey: Survey | None,
     progress: Progress,
 ) -> tuple[Reading, ...]:
     readings = []
     for index, shape in enumerate(shapes):
         progress(index / len(shapes))
-        readings.append(_read(shape, cbf, deconvolved))
+        readings.append(_read(shape, cbf, deconvolved, survey))
     return tuple(readings)
 
 
@@ -72,7 +75,9 @@ def _outline_text(reading: Reading, shown: MethodPicture) -> str:
     return lists.outline_text(shown.beams.origin_deg, reading.outlines_m)
 
 
-def _read(shape: Shape, cbf: MethodPicture, deconvolved: MethodPicture | None) -> Reading:
+def _read(
+    shape: Shape, cbf: MethodPicture, deconvolved: MethodPicture | None, survey: Survey | None
+) -> Reading:
     beams, side = cbf.beams, cbf.recipe.map.side
     span, levels = None, [_NO_LEVEL] * 2
     if shape.is_ruler:
@@ -94,6 +99,11 @@ def _read(shape: Shape, cbf: MethodPicture, deconvolved: MethodPicture | None) -
             record[f"{image}_{kind}"] = getattr(level, kind)
     record["level_unit"] = cbf.levels.unit
     record |= _place(outlines_m, beams.origin_deg)
+    if survey is not None:
+        countable = shape.on_map and not shape.is_ruler
+        counted = fish_within(survey.map, cbf.recipe, shape.points) if countable else None
+        record |= zip(("fish", "fish_low", "fish_high"), counted or [None] * 3, strict=True)
+        record["fish_per_m2"] = counted and counted[0] / record["area_m2"]
     record |= {"ping": cbf.recipe.pings.ping, "method": deconvolved and deconvolved.name}
     return Reading(
         shape=shape,

@@ -15,6 +15,7 @@ from halocline_app.oawrs.pictures import guides
 from halocline_app.oawrs.pictures.guides import RowUnit
 from halocline_app.oawrs.pictures.panes import ImagesView
 from halocline_app.oawrs.pictures.projections import NorthUp
+from halocline_app.oawrs.survey.shoal_list import area_text, count_text, interval_text
 from halocline_app.oawrs.work import Shape
 from halocline_app.shell.tab import Tab
 from halocline_app.widgets.table import Column, Table
@@ -50,7 +51,7 @@ class ShapeTools:
                 Column("Name", lambda row: row.shape.name, edit=self._rename),
                 Column("CBF", lambda row: self._level(row, "cbf"), ".1f"),
                 Column("Deconvolved", lambda row: self._level(row, "deconvolved"), ".1f"),
-                Column("Area", lambda row: row.record["area_m2"], _area),
+                Column("Area", lambda row: row.record["area_m2"], area_text),
                 Column("Measure", self._measure),
             ],
             key=lambda row: row.shape.id,
@@ -129,6 +130,9 @@ class ShapeTools:
         cbf, span = self._model.cbf.value, row.span
         if cbf is None:
             return ""
+        if (fish := row.record.get("fish")) is not None:
+            interval = interval_text(row.record["fish_low"], row.record["fish_high"])
+            return f"{count_text(fish)} fish ({interval})"
         if span is None:
             kind = "mean" if math.isnan(row.cbf.integrated_db) else "integrated"
             return "no data inside" if math.isnan(row.cbf.mean_db) else f"{kind}, {cbf.levels.unit}"
@@ -137,7 +141,3 @@ class ShapeTools:
             return f"{span.bearing_change_deg:+.1f}° in {unit.length(span.row_change)}"
         assumed = " if on the right" * (not row.shape.on_map and cbf.recipe.map.side == "both")
         return f"{unit.length(span.length_m)} towards {span.compass_deg:05.1f}°T{assumed}"
-
-
-def _area(area_m2: float) -> str:
-    return f"{area_m2 / 1e6:.3g} km²" if area_m2 >= 1e4 else f"{area_m2:.4g} m²"

@@ -33,7 +33,7 @@ _KEPT_METHODS = 6
 _LEAST_REDRAW_S = 0.3
 _ROUGH_PIXELS = 2  # of the finished map, across one of a map that is still filling in
 _FEATURE_CONTRAST = 4.0
-_AFTER_BEAMFORMING = ("method", "level", "map", "contacts")
+_AFTER_BEAMFORMING = ("method", "level", "map", "contacts", "sea", "survey")
 _GREYED = Mark.ALIASED | Mark.BEYOND_ENDFIRE | Mark.MASKED  # the other marks still show evidence
 
 

@@ -149,6 +149,8 @@ class Overlays:
             x, y = projection.echo(chosen)
         for pane in self._drawn():
             pane.layers.points("cursor", x, y, theme.SELECTION, symbol="s", size=21)
+        if chosen is None:  # the cursor's two places would be mirror images on a map without any
+            self._panes[-1].layers.remove("cursor")
 
     def _draw_shapes(self) -> None:
         self._draw("shapes", list(self._model.shapes.value), named=True)

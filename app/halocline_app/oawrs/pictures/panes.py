@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
-from halocline.oawrs import BearingContact, EchoContact
+from halocline.oawrs import BearingContact, EchoContact, Shoal
 from halocline.oawrs.contacts.contact import Contact
 from halocline.oawrs.maps import measuring
 from halocline.oawrs.maps.measuring import Point
@@ -19,6 +19,7 @@ from halocline_app.oawrs.pictures.close_ups import CloseUps
 from halocline_app.oawrs.pictures.guides import RowUnit
 from halocline_app.oawrs.pictures.making import MethodPicture
 from halocline_app.oawrs.pictures.overlays import Overlays
+from halocline_app.oawrs.survey.map_pane import SurveyPane
 from halocline_app.shell.jobs import NewJob
 from halocline_app.widgets.panes.colour_scale import ColourScale
 from halocline_app.widgets.panes.image_pane import ImagePane
@@ -54,16 +55,22 @@ class ImagesView(QWidget):
             for title in ("CBF", "Deconvolved", "")
         ]
         self.cbf, self.deconvolved, self.third = self.panes
+        self.survey = SurveyPane(model)
+        self.panes.append(self.survey)
         self.overlays = Overlays(model, self.panes)
         self._shown: dict[ImagePane, MethodPicture | None] = {}
         self._close_ups = CloseUps(self.cbf, new_job("Redrawing the map"))
         self._frame: tuple[object, ...] = ()
-        for pane in self.panes:
+        for pane in (self.cbf, self.deconvolved, self.survey, self.third):
             layout.addWidget(pane, 1)
             pane.follow(model.beam_job)
-            pane.describe = partial(self._describe, pane)
+            if pane is not self.survey:
+                pane.describe = partial(self._describe, pane)
             pane.clicked.connect(partial(self._clicked, pane))
         self.cbf.cursor_moved.connect(self._hovered)
+        for state in (model.surveyor.wanted, model.surveyor.found):
+            state.listen(self._render)
+        model.surveyor.chosen.listen(self.survey.draw_shoals)
         for first, second in combinations(self.panes, 2):
             first.link(second)
         self.deconvolved.follow(model.method_job)
@@ -87,6 +94,14 @@ class ImagesView(QWidget):
         else:
             x, y = projection.path(contact)[0]
             place = x[np.nanargmin(np.abs(y - cursor[1]))], cursor[1]
+        self._bring_into_view(place)
+
+    def show_shoal(self, shoal: Shoal) -> None:
+        self._model.change_view(view="map", show_survey=True)
+        self._model.surveyor.chosen.set(shoal)
+        self._bring_into_view((shoal.east_m, shoal.north_m))
+
+    def _bring_into_view(self, place: Point) -> None:
         spans = np.array(self.cbf.view_range())
         if ((spans[:, 0] > place) | (spans[:, 1] < place)).any():
             self.cbf.set_view(*(spans + (place - spans.mean(axis=1))[:, None]))
@@ -105,10 +120,13 @@ class ImagesView(QWidget):
         if reframed := frame != self._frame:
             self._frame, self._shown = frame, {}
         wanted = (cbf, model.deconvolved.value, self._third_picture())
-        for pane, picture in zip(self.panes, wanted, strict=True):
+        for pane, picture in zip(self.panes, wanted, strict=False):
             if pane not in self._shown or self._shown[pane] is not picture:
                 self._shown[pane] = picture
                 self._show(pane, picture, cbf if reframed else None)
+        self.deconvolved.setVisible(not model.shows_survey)
+        self.survey.setVisible(model.shows_survey)
+        self.survey.render_survey()
         if reframed:
             self.cbf.fit()
         self._explain_blanks()
@@ -160,7 +178,8 @@ class ImagesView(QWidget):
 
     def _clicked(self, pane: ImagePane, x: float, y: float) -> None:
         """It snaps to a contact or else to the nearest peak, unless Shift is held."""
-        model, picture, polar = self._model, self._shown.get(pane), self._polar(x, y)
+        model, polar = self._model, self._polar(x, y)
+        picture = self._shown.get(self.cbf if pane is self.survey else pane)
         if picture is None or polar is None:
             return
         if QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier:

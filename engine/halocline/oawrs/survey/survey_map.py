@@ -1,5 +1,6 @@
 """What a survey gives: a map of scattering strength, and the shoals on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntFlag
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from halocline.array_types import Float32s, Float64s
 from halocline.oawrs.contacts.contact import EchoContact, Outline
 from halocline.oawrs.sea.grid import MapGrid
+from halocline.oawrs.sea.settings import SeaSettings
+from halocline.oawrs.survey.settings import SurveySettings
 
 
 class SurveyMark(IntFlag):
@@ -110,7 +113,7 @@ class SurveyMap:
     @property
     def colour_range_db(self) -> tuple[float, float]:
         seabed_db, highest_db = np.nanpercentile(self.strength_db, [50, 99.9]).tolist()
-        return seabed_db - 5, max(highest_db, seabed_db + 15)
+        return seabed_db - 5, max(highest_db + 3, seabed_db + 15)
 
     @property
     def unit(self) -> str:
@@ -124,3 +127,5 @@ class Survey:
     # None unless turns told the sides. Otherwise each ping's own contacts are the sharper list.
     targets: tuple[EchoContact, ...] | None
     notices: tuple[str, ...]
+    # The shoals for another target strength or other doubts, with no need to invert again.
+    recount: Callable[[SurveySettings, SeaSettings], tuple[Shoal, ...]] | None = None

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +17,15 @@ from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.sea.bathymetry import water_depth_m
 from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.paths import Sea, missing_values, possible_seas
+from halocline.oawrs.sea.settings import SeaSettings
 from halocline.oawrs.settings import Recipe
 from halocline.oawrs.survey.hearing import Hearing
 from halocline.oawrs.survey.listing import Lister
 from halocline.oawrs.survey.patches import MOST_PATCHES, find_patches, seabed, weigh
+from halocline.oawrs.survey.settings import SurveySettings
 from halocline.oawrs.survey.sides import Mirrors
 from halocline.oawrs.survey.solving import solve
-from halocline.oawrs.survey.survey_map import Survey, SurveyMap, SurveyMark
+from halocline.oawrs.survey.survey_map import Shoal, Survey, SurveyMap, SurveyMark
 from halocline.progress import Progress, portion, silent
 
 MOST_CELLS = 4_000_000
@@ -93,9 +94,16 @@ def survey(
         for patch, support in zip(patches, supports, strict=True)
         if lister.believes(support)
     ]
-    numbers = count(1)
-    shoals = tuple(lister.shoal(next(numbers), *each) for each in believed if not each[0].is_point)
-    targets = tuple(lister.target(next(numbers), *each) for each in believed if each[0].is_point)
+    wide, points = (
+        [each for each in believed if each[0].is_point == kind] for kind in (False, True)
+    )
+
+    def recount(counting: SurveySettings, doubts: SeaSettings) -> tuple[Shoal, ...]:
+        counter = replace(lister, survey=counting, sea=doubts)
+        return tuple(counter.shoal(number, *each) for number, each in enumerate(wide, 1))
+
+    shoals = recount(recipe.survey, recipe.sea)
+    targets = tuple(lister.target(n, *each) for n, each in enumerate(points, len(wide) + 1))
     sided = len(beams.frames) > 1 and unknown[heard].mean() < 0.5
     marks = SurveyMark.SIDE_UNKNOWN * unknown | SurveyMark.NOISE * noisy
     solved = SurveyMap(
@@ -114,7 +122,13 @@ def survey(
             source, reach_m, _LOSS_RADIALS, _LOSS_DEPTHS
         )
         solved = replace(solved, loss_db=loss_db, loss_range_m=range_m, loss_depth_m=depths_m)
-    return Survey(map=solved, shoals=shoals, targets=targets if sided else None, notices=notices)
+    return Survey(
+        map=solved,
+        shoals=shoals,
+        targets=targets if sided else None,
+        notices=notices,
+        recount=recount,
+    )
 
 
 def _bathymetry(recording: ArrayRecording, path: str, grid: MapGrid) -> Float32s | None:
