@@ -13,6 +13,10 @@ class FileFault(InputError):
     """A message that already names its file."""
 
 
+class Damaged(FileFault):
+    """The file is there, but the part that was asked for cannot be decoded."""
+
+
 class NeedsMapping(FileFault):
     """The file opens once a person has chosen or typed something; the message says what.
 
@@ -58,6 +62,8 @@ def naming(path: Path, *damage: type[Exception]) -> Iterator[None]:
         else:
             detail = " ".join(str(error).replace(str(path), path.name).split()).rstrip(".")
             cause = f"It is damaged or cut short ({detail}). Copy it again from its source."
+            if getattr(error, "errno", None) is None:  # a decoder's complaint, not the system's
+                raise Damaged(f"{path.name}: {cause}") from error
         raise FileFault(f"{path.name}: {cause}") from error
 
 

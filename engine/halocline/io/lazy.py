@@ -2,12 +2,14 @@
 
 import operator
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from halocline.io.faults import Damaged
 from halocline.io.recordings import LazyArray
 
 Box = tuple[slice, ...]
@@ -181,3 +183,29 @@ class Fetched(BoxArray):
 
     def read(self, box: Box) -> NDArray[Any]:
         return self._fetch(box).astype(self.dtype, copy=False)
+
+
+class Salvaged(BoxArray):
+    """`source` with NaN for each `grain` of its first axis that cannot be decoded.
+
+    The first such read adds a notice about the file called `name` to `damage`.
+    """
+
+    def __init__(self, source: LazyArray, grain: int, name: str, damage: list[str]) -> None:
+        super().__init__(source.shape, np.result_type(source.dtype, np.float32))
+        self._source, self._grain, self._name, self._damage = source, grain, name, damage
+
+    def read(self, box: Box) -> NDArray[Any]:
+        try:
+            return np.asarray(self._source[box], self.dtype)
+        except Damaged:
+            rows = indices(box[0])
+        first, last = rows[0] // self._grain, rows[-1] // self._grain
+        if first < last:
+            edge = bisect_left(rows, (first + last + 1) // 2 * self._grain)
+            halves = (slice(own[0], own[-1] + 1, own.step) for own in (rows[:edge], rows[edge:]))
+            return np.concatenate([self.read((half, *box[1:])) for half in halves])
+        notice = f"{self._name} is damaged: what cannot be decoded is a gap."
+        if notice not in self._damage:
+            self._damage.append(notice)
+        return np.full(box_shape(box), np.nan, self.dtype)

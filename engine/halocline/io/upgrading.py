@@ -13,6 +13,7 @@ from halocline.io.mapping.assembly import sample_range
 from halocline.io.mapping.drafts import draft_import
 from halocline.io.opening import container_of
 from halocline.io.options import ImportOptions
+from halocline.io.readers.containers.tree import Container, unit_beside, walk
 from halocline.io.readers.formats import file_format, in_natural_order
 from halocline.io.recordings import Segment, SoundRecording
 
@@ -66,10 +67,15 @@ def _segments_by_file(recording: SoundRecording) -> tuple[list[int], list[list[S
         segments.setdefault(segment.path or Path(), []).append(segment)
     first = recording.paths[0]
     container = container_of([first], "sound")
-    root = container and container.node("/")
-    had_times = _FORMAT_1_NAME.search(first.stem) or (root and "start_time" in root.attributes)
-    if had_times:
+    if _FORMAT_1_NAME.search(first.stem) or (container and _had_a_start(container)):
         return [own[0].start for own in segments.values()], list(segments.values())
     files = [segments[path] for path in in_natural_order(segments)]
     lengths = [own[-1].file_offset + own[-1].samples.shape[0] for own in files]
     return list(accumulate(lengths[:-1], initial=0)), files
+
+
+def _had_a_start(container: Container) -> bool:
+    root = container.node("/")
+    if root is not None and "start_time" in root.attributes:
+        return True
+    return any(" since " in unit_beside(node.attributes) for node in walk(container))

@@ -280,3 +280,8 @@ def test_a_picture_exported_into_a_rigs_folder_is_no_view(tmp_path):
     tifffile.imwrite(tmp_path / "refocused.tif", flat(0), metadata={"halocline_version": "0.2.0"})
     cameras = open_recording(tmp_path)
     assert cameras.frames.shape[:3] == (1, 3, 3) and "refocused.tif" in cameras.notices[0]
+
+
+def test_a_still_in_a_codec_that_opencv_lacks_is_not_called_damaged(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", flat(7), compression="zstd")
+    np.testing.assert_array_equal(open_recording(tmp_path / "a.tif").frames[0, 0, 0], flat(7))

@@ -1,4 +1,5 @@
 import json
+import os
 from datetime import UTC, datetime
 
 import h5py
@@ -174,3 +175,19 @@ def test_a_damaged_first_file_does_not_block_a_folder_of_hdf5(tmp_path):
     (tmp_path / "part0.h5").write_bytes((tmp_path / "part0.h5").read_bytes()[:900])
     sound = open_recording(tmp_path)
     assert sound.duration_s == 4 and sound.notices[0].startswith("Left out part0.h5")
+
+
+def test_a_bad_chunk_of_hdf5_costs_only_its_own_samples(tmp_path):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        stored = file.create_dataset("p", data=np.ones(1280), chunks=(10,), compression="gzip")
+        file.attrs["fs"], place = RATE_HZ, stored.id.get_chunk_info(7).byte_offset
+    with path.open("r+b") as file:
+        file.seek(place)
+        file.write(bytes(8))
+    os.utime(path, (0, 0))  # a fresh file might be in the middle of a write, and is tried again
+    sound = open_recording(path)
+    assert np.flatnonzero(np.isnan(sound.read(0, 1280))).tolist() == list(range(70, 80))
+    assert "a.h5 is damaged" in " ".join([*sound.notices, *sound.damage])
+    path.unlink()
+    with pytest.raises(InputError, match="no such file"):
+        sound.read(500, 600)

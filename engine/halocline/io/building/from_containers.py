@@ -9,6 +9,7 @@ from halocline.io.building.arrays import array_of, checked_pings
 from halocline.io.building.from_pictures import cameras_of
 from halocline.io.building.request import Request, each_of
 from halocline.io.faults import FileFault, NeedsMapping, naming
+from halocline.io.lazy import Salvaged
 from halocline.io.mapping import assembly
 from halocline.io.mapping.drafts import Draft, draft_import
 from halocline.io.readers.containers.tree import Container
@@ -23,6 +24,8 @@ from halocline.io.timeline.joining import join
 from halocline.io.timeline.start_times import start_times
 from halocline.io.timeline.stretches import Stretch, in_main_family
 from halocline.io.writing import layouts
+
+_SALVAGED_PARTS = 128  # of a file: each that is damaged costs a failed read
 
 
 def leading_container(files: Sequence[Path]) -> Container:
@@ -109,4 +112,7 @@ def _stretch(container: Container, draft: Draft, stored: LazyArray, request: Req
         values = assembly.complete_values(container.path, as_sound, request.overrides)
         rate_hz = SoundSetup.from_values(values).sample_rate_hz
         notices = assembly.reading_notices(draft, request.overrides)
-        return assembly.stretch_of(container.path, stored, draft, rate_hz, notices)
+        stretch = assembly.stretch_of(container.path, stored, draft, rate_hz, notices)
+    grain = max(stretch.samples.shape[0] // _SALVAGED_PARTS, 1)
+    whole = Salvaged(stretch.samples, grain, container.path.name, request.damage)
+    return replace(stretch, samples=whole)

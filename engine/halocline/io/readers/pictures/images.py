@@ -29,6 +29,10 @@ def read_image(path: Path) -> NDArray[Any]:
         picture = stored and cv2.imdecode(
             np.frombuffer(stored, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
         )
+        if picture is None and stored[:2] in (b"II", b"MM"):  # OpenCV lacks some of TIFF's codecs
+            from halocline.io.readers.pictures.tiff_stacks import first_page
+
+            return first_page(path)
         if not isinstance(picture, np.ndarray):
             raise InputError("It is damaged, or not an image. Copy it again from its source.")
         return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if picture.ndim == 3 else picture

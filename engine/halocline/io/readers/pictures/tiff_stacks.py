@@ -62,6 +62,12 @@ def tiff_films(path: Path) -> list[Film]:
     ]
 
 
+def first_page(path: Path) -> NDArray[Any]:
+    with naming(path, *_DAMAGE), tifffile.TiffFile(path) as tiff:
+        offset = tiff.pages.first.offset
+    return _page(path, [offset], 0)
+
+
 def _stated_axes(tiff: tifffile.TiffFile) -> dict[str, int]:
     """The lengths of the axes along which planes are stored, the slowest first."""
     if about := tiff.imagej_metadata:  # the series would fall back to one plane in a cut file

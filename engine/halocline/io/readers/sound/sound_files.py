@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.errors import InputError
-from halocline.io.faults import naming
-from halocline.io.lazy import Box, BoxArray, box_shape
+from halocline.io.faults import Damaged, naming
+from halocline.io.lazy import Box, BoxArray, Salvaged, box_shape
 from halocline.io.readers.sound.recorder_clocks import stated_clock
 from halocline.io.readers.sound.wav_header import WavLayout, read_wav_header
 from halocline.io.timeline.stretches import Stretch
@@ -27,14 +27,15 @@ _UNSUPPORTED = ("unimplemented", "unsupported", "malformed 'fmt '")
 
 def read_sound_file(path: Path, damage: list[str], *, check_length: bool = True) -> Stretch:
     """Without `check_length`, the missing end of a cut FLAC is found only when it is read."""
-    samples: _Interleaved
+    samples: BoxArray
     with naming(path):
         with open(path, "rb") as file:  # noqa: PTH123  (quicker, which counts in a large folder)
             layout, chunks = read_wav_header(file)
         if layout is not None:
             samples, rate_hz, fault = _Plain(path, layout), layout.rate_hz, layout.fault
         else:
-            samples, rate_hz, fault = _open_coded(path, chunks, damage, check_length)
+            coded, rate_hz, fault = _open_coded(path, chunks, check_length)
+            samples = Salvaged(coded, _SALVAGED_FRAMES, path.name, damage)
         if not samples.shape[0]:
             raise InputError("It holds no samples.")
     clock = stated_clock(path, chunks, samples.shape, layout.sample_bytes if layout else 2, rate_hz)
@@ -52,7 +53,7 @@ def read_sound_file(path: Path, damage: list[str], *, check_length: bool = True)
 
 
 def _open_coded(
-    path: Path, chunks: dict[bytes, bytes], damage: list[str], check_length: bool
+    path: Path, chunks: dict[bytes, bytes], check_length: bool
 ) -> tuple["_Coded", int, str]:
     from soundfile import SoundFile, SoundFileError
 
@@ -64,7 +65,7 @@ def _open_coded(
                 raise InputError("Its encoding is not read. Save it as PCM WAV or FLAC.") from error
             raise
         with sound:
-            samples = _Coded(path, sound, damage, check_length)
+            samples = _Coded(path, sound, check=check_length)
             chunks.setdefault(b"LIST", sound.comment.encode(errors="replace"))
             if path.name.lower().endswith(".x.flac"):  # it keeps the chunks of its x.wav
                 with path.open("rb") as file:
@@ -132,12 +133,10 @@ class _Plain(_Interleaved):
 
 
 class _Coded(_Interleaved):
-    """Frames that cannot be decoded read as NaN, and are listed in `damage`."""
-
-    def __init__(self, path: Path, sound: "SoundFile", damage: list[str], check: bool) -> None:
+    def __init__(self, path: Path, sound: "SoundFile", *, check: bool) -> None:
         super().__init__(path, sound.frames, sound.channels, "float32")
         self._lead = _MP3_LEAD_FRAMES if sound.format == "MP3" else 0
-        self._is_16_bit, self._damage = sound.subtype == "PCM_16", damage
+        self._is_16_bit = sound.subtype == "PCM_16"
         # libsndfile takes the headers of these on trust.
         in_doubt = check or sound.format != "FLAC" or sound.frames >= _UNKNOWN_LENGTH
         if in_doubt and sound.format in ("FLAC", "MP3", "OGG"):
@@ -146,15 +145,8 @@ class _Coded(_Interleaved):
     def _frames(self, start: int, stop: int) -> NDArray[Any]:
         if (block := self._decode(start, stop)) is not None:
             return block
-        if start // _SALVAGED_FRAMES < (stop - 1) // _SALVAGED_FRAMES:
-            middle = (start // _SALVAGED_FRAMES + (stop - 1) // _SALVAGED_FRAMES + 1) // 2
-            edge = middle * _SALVAGED_FRAMES
-            return np.concatenate([self._frames(start, edge), self._frames(edge, stop)])
         self._path.open("rb").close()  # a file that has gone is no gap
-        notice = f"{self._path.name} is damaged: what cannot be decoded is a gap."
-        if notice not in self._damage:
-            self._damage.append(notice)
-        return np.full((stop - start, self.shape[1]), np.nan, np.float32)
+        raise Damaged(f"{self._path.name}: It is damaged.")
 
     def _decode(self, start: int, stop: int) -> NDArray[Any] | None:
         from soundfile import SoundFile, SoundFileError
