@@ -47,7 +47,7 @@ class Refocuser:
         loudest = np.full((len(rows[0]), 3), np.nan)
         waiting = list(range(len(rows[0]))) if fronts.level < fronts.delays_s.shape[1] else []
         restored: list[tuple[Baseband, slice, Signals]] = []
-        for source in range(1 if fronts.steep else _MOST_SOURCES):
+        for source in range(_MOST_SOURCES):
             found, waves = self._loudest(bands, rows, waiting), []
             for row, front in found.items():
                 for signals, span in zip(bands, rows, strict=True):

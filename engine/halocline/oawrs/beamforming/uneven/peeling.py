@@ -13,7 +13,6 @@ from halocline.array_types import Float64s, Indices, Mask
 from halocline.oawrs.array.response import phasors
 from halocline.oawrs.beamforming.baseband import Signals
 
-_MOST_WAVES = 40
 _KEPT_STEERING = 1 << 24  # values; beyond this they are worked out again for each wave
 
 
@@ -60,7 +59,7 @@ class Peeler:
         return beams.reshape(*spectra.shape[:-1], -1)
 
     def peel(
-        self, spectra: Signals, looks_in: Callable[[Signals], Float64s]
+        self, spectra: Signals, looks_in: Callable[[Signals], Float64s], most: int
     ) -> tuple[list[Wave], Signals]:
         """The waves that stand clear of their row's background, and the beams of what is left.
 
@@ -69,7 +68,7 @@ class Peeler:
         """
         rows, waves = np.arange(spectra.shape[1]), list[Wave]()
         rest = beams = self.beams(spectra)
-        for _ in range(min(_MOST_WAVES, 2 * int(np.count_nonzero(self._shading)) // 3)):
+        for _ in range(most):
             parts = beams.view(np.float32)
             power = np.einsum("frpd,frpd->rd", parts, parts).reshape(len(rows), -1, 2).sum(axis=2)
             looks = looks_in(spectra)[:, None]

@@ -26,6 +26,7 @@ from halocline.progress import Progress
 _POINTS_PER_BEAM = 3
 _LINE_SPACING = 0.45  # wavelengths: leaves a gap, so that one end-fire does not run into the other
 _SLOPE = 4  # samples over which a window fades
+_MOST_WAVES = 40
 _CHANNELS_COUNTED = 8
 _VALUES_AT_ONCE = 1 << 22
 
@@ -58,6 +59,8 @@ class StandIn:
             passed = np.append(0, np.cumsum(density)) * math.radians(0.25)
             beams, self._round_sines = passed[-1], 2 * passed / passed[-1] - 1
         self.elements = max(round(beams), FEWEST_ELEMENTS) | 1
+        # Among few beams or elements, a further wave would only patch the errors of the first.
+        self._most_waves = int(max(1, min(_MOST_WAVES, beams / 2 - 2, aperture.live.sum() * 2 / 3)))
         count = _POINTS_PER_BEAM * self.elements
         cycles = (np.arange(count) + 0.5) / count - 0.5
         self._cycles = cycles[np.abs(cycles) < self._spacing]  # of phase between neighbours
@@ -136,7 +139,9 @@ class StandIn:
         for first in range(0, len(spans[0]), step):
             spectra = np.concatenate([cut.spectra(slice(first, first + step)) for cut in cuts])
             spectra = spectra.reshape(len(hz), -1, pieces, aperture.elements)
-            waves, rest = peeler.peel(spectra, lambda values: _looks_in(values, cuts))
+            waves, rest = peeler.peel(
+                spectra, lambda values: _looks_in(values, cuts), self._most_waves
+            )
             snapshots.append(compacted(self._restored(waves, rest, cuts)))
             counted.append(_looks_in(rest, cuts))
         steady = self.independent(signals, [pieces * cut.size for cut in cuts])
