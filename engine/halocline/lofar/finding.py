@@ -116,8 +116,14 @@ def with_contacts(
 ) -> Report:
     """The report with its lines gathered afresh. The search is not repeated."""
     lines, contacts = gather(report.annotations, recording, settings, progress)
+    tracks = tuple(line.as_track() for line in lines if line.stands)
+    found = report.detection and replace(report.detection, tracks=tracks)
     return replace(
-        report, annotations=lines, contacts=contacts, settings=(report.detector, settings)
+        report,
+        detection=found,
+        annotations=lines,
+        contacts=contacts,
+        settings=(report.detector, settings),
     )
 
 

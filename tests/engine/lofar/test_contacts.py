@@ -68,6 +68,19 @@ def test_a_line_that_was_numbered_into_another_vessels_family_goes_to_its_own():
     assert (early.shaft_hz, late.shaft_hz) == pytest.approx((7.3, 9.1), rel=5e-4)
 
 
+def test_harmonics_that_may_be_the_blades_are_not_called_a_shaft():
+    lines = vessel(np.random.default_rng(0), 300, 400, 6, 18.1, harmonics=(1, 2, 3, 4))
+    (contact,) = contacts_of(lines)[1]
+    assert (contact.fundamental_hz, contact.shaft_hz) == (pytest.approx(18.1, rel=1e-3), None)
+
+
+def test_one_high_harmonic_does_not_cut_the_shaft_rate_to_a_third():
+    lines = vessel(np.random.default_rng(0), 300, 400, 6, 3, harmonics=(12, 18, 27, 36, 48, 52))
+    renumbered, (contact,) = contacts_of(lines)
+    assert [each.harmonic for each in renumbered] == [4, 6, 9, 12, 16, None, None]
+    assert contact.shaft_hz == pytest.approx(9, rel=1e-3)
+
+
 def test_demon_counts_the_blades_of_the_shaft_that_the_lines_show():
     rng, time_s = np.random.default_rng(0), np.arange(600_000) / 1000
     sound = (1 + 0.3 * np.cos(2 * np.pi * 5 * 7.3 * time_s)) * rng.normal(size=len(time_s))

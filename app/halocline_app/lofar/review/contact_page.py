@@ -190,12 +190,14 @@ def _heading(report: lofar.Report, contact: lofar.Contact) -> str:
 
     knots = f" ({contact.speed_mps * 3600 / 1852:.1f} knots)" if contact.speed_mps else ""
     blades = f", {contact.blades} blades" if contact.blades else ""
+    unexplained = contact.fundamental_hz is not None and contact.shaft_hz is None
+    spacing = f"; harmonics of {told('fundamental_hz', 'Hz')}" * unexplained
     pairs = [
         ("Recording", f"{recording.name}, channel {contact.channel}"),
         ("Closest at", told("closest_s", "s") + utc(contact.closest_s)),
         ("Heard", f"{contact.start_s:.0f} to {contact.end_s:.0f} s{utc(contact.start_s)}"),
         ("Slant range", told("closest_m", "m")),
-        ("Shaft rate", told("shaft_hz", "Hz")),
+        ("Shaft rate", told("shaft_hz", "Hz") + spacing),
         ("Speed", told("speed_mps", "m/s") + knots),
         ("Blade rate", told("blade_hz", "Hz") + blades),
         ("Decision", contact.decision or "undecided"),

@@ -94,6 +94,7 @@ class TrackList(Table):
             Column("End", field("end_s"), self._time_text),
             Column("Lines", lambda row: len(row.lines) or None, "d"),
             figure("Shaft (Hz)", "shaft_hz"),
+            Column("Spacing (Hz)", _spacing, lambda value: value.text),
             Column("Blades", field("blades"), "d"),
             Column("Closest", self._closest, lambda value: value.text),
             figure("Range (m)", "closest_m"),
@@ -140,7 +141,7 @@ class TrackList(Table):
     def _fit_columns(self) -> None:
         """Hide the figures that no contact has. Fitting is slow, so it waits for a real change."""
         model, listing = self._lofar, self._lofar.listing
-        of_contacts = self.columns[5:11]
+        of_contacts = self.columns[5:12]
         unused = [c for c in of_contacts if all(c.value(row) is None for row in listing.contacts)]
         if model.listed_channel is not None:
             unused.append(self.columns[2])
@@ -164,6 +165,11 @@ def _figure(row: Row, name: str) -> _Figure | None:
     figure = _Figure(value)
     figure.text = row.item.figure(name)
     return figure
+
+
+def _spacing(row: Row) -> _Figure | None:
+    """Of harmonics that are not known to be a shaft's."""
+    return None if _figure(row, "shaft_hz") else _figure(row, "fundamental_hz")
 
 
 def _colour(row: Row) -> str | None:

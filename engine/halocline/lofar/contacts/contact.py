@@ -28,7 +28,8 @@ class Contact:
     Attributes
     ----------
     fundamental_hz
-        The spacing of its largest harmonic family, as sent if the approach is known.
+        The spacing of its largest harmonic family, as sent if the approach is known. Where
+        `shaft_hz` is None, this may be the rate of the shaft or of the blades.
     shaft_hz, blades, blade_hz
         The propeller's turns a second, its blades, and their product.
     closest_s, closest_m, speed_mps

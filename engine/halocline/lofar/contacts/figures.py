@@ -55,10 +55,10 @@ def with_modulation(contact: Contact, demon: Demon, *, alone: bool) -> Contact:
     if propeller is None:
         return contact
     if propeller.blades is None:  # its one rate is the blades' if the lines show a slower shaft
-        blades = _times(propeller.shaft_hz, contact.shaft_hz or np.inf)
+        blades = _times(propeller.shaft_hz, fundamental_hz or np.inf)
         if blades not in _BLADES:
             return contact
-        return _with_propeller(contact, contact.shaft_hz, contact.shaft_sd_hz, blades)
+        return _with_propeller(contact, fundamental_hz, contact.fundamental_sd_hz, blades)
     if fundamental_hz and (turns := _times(fundamental_hz, propeller.shaft_hz)):
         sd_hz = (contact.fundamental_sd_hz or 0) / turns
         return _with_propeller(contact, fundamental_hz / turns, sd_hz, propeller.blades)
@@ -152,7 +152,10 @@ def _rates(voices: Sequence[Voice], approach: Approach | None) -> dict[str, Any]
     told = {"fundamental_hz": fundamental_hz, "fundamental_sd_hz": sd_hz}
     if fundamental_hz > _FASTEST_SHAFT_HZ or len(family.harmonics) < _FEWEST_SHAFT_HARMONICS:
         return told
-    return told | _propeller(fundamental_hz, sd_hz, _blades(family))
+    # A shaft is seldom heard at its own rate, so a family that begins with 1 may be the blades'.
+    if (blades := _blades(family)) is None and 1 in family.harmonics:
+        return told
+    return told | _propeller(fundamental_hz, sd_hz, blades)
 
 
 def _blades(family: Voice) -> int | None:

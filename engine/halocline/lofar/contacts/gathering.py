@@ -14,7 +14,7 @@ from halocline.lofar.contacts.contact import Contact
 from halocline.lofar.contacts.figures import measured, with_modulation
 from halocline.lofar.contacts.grouping import grouped, passage_of
 from halocline.lofar.contacts.modulation import demon
-from halocline.lofar.contacts.voices import voices_of
+from halocline.lofar.contacts.voices import unnumbered, voices_of
 from halocline.progress import Progress, portion, silent
 from halocline.settings import Settings, setting
 
@@ -56,22 +56,24 @@ def gather(
 ) -> tuple[list[Annotation], list[Contact]]:
     """The same lines, each with its contact if it has one; and the contacts, in order of time."""
     lines = [sorted_out(line, settings.ignore_hz) for line in lines]
-    contacts, homes = list[Contact](), dict[str, str]()
+    contacts, placed = list[Contact](), dict[str, Annotation]()
     for channel in sorted({line.channel for line in lines}):
         voices = voices_of(line for line in lines if line.stands and line.channel == channel)
         for group in grouped(voices, portion(progress, 0, 0.7)):
             lone = len(group.voices) == 1 and len(group.voices[0].harmonics) < 2
             if lone and group.approach is None:
                 continue
-            members = sorted(line.id for voice in group.voices for line in voice.lines)
+            members = {line.id: line for voice in group.voices for line in voice.lines}
             contact = measured(group.voices, group.approach, settings.sound_speed_mps)
-            contacts.append(replace(contact, id=id_of(*members)))
-            homes |= dict.fromkeys(members, contacts[-1].id)
+            contacts.append(replace(contact, id=id_of(*sorted(members))))
+            placed |= {id_: replace(m, contact=contacts[-1].id) for id_, m in members.items()}
     contacts.sort(key=lambda contact: (contact.middle_s, contact.channel))
     for number, contact in enumerate(contacts):
         progress(0.7 + 0.3 * number / len(contacts))
         contacts[number] = _listened_to(contact, recording, contacts)
-    return _without_strays([replace(line, contact=homes.get(line.id)) for line in lines]), contacts
+    return _without_strays(
+        [placed.get(line.id) or replace(line, contact=None) for line in lines]
+    ), contacts
 
 
 def measure_contact(
@@ -109,7 +111,7 @@ def _without_strays(lines: list[Annotation]) -> list[Annotation]:
     """A line that was parted from all the rest of its family is no harmonic of it."""
     kin = Counter((line.family, line.channel, line.contact) for line in lines)
     return [
-        replace(line, family=None, harmonic=None, fundamental_hz=None)
+        unnumbered(line)
         if line.stands
         and line.family is not None
         and kin[line.family, line.channel, line.contact] == 1

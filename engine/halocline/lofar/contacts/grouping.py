@@ -10,6 +10,7 @@ from halocline.progress import Progress, silent
 # Each is the logarithm of the odds that the data must give.
 _WORTH_FITTING, _PASSES = 3.0, 5.0
 _JOINS_PASSAGE, _MOVES_TOGETHER = 1.0, 4.0
+_HEARD_AT_CLOSEST = 2.0
 _LEVEL_GAINS = (0.6, 1.0)
 _PITCH_GAINS = (0.7, 1.0)  # below one, since the leader's own noise is no part of the motion
 _MOST_LEADERS = 12  # that a voice is compared with, so that time grows with the number of voices
@@ -64,12 +65,8 @@ def _passages(voices: Sequence[Voice], progress: Progress) -> list[Group]:
         own = approach.log_odds + approach.level_log_odds(seed)
         if own - _PASSES < claims.get(seed, (0.0, 0))[0]:
             continue
-        odds = {
-            voice: approach.pitch_log_odds(voice) + approach.level_log_odds(voice)
-            for voice in voices
-            if _meet(seed, voice)
-        }
-        odds[seed] = own
+        odds = {voice: _belongs(voice, approach) for voice in voices if _meet(seed, voice)}
+        odds[seed] = own + _HEARD_AT_CLOSEST
         won = [v for v in odds if odds[v] > claims.get(v, (_JOINS_PASSAGE, 0))[0]]
         if _passes(approach := fitted(won, approach), won):
             claims |= {voice: (odds[voice], len(found)) for voice in won}
@@ -79,6 +76,12 @@ def _passages(voices: Sequence[Voice], progress: Progress) -> list[Group]:
         if members := [voice for voice, (_, claimed) in claims.items() if claimed == number]:
             groups.append(Group(members, fitted(members, approach)))
     return groups
+
+
+def _belongs(voice: Voice, approach: Approach) -> float:
+    """What is heard while a vessel is closest is likely to be the vessel, all else being equal."""
+    prior = _HEARD_AT_CLOSEST * (voice.start_s < approach.closest_s < voice.end_s)
+    return prior + approach.pitch_log_odds(voice) + approach.level_log_odds(voice)
 
 
 def _passes(approach: Approach, voices: Sequence[Voice]) -> bool:

@@ -1,8 +1,9 @@
 """A voice is one machine as it is heard: a harmonic family, or a line by itself."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import gcd
 
 import numpy as np
 
@@ -14,6 +15,7 @@ _LEAST_SD_HZ, _LEAST_SD_DB = 0.005, 0.5  # no track is truer than this over a fe
 _LONGEST_FADE_S = 90.0
 _SAME_PITCH = 0.003  # how far, as a share, a machine may drift during a fade
 _TRACKING_HZ = 0.25  # how far a faint track may lie from its line
+_SURE_HARMONIC = 24
 _END_POINTS = 8
 
 
@@ -46,9 +48,10 @@ class Voice:
 
     def pitch_hz_at(self, *, end: bool) -> float:
         """Its fundamental, or its one frequency, as it begins or ends."""
+        lines = [line for line in self.lines if line.harmonic] or self.lines
         if end:
-            return float(np.median(_pitch_hz(max(self.lines, key=_end_s))[-_END_POINTS:]))
-        return float(np.median(_pitch_hz(min(self.lines, key=_start_s))[:_END_POINTS]))
+            return float(np.median(_pitch_hz(max(lines, key=_end_s))[-_END_POINTS:]))
+        return float(np.median(_pitch_hz(min(lines, key=_start_s))[:_END_POINTS]))
 
 
 def voices_of(lines: Iterable[Annotation]) -> list[Voice]:
@@ -81,7 +84,27 @@ def _in_tune(family: Sequence[Annotation]) -> list[tuple[Annotation, ...]]:
     machines: dict[Annotation, list[Annotation]] = {leader: [] for leader in leaders}
     for line in family:
         machines[min(leaders, key=partial(_discord, line))].append(line)
-    return [tuple(lines) for lines in machines.values() if lines]
+    return [_in_lowest_terms(lines) for lines in machines.values() if lines]
+
+
+def _in_lowest_terms(lines: Sequence[Annotation]) -> tuple[Annotation, ...]:
+    """A stranger can have forced a finer comb on a family than its own lines need."""
+    numbers = sorted(line.harmonic or 1 for line in lines)
+    # Among high numbers the teeth are so close that one line proves nothing.
+    doubtful = [n for n in numbers if n > _SURE_HARMONIC and len(numbers) > 4]
+    factor = max((gcd(*(n for n in numbers if n != odd)) for odd in doubtful), default=1)
+    if factor <= 1 or len(set(numbers)) < 4:
+        return tuple(lines)
+    return tuple(
+        replace(line, harmonic=number // factor, fundamental_hz=factor * (line.fundamental_hz or 0))
+        if (number := line.harmonic or 1) % factor == 0
+        else unnumbered(line)
+        for line in lines
+    )
+
+
+def unnumbered(line: Annotation) -> Annotation:
+    return replace(line, family=None, harmonic=None, fundamental_hz=None)
 
 
 def _discord(line: Annotation, leader: Annotation) -> float:
