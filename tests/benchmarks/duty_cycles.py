@@ -1,6 +1,11 @@
-"""Folders of a recorder that wakes once an hour."""
+"""Folders of a recorder that wakes once an hour.
 
+`python tests/benchmarks/duty_cycles.py FOLDER` writes the month that the manual shows (830 MB).
+"""
+
+import sys
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -48,7 +53,11 @@ def month_at_sea(folder, days=30, seconds=600, rate_hz=1000):
             scene = lofar.SceneSettings(
                 scene="passage", alpha=2, duration_s=seconds, sample_rate_hz=rate_hz, seed=hour
             )
-            samples += 0.3 * np.nan_to_num(lofar.simulate(scene).read(0, count))
+            samples += 0.3 * lofar.simulate(scene).read(0, count)
         return samples
 
     return write_hours(folder, map(sound, hours.tolist()), rate_hz)
+
+
+if __name__ == "__main__":
+    month_at_sea(Path(sys.argv[1]))

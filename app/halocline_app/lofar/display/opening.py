@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar import LofargramSettings
 from halocline.lofar.lofargram.grid import Span, plan_grid
@@ -17,7 +18,7 @@ def suited(settings: LofargramSettings, recording: SoundRecording) -> LofargramS
         settings = replace(settings, band_hz=LofargramSettings().band_hz)
     try:
         plan_grid(recording, settings)
-    except ValueError:
+    except InputError:
         settings = replace(settings, bin_hz=None)
     return settings
 
@@ -26,7 +27,7 @@ def opening_span_s(settings: LofargramSettings, recording: SoundRecording) -> Sp
     """All of a short recording, or as much of a long one as can be drawn at once."""
     try:
         step_s = plan_grid(recording, settings).step_s
-    except ValueError:  # the drawing job will say why
+    except InputError:  # the drawing job will say why
         return 0, recording.duration_s
     span_s = max(min(_MOST_ROWS * step_s, _MOST_SAMPLES / recording.rate_hz), _FEWEST_ROWS * step_s)
     return 0, span_s if recording.duration_s > 2.5 * span_s else recording.duration_s

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from halocline.array_types import Float64s
 from halocline.lofar.deployment.long_average import Ruler
+from halocline.lofar.levels.bands import lowest_drawn_hz
 from halocline.lofar.lofargram.coverage import cells_touched
 from halocline.lofar.lofargram.grid import Span
 from halocline_app.lofar.display.time_axis import (
@@ -46,8 +47,7 @@ class FrequencyScale:
 
     @property
     def usual(self) -> Span:
-        """A logarithmic axis would give a quarter of its height to the lowest few bands."""
-        lowest_hz = min(max(self.nyquist_hz / 100, 1), 5) * self.logarithmic
+        lowest_hz = lowest_drawn_hz(self.nyquist_hz) * self.logarithmic
         return float(self.height(lowest_hz)), self.whole[1]
 
     def axis(self) -> Axis:

@@ -154,9 +154,8 @@ class StoredSearch:
             for done, piece in enumerate(wanted):
                 progress(done / len(wanted))
                 if (found := self._load(store, piece)) is not None:
-                    parts.append(
-                        SearchedPiece(found, *self.pieces_s[piece].tolist(), self._keys[piece])
-                    )
+                    start_s, end_s = self.pieces_s[piece].tolist()
+                    parts.append(SearchedPiece(found, start_s, end_s, self._keys[piece]))
         nothing = Report(
             origin=self._fingerprints.origin,
             recording=self.recording,

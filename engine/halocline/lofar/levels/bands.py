@@ -37,6 +37,11 @@ def hybrid_millidecades(nyquist_hz: float) -> Bands:
     return Bands(np.minimum(centres_hz[kept], nyquist_hz), np.append(lows_hz[kept], nyquist_hz))
 
 
+def lowest_drawn_hz(nyquist_hz: float) -> float:
+    """Where a logarithmic axis begins, lest the lowest few bands take a quarter of its height."""
+    return min(max(nyquist_hz / 100, 1), 5)
+
+
 def decidecades(nyquist_hz: float) -> Bands:
     """The base-ten third octaves that lie wholly below `nyquist_hz`."""
     stop = max(math.floor(10 * math.log10(nyquist_hz) + 0.5), _LOWEST_DECIDECADE)

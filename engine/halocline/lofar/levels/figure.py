@@ -6,6 +6,7 @@ import numpy as np
 
 from halocline.lofar.deployment.long_average import Ruler, long_average
 from halocline.lofar.levels.band_levels import BandLevels
+from halocline.lofar.levels.bands import lowest_drawn_hz
 from halocline.lofar.levels.minutes import ROW_S
 from halocline.lofar.lofargram.coverage import Coverage
 
@@ -25,10 +26,11 @@ def draw_levels(levels: BandLevels, figure: "Figure") -> None:
     times = [levels.utc(edge_s) or edge_s / 3600 for edge_s in average.edges_s.tolist()]
 
     picture, spectra = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
-    shown_db = average.levels_db[:, 1:].T  # a logarithmic axis has no place for 0 Hz
+    seen = slice(round(lowest_drawn_hz(levels.band_edges_hz[-1])), None)
+    shown_db = average.levels_db[:, seen].T
     low_db, high_db = np.nanpercentile(shown_db, (1, 99.9))
     mesh = picture.pcolormesh(
-        times, levels.band_edges_hz[1:], shown_db, vmin=low_db, vmax=high_db, rasterized=True
+        times, levels.band_edges_hz[seen], shown_db, vmin=low_db, vmax=high_db, rasterized=True
     )
     picture.set(yscale="log", ylabel="Frequency (Hz)")
     picture.set_xlabel("UTC" if levels.start_time else "Time (h)")
@@ -37,6 +39,6 @@ def draw_levels(levels: BandLevels, figure: "Figure") -> None:
     spread = levels.distribution(_PERCENTS)
     names = ["Mean", *(f"{percent} %" for percent in _PERCENTS)]
     for name, levels_db in zip(names, [spread.mean_db, *spread.percentiles_db], strict=True):
-        spectra.plot(levels_db[1:], levels.frequencies_hz[1:], linewidth=0.8, label=name)
+        spectra.plot(levels_db[seen], levels.frequencies_hz[seen], linewidth=0.8, label=name)
     spectra.set_xlabel(levels.density_unit)
     spectra.legend()

@@ -1,5 +1,6 @@
 import csv
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,6 +122,15 @@ def test_netcdf_opens_in_xarray_and_loads_whole(tmp_path, rate_hz, start_time):
     assert (again.settings, again.rows()) == (levels.settings, levels.rows())
     assert len(again.plot().axes) == 3
     assert again.to_dataframe().sound_s.sum() == 130
+
+
+def test_levels_of_format_1_load():
+    """Two minutes of a 10 Hz tone of peak 0.1, at a sensitivity of -170 dB."""
+    levels = halocline.load(Path(__file__).parents[1] / "samples" / "levels-format-1.nc")
+    assert levels.utc(levels.times_s[1]) == datetime(2021, 6, 10, 3, 37, tzinfo=UTC)
+    assert levels.sound_s.tolist() == [5, 60, 55]
+    assert levels.broadband_db == pytest.approx([146.99] * 3, abs=0.01)
+    assert levels.calibration.sensitivity_db == -170
 
 
 def test_the_command_writes_tables(tmp_path):
