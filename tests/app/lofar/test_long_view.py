@@ -213,13 +213,29 @@ def test_the_store_can_be_moved_and_cleared(folder, opened, window, settle, open
     assert {path.suffix for path in folder.iterdir()} == {".wav"}
 
 
-def test_the_long_views_position_is_restored(folder, opened, window):
+def test_a_project_reopens_on_the_same_view_without_searching(
+    folder, opened, window, new_window, settle, searches, tmp_path
+):
     deployment = opened(folder).deployment
+    change(deployment.long.look, statistic="peak")
     deployment.pages.long_view.show_places((130, 700))
-    position = window.workspace.tab.position()
-    deployment = opened(folder).deployment
-    window.workspace.tab.restore_position(position)
-    assert deployment.pages.long_view.places_s == pytest.approx((130, 700))
+    deployment.pages.go_to(LOUD_HOUR * 3600 + 60)
+    settle(window)
+    window.documents.save_as(tmp_path / "work.halocline")
+    settle(window)
+
+    (again := new_window()).documents.open_project(tmp_path / "work.halocline")
+    settle(again)
+    tab = again.workspace.tab
+    assert tab.display.isVisible()
+    assert tab.display.main.in_view.span_s == pytest.approx((14_400, 14_520))
+    assert (len(tab.model.searcher.current.report.tracks), len(searches)) == (3, 1)
+    tab.commands["Long view"].trigger()
+    tab.export("Tracks as JSON", tmp_path / "all.json")
+    settle(again)
+    assert tab.deployment.pages.long_view.places_s == pytest.approx((130, 700))
+    assert tab.deployment.long.whole.value.statistic == "peak"
+    assert len(halocline.load(tmp_path / "all.json").contacts) == 1
 
 
 def test_a_short_recording_has_a_long_view_on_demand(write_tone, opened, window, settle, tmp_path):

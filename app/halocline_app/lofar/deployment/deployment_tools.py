@@ -132,8 +132,7 @@ class Deployment:
         if position.get("long_view") or self.pages.deployed:
             self.pages.show_long(tuple(ruler.place_s(span_s)) if ruler and span_s else None)
         if not position.get("long_view", self.pages.deployed):
-            self.pages.setCurrentIndex(0)
-        self._show_state()
+            self.pages.restore_lofargram()
 
     def _turn(self) -> None:
         self.pages.turn(not self.pages.long_shown)

@@ -91,6 +91,11 @@ class Pages(QStackedWidget):
         self._release()
         self._settle()
 
+    def restore_lofargram(self) -> None:
+        """Its saved view is put back after this, so nothing is searched until that has settled."""
+        self.setCurrentIndex(0)
+        self._settling.start()
+
     def go_to(self, time_s: float) -> None:
         if ruler := self._long.ruler.value:
             self.show_lofargram(hand_over.span_around_s(ruler.coverage, time_s))
