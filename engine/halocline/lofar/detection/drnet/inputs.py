@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter
 
 from halocline.lofar.detection.floor.flattening import noise_floor
 from halocline.lofar.detection.tile import TILE_STEPS, Tile
 
 _HIGHEST_POWER = 1e4  # in units of the noise
+_LEVELLED = (41, 5)  # half steps and cells
 
 
 def first_cell(tile: Tile) -> int:
@@ -23,8 +25,11 @@ def lofargram(tile: Tile) -> NDArray[np.float32]:
     """
     late = replace(tile, samples=tile.samples[tile.width // 4 :])
     power = late.spectrogram()
-    floor = noise_floor(late).per_cell()
-    ratios = np.where(np.isfinite(floor), power / floor, 1)[:-1, tile.searched]
+    floor = noise_floor(late)
+    levels = floor.per_cell()
+    ratios = np.where(np.isfinite(levels), power / levels, 1)[:-1, tile.searched]
+    if floor.learned:  # it errs high, but the network takes any level other than one for a sign
+        ratios += (1 - uniform_filter(np.minimum(ratios, 4), _LEVELLED)).clip(0)
     ratios = np.where(tile.present[:, None] > 0.5, (ratios[::2] + ratios[1::2]) / 2, 1)
     picture = np.ones((TILE_STEPS, TILE_STEPS), np.float32)
     left = tile.searched.start - first_cell(tile)

@@ -24,7 +24,7 @@ _OCCUPIED_CELLS = 0.6
 def sequel(rest: Residue, guide: Line) -> Line | None:
     """The line that carries on from the guide's frequency, within the guide's span."""
     steady = guide.coherence_steps >= 4
-    frames, reach = ((3, 8), _SEQUEL_CELLS) if steady else ((1, 3), 3 * _SEQUEL_CELLS)
+    frames, reach = ((3, 8, 24), _SEQUEL_CELLS) if steady else ((1, 3), 3 * _SEQUEL_CELLS)
     return _along(rest, guide, reach, frames, _SEQUEL_EVIDENCE)
 
 

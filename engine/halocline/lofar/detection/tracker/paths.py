@@ -14,6 +14,7 @@ _NARROWEST_NOTCH, _WIDEST_NOTCH = 0.25, 8.0  # cells on each side
 _FLAWLESS_PEAK = 3e6  # over the floor; such a line needs a notch of one cell
 _SHOULDER_CELLS = 12  # how far beside a line its strip reaches
 _MARGIN_STEPS = 1.5  # a notch reaches this far past its line's birth and death
+_LONGEST_FRAME_STEPS = 8  # of a measurement; a longer one loses the wander that the path missed
 _LINE_BINS = np.arange(-2, 3)  # hold all but 0.01 dB of a tone under a Hann window
 _FLOOR_BINS = np.r_[-12:-2, 3:13]
 
@@ -144,7 +145,7 @@ class Meter:
         """
         tile, strip = self._tile, _strip(self._spectra, self._tile.width, line)
         start, stop = (round(end) for end in line.span)
-        steps = max(1, min(round(line.coherence_steps), (stop - start) // 4))
+        steps = max(1, min(round(line.coherence_steps), _LONGEST_FRAME_STEPS, (stop - start) // 4))
         size = steps * strip.rate
         power = spectrogram(strip.still[:, start * strip.rate : stop * strip.rate], size)
         centres = start + steps * np.arange(power.shape[1]) / 2
