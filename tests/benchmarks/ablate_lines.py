@@ -33,9 +33,9 @@ STAGES = {
     "cuts at hops": ("tracker.lattice._HOP_BINS", np.inf),
     "cuts at leaps": ("tracker.refinement._beside_leap", lambda *_: None),
     "resting combs": ("tracker.refinement._at_rest", lambda *_: None),
-    "sequels": ("sequels._guide", lambda *_: None),
+    "sequels": ("joining.sequels._guide", lambda *_: None),
     "silent harmonics": ("tracker.guided._FEWEST_MEMBERS", np.inf),
-    "long fades": ("linking._LONGEST_FADE_STEPS", 30),
+    "long fades": ("joining.linking._LONGEST_FADE_STEPS", 30),
 }
 _TONAL = (("wandering", -24), ("steady", -29), ("unrelated", -25), ("unrelated", -21))
 _COLUMNS = ("false/h", "true", "heard", "pieces", "numbered", "found", "mIoU", "CPU s")

@@ -8,11 +8,11 @@ import numpy as np
 from harness import Race, benchmark
 
 
-def _race(method, duration_s, rate_hz, band_hz):
+def _race(method, duration_s, rate_hz, band_hz, **scene):
     from halocline.lofar.detection import DetectionSettings, detect_recording
     from halocline.lofar.simulation.simulator import SceneSettings, simulate
 
-    scene = SceneSettings(duration_s=duration_s, sample_rate_hz=rate_hz, recorder=rate_hz > 1000)
+    scene = SceneSettings(duration_s=duration_s, sample_rate_hz=rate_hz, **scene)
     recording, settings = simulate(scene), DetectionSettings(method=method, band_hz=band_hz)
     return Race(
         lambda: detect_recording(recording, settings),
@@ -25,7 +25,15 @@ for _method in ("tracker", "drnet", "hmm"):
         lambda folder, method=_method: _race(method, 128, 1000, (0, 127))
     )
 benchmark("Lines, tracker, 1 h at 1 kHz")(lambda folder: _race("tracker", 3600, 1000, None))
-benchmark("Lines, tracker, 10 min at 48 kHz")(lambda folder: _race("tracker", 600, 48_000, None))
+benchmark("Lines, tracker, 10 min of passing ships at 8 kHz")(
+    lambda folder: _race("tracker", 600, 8000, None, scene="passage", vessels=2, alpha=2)
+)
+benchmark("Lines, tracker, 10 min of quiet sound at 48 kHz")(
+    lambda folder: _race("tracker", 600, 48_000, None, scene="noise", alpha=2)
+)
+benchmark("Lines, tracker, 10 min of impulsive sound at 48 kHz")(
+    lambda folder: _race("tracker", 600, 48_000, None, recorder=True)
+)
 
 
 def _soap():

@@ -187,7 +187,7 @@ def _chances(stored: Mapping[str, Any] | None) -> Chances:
         return Chances()
     rows = np.frombuffer(zlib.decompress(b64decode(stored["row_steps"])), "<u4")
     steps = np.frombuffer(zlib.decompress(b64decode(stored["cells"])), np.uint8)
-    values = steps.reshape(len(rows), stored["shape"][1]) / np.float32(_STEPS)
+    values = np.divide(steps.reshape(len(rows), stored["shape"][1]), _STEPS, dtype=np.float32)
     return Chances(steps=stored["shape"][0], rows=rows.cumsum(dtype=np.intp), values=values)
 
 

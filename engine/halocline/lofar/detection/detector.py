@@ -13,10 +13,10 @@ from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.chances import Chances
 from halocline.lofar.detection.drawing import covering
-from halocline.lofar.detection.families import with_families
 from halocline.lofar.detection.frontend.frames import runs
 from halocline.lofar.detection.frontend.tiling import FrontEnd
-from halocline.lofar.detection.linking import Piece, link
+from halocline.lofar.detection.joining.families import with_families
+from halocline.lofar.detection.joining.linking import Piece, link
 from halocline.lofar.detection.outliers import Outlier, outliers
 from halocline.lofar.detection.search import Part, Search
 from halocline.lofar.detection.settings import DetectionSettings

@@ -10,7 +10,7 @@ from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.frontend.frames import runs
 from halocline.lofar.detection.frontend.tiling import FrontEnd
-from halocline.lofar.detection.linking import levels_db
+from halocline.lofar.detection.joining.linking import levels_db
 from halocline.lofar.detection.settings import DetectionSettings
 from halocline.lofar.detection.tile import Line
 from halocline.lofar.detection.tracker.paths import Meter

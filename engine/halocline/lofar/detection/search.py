@@ -11,8 +11,8 @@ from halocline.errors import InputError
 from halocline.lofar.detection.drawing import Patch, covering, draw
 from halocline.lofar.detection.frontend.frames import runs
 from halocline.lofar.detection.frontend.tiling import FrontEnd, Stretch
-from halocline.lofar.detection.linking import Piece
-from halocline.lofar.detection.sequels import Searched, Sequels
+from halocline.lofar.detection.joining.linking import Piece
+from halocline.lofar.detection.joining.sequels import Searched, Sequels
 from halocline.lofar.detection.settings import METHODS
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import TILE_STEPS, Cloud, Line, Tile

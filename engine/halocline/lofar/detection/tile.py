@@ -76,7 +76,7 @@ class Cloud:
 
 
 @dataclass(kw_only=True)
-class Findings:
+class TileFindings:
     score: float
     lines: list[Line] = field(default_factory=list)
     clouds: list[Cloud] = field(default_factory=list)
@@ -85,4 +85,4 @@ class Findings:
     sequel: Callable[[Line], Line | None] | None = None  # looks in what is left, along a guide
 
 
-Finder = Callable[[Tile], Findings]
+Finder = Callable[[Tile], TileFindings]

@@ -6,7 +6,7 @@ from scipy.special import i0
 
 from halocline.lofar.detection.evaluation.metrics import line_location_accuracy, mean_iou
 from halocline.lofar.detection.evaluation.sweeps import SweepSettings, sweep
-from halocline.lofar.detection.families import with_families
+from halocline.lofar.detection.joining.families import with_families
 from halocline.lofar.detection.thresholds import NoiseLaw
 from halocline.lofar.detection.tile import Tile
 from halocline.lofar.detection.tracker.combs import Comb, Hypothesis, Spectra

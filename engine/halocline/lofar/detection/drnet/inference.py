@@ -12,7 +12,7 @@ from halocline.learning.networks import best_device, infer_blocks, load_network
 from halocline.lofar.detection.drnet.inputs import first_cell, lofargram
 from halocline.lofar.detection.drnet.network import LINE_SHARE, DRNet
 from halocline.lofar.detection.thresholds import NoiseLaw
-from halocline.lofar.detection.tile import Cloud, Finder, Findings, Line, Tile
+from halocline.lofar.detection.tile import Cloud, Finder, Line, Tile, TileFindings
 from halocline.lofar.detection.tracker.lattice import without_hops
 from halocline.lofar.detection.tracker.loops import viterbi
 
@@ -39,7 +39,7 @@ def line_log_odds(logits: Floats) -> Floats:
     return logits + float(logit(LINE_SHARE))
 
 
-def _find_lines(model: DRNet, tile: Tile) -> Findings:
+def _find_lines(model: DRNet, tile: Tile) -> TileFindings:
     def run(picture: Floats) -> tuple[float, Floats]:
         presence, logits = model(torch.from_numpy(picture)[None].to(best_device()))
         return float(presence), logits[0].cpu().numpy()
@@ -52,7 +52,7 @@ def _find_lines(model: DRNet, tile: Tile) -> Findings:
     cells = np.arange(tile.searched.start, tile.searched.stop, dtype=float)
     cloud = Cloud(probability=expit(log_odds), frame_steps=1.0, cells=cells, exclusive=False)
     lines = _trace(log_odds, picture[shown], tile.searched.start, score)
-    return Findings(score=score, lines=lines, clouds=[cloud])
+    return TileFindings(score=score, lines=lines, clouds=[cloud])
 
 
 def _trace(log_odds: Floats, power: Floats, lowest_cell: int, score: float) -> list[Line]:

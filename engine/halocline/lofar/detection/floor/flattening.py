@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
-from halocline.array_types import Floats, Mask
+from halocline.array_types import Floats, Indices, Mask
 from halocline.lofar.detection.floor.relief import FINE_FRAME_STEPS, FOLD, FRAME_STEPS, relief
 from halocline.lofar.detection.floor.smooth import smooth_floor
 from halocline.lofar.detection.frontend.frames import join, middle, spectrogram, split
@@ -86,7 +86,7 @@ def _over_bursts(levels: Floats, power: Floats, frame_steps: int) -> Floats:
     return levels * np.exp(bursts * (bursts > _BURST_LEVEL / frame_steps**0.5))
 
 
-def _fine_power(tile: Tile, rows: Floats, bins: slice) -> Floats:
+def _fine_power(tile: Tile, rows: Indices, bins: slice) -> Floats:
     """The long frame that ends each FOLD of `rows`, scaled for what gaps take from it."""
     power = spectrogram(tile.samples, FINE_FRAME_STEPS * tile.width)
     shares = np.square(split(tile.present, FINE_FRAME_STEPS)).mean(axis=1) * 2
@@ -95,7 +95,7 @@ def _fine_power(tile: Tile, rows: Floats, bins: slice) -> Floats:
     return chosen / shares[nearest, None].clip(0.1).astype(np.float32)
 
 
-def _gain(power: Floats, log_floor: Floats, smooth: Floats, halves: Floats) -> float:
+def _gain(power: Floats, log_floor: Floats, smooth: Floats, halves: Indices) -> float:
     """The log likelihood ratio of the learned floor to the smooth one, in its best band."""
     rival = uniform_filter1d(np.where(np.isfinite(smooth), smooth, 0), 3, axis=0)[halves]
     ratios = power * np.exp(-log_floor)

@@ -5,10 +5,9 @@ from itertools import pairwise
 from math import ceil, floor, log2
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
-from halocline.array_types import Complexes, Floats
+from halocline.array_types import Complexes, Floats, Indices
 from halocline.errors import InputError
 from halocline.io.recordings import SoundRecording
 from halocline.lofar.detection.drawing import covering
@@ -86,7 +85,7 @@ class FrontEnd:
             recording, settings.channel, settings.suppressor, self._step_samples, origin + width
         )
 
-    def rows(self) -> NDArray[np.intp]:
+    def rows(self) -> Indices:
         """Those of the result's grid that some tile covers."""
         row_steps = self.time_step_s / self.step_s
         parts = [covering(*each.core, row_steps, self.shape[0]) for each in self.stretches()]
@@ -136,8 +135,8 @@ class FrontEnd:
             size = fft.next_fast_len(len(raw) // step)
             spectra = fft.rfft(both, size * step)
             for (origin, width), out in zip(layouts, outputs, strict=True):
-                band = _baseband(spectra, origin * size, width, size) * (width / step)
-                out[:, own] = band.reshape(2, size, width)[:, 1 : 1 + own.stop - own.start]
+                cut = _baseband(spectra, origin * size, width, size) * (width / step)
+                out[:, own] = cut.reshape(2, size, width)[:, 1 : 1 + own.stop - own.start]
         unit, rng = float(loudness.max()) or 1.0, np.random.default_rng(stretch.start)
         made, fit = [], fits[len(fits) // 2] if fits else None
         for band, out in zip(self.bands, outputs, strict=True):

@@ -13,7 +13,7 @@ from scipy.special import expit, i0e
 
 from halocline.array_types import Floats
 from halocline.lofar.detection.thresholds import NoiseLaw, fitted_law
-from halocline.lofar.detection.tile import Cloud, Finder, Findings, Line, Tile
+from halocline.lofar.detection.tile import Cloud, Finder, Line, Tile, TileFindings
 from halocline.lofar.detection.tracker.combs import (
     Comb,
     Hypothesis,
@@ -79,10 +79,10 @@ def prepare(_weights: str | None) -> tuple[Finder, NoiseLaw]:
     return find_lines, fitted_law("tracker")
 
 
-def find_lines(tile: Tile) -> Findings:
+def find_lines(tile: Tile) -> TileFindings:
     """Scores are log likelihood ratios against noise."""
     plain, rest = take_plain_lines(tile)
-    findings, residue = Findings(score=-np.inf), Residue(rest)
+    findings, residue = TileFindings(score=-np.inf), Residue(rest)
     for line in plain:
         if _keep(findings, line, tile):
             findings.clouds.append(path_cloud(line, tile))
@@ -97,7 +97,7 @@ def find_lines(tile: Tile) -> Findings:
     return findings
 
 
-def _take_faint_lines(findings: Findings, residue: Residue, tile: Tile) -> None:
+def _take_faint_lines(findings: TileFindings, residue: Residue, tile: Tile) -> None:
     bank = _Bank(tile)
     for _ in range(_MOST_COMBS):
         best, score = bank.likeliest()
@@ -128,7 +128,7 @@ def _lasts(line: Line, tile: Tile) -> bool:
     return line.span[1] - line.span[0] >= min(_SHORTEST_STEPS, 0.6 * tile.present.sum())
 
 
-def _keep(findings: Findings, line: Line, tile: Tile) -> bool:
+def _keep(findings: TileFindings, line: Line, tile: Tile) -> bool:
     if kept := _lasts(line, tile) and bool(tile.searches(line.cells).any()):
         findings.lines.append(line)
         findings.score = max(findings.score, line.score)

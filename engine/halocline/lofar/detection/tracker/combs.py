@@ -9,7 +9,7 @@ from scipy import fft
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import logsumexp
 
-from halocline.array_types import Complexes, Floats
+from halocline.array_types import Complexes, Floats, Indices
 from halocline.lofar.detection.tile import Line, Tile
 from halocline.lofar.detection.tracker.loops import REACH, follow_phase, join_filters, viterbi
 
@@ -36,11 +36,11 @@ class Posterior:
     top_cells: Floats  # [state]: the top tooth's frequency, counted from 0 Hz
     probability: Floats  # [frame, state], given that the comb is alive
     alive: Floats  # [frame]
-    path: NDArray[np.intp]  # [frame]: the likeliest states
+    path: Indices  # [frame]: the likeliest states
     tooth_power: Floats  # [tooth, frame] along that path, in units of the noise
 
     @property
-    def living(self) -> NDArray[np.intp]:
+    def living(self) -> Indices:
         """The frames from its birth to its death."""
         alive = np.flatnonzero(self.alive >= 0.5 * self.alive.max())
         return np.arange(alive[0], alive[-1] + 1)

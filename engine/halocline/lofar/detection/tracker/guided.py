@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from halocline.lofar.detection.families import with_families
+from halocline.lofar.detection.joining.families import with_families
 from halocline.lofar.detection.tile import Line, Tile
 from halocline.lofar.detection.tracker.combs import Comb, Hypothesis, Spectra, faintest_snr
 from halocline.lofar.detection.tracker.paths import Residue

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from halocline.array_types import Floats
+from halocline.array_types import Floats, Indices
 from halocline.lofar.detection.frontend.frames import middle, runs
 from halocline.lofar.detection.tile import Cloud, Line, Tile
 from halocline.lofar.detection.tracker.loops import viterbi
@@ -87,7 +87,7 @@ class Lattice:
         )
         self._evidence[rows[:, None], points] = -self._empty[rows]
 
-    def _sounding(self, rows: Floats, heights: Floats) -> slice:
+    def _sounding(self, rows: Indices, heights: Floats) -> slice:
         """The path without the noise before a sudden birth, or after a sudden death."""
         gains = np.minimum(heights, _CLEAR_RATIO + 1) - _NOISE_RATIO * self._presence[rows]
         _, first, states = viterbi(
@@ -97,7 +97,7 @@ class Lattice:
         born, dead = (middle(end) > _CLEAR_RATIO for end in (inside[:5], inside[-5:]))
         return slice(first if born else None, first + len(states) if dead else None)
 
-    def _line(self, rows: Floats, points: Floats) -> Line:
+    def _line(self, rows: Indices, points: Indices) -> Line:
         """The path, placed between the points and smoothed."""
         around = self._ratios[rows[:, None], points[:, None] + np.arange(-1, 2)]
         if middle(around[:, 1]) > _CLEAR_RATIO:  # its evidence is too level to show its peak

@@ -6,7 +6,7 @@ from math import ceil, floor
 import numpy as np
 from scipy import fft
 
-from halocline.array_types import Complexes, Floats, Mask
+from halocline.array_types import Complexes, Floats, Indices, Mask
 from halocline.lofar.detection.frontend.frames import middle, sine_window, spectrogram
 from halocline.lofar.detection.tile import Line, Tile
 
@@ -26,7 +26,7 @@ class _Strip:
     still: Complexes
     rate: int  # samples in a step
     carrier: Complexes
-    bins: Floats  # where it lies in the tile's spectrum
+    bins: Indices  # where it lies in the tile's spectrum
 
 
 class Residue:
@@ -164,7 +164,7 @@ class Meter:
         return tile.unit**2 * (halves[:, ::2] + halves[:, 1::2]) / 2
 
 
-def _quiet_bins(power: Floats, tile: Tile, line: Line, frame_steps: int) -> Floats:
+def _quiet_bins(power: Floats, tile: Tile, line: Line, frame_steps: int) -> Indices:
     """The bins beside a line that hold sound, but no other line."""
     cells = middle(line.cells) + _FLOOR_BINS / frame_steps
     heard = (cells >= tile.heard.start) & (cells < tile.heard.stop)

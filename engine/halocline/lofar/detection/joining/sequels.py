@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from halocline.lofar.detection.frontend.frames import middle
-from halocline.lofar.detection.linking import Piece
+from halocline.lofar.detection.joining.linking import Piece
 from halocline.lofar.detection.tile import Line
 
 _KEPT_STRETCHES = 4  # so far back can a line be followed

@@ -9,9 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from halocline.array_types import Floats
+from halocline.array_types import Floats, Indices
 from halocline.lofar.detection.frontend.frames import middle
 from halocline.lofar.detection.tracks import Track
 
@@ -30,7 +29,7 @@ _NARROWEST_BAND_CELLS = 100.0  # over which the tracks are taken to be strewn
 class _Numbering:
     log_odds: float
     own: int  # the anchor's harmonic number
-    numbers: NDArray[np.intp]  # those of the other tracks
+    numbers: Indices  # those of the other tracks
     worths: Floats  # the log odds that each of those adds; 0 if it is no member
 
 
