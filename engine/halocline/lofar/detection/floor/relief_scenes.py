@@ -151,7 +151,7 @@ class _Draw:
             for number in numbers[rng.random(len(numbers)) < rng.uniform(0.5, 1.2)]:
                 path = number * spacing * (1 + walk) - self.origin
                 sound += self._line(floor, path, rng.normal(level_db, spread_db), blurred)
-        return sound + self._boat(floor) if rng.random() < min(0.6, 14 / self.steps) else sound
+        return sound + self._boat(floor) if rng.random() < 0.22 else sound
 
     def _boat(self, floor: Floats) -> Complexes:
         """One engine or two, whose speed shakes so fast that the harmonics are cells wide."""
@@ -159,12 +159,12 @@ class _Draw:
         firing, top, count = self.between(11, 70), self.origin + self.cells, 4 * self.steps + 1
         for _ in range(rng.integers(1, 4)):
             rate = firing * rng.normal(1, 0.04)
-            shake = self.between(0.2, 1.5) * slow_drift(rng, count, self.between(1, 6))
+            shake = self.between(0.3, 1.8) * slow_drift(rng, count, self.between(1, 6))
             walk = (shake + self._walk(self.between(0.005, 0.2))) / top
             numbers = np.arange(self.origin // rate + 1, top / rate)
             for number in numbers[rng.random(len(numbers)) < 0.75]:
                 path = number * rate * (1 + walk) - self.origin
-                sound += self._line(floor, path, rng.normal(8, 5), rng.random() < 0.75)
+                sound += self._line(floor, path, rng.normal(9, 6), rng.random() < 0.6)
         return sound
 
     def _walk(self, wander: float) -> Floats:
@@ -183,9 +183,8 @@ class _Draw:
         size = np.sqrt(under * 10 ** (level_db / 10) / self.cells) * np.ones(len(path), complex)
         size *= np.exp(rng.random() ** 2 * 0.7 * slow_drift(rng, len(path), self.between(16, 200)))
         if blurred:
-            period, core = self.between(1.2, 16), rng.random() ** 2
-            blur = slow_drift(rng, len(path), period) + 1j * slow_drift(rng, len(path), period)
-            size *= core**0.5 + (1 - core) ** 0.5 * blur
+            period = self.between(1.5, 16)
+            size *= slow_drift(rng, len(path), period) + 1j * slow_drift(rng, len(path), period)
         if rng.random() < 0.25 and self.steps > 20:
             size *= (knots - rng.uniform(12, self.steps - 12)) * rng.choice([-1, 1]) > 0
         return self._tone(np.interp(self.times, knots, path), np.interp(self.times, knots, size))

@@ -16,7 +16,7 @@ from halocline.lofar.detection.floor.relief_scenes import scene
 from halocline.lofar.detection.frontend.frames import spectrogram
 from halocline.lofar.detection.settings import FloorSettings
 
-_SHAPES = ((64, 128), (128, 64), (64, 128), (32, 192), (96, 96), (16, 256))  # steps and cells
+_SHAPES = ((64, 128), (128, 64), (64, 128), (32, 192), (96, 96), (16, 192))  # steps and cells
 _REMEMBERED = 500  # examples of each shape; one costs as much to make as to learn from
 _HELD_OUT = 48  # seeds below this are for validation
 
