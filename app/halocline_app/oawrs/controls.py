@@ -60,8 +60,9 @@ class Controls:
                 self._forms.setdefault(title, []).append(form)
         self._summary = plain_label(role="muted", wrap=True)
         tab.controls.section("Image").add(self._summary)
-        changing = (values[group] for group in ("tow", "echo", "method", "sea", "setup", "view"))
-        for value in (model.source, model.towed, model.cbf, model.surveyor.wanted, *changing):
+        changing: list[Value[Any]] = [model.source, model.towed, model.cbf, model.surveyor.wanted]
+        changing += [values[group] for group in ("tow", "echo", "method", "sea", "setup", "view")]
+        for value in changing:
             value.listen(self._hide_unused)
         for value in (model.cbf, model.groups["method"]):
             value.listen(self._refuse)
@@ -117,8 +118,11 @@ def _unused(model: OawrsModel) -> set[str]:
         hidden.add("weights")
     if isinstance(source, BeamformedImage):
         of_elements = (recipe.tow, recipe.pings, recipe.channels, recipe.echo, recipe.beam)
-        of_elements += (recipe.contacts, model.setup.value)
-        hidden |= {name for group in of_elements for name in group.values()} - {*PLACE}
+        hidden |= {
+            name
+            for group in (*of_elements, recipe.contacts, model.setup.value)
+            for name in group.values()
+        } - {*PLACE}
         hidden.add("third")
     else:
         hidden |= {*recipe.pattern.values()}

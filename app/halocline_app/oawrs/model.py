@@ -102,7 +102,7 @@ class OawrsModel:
 
     @property
     def projection(self) -> Polar | None:
-        return self.cbf.value and self.projection_of(self.cbf.value)
+        return self.projection_of(self.cbf.value) if self.cbf.value else None
 
     def projection_of(self, picture: MethodPicture) -> Polar:
         if self.on_map:

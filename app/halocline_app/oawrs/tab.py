@@ -104,7 +104,7 @@ class OawrsTab(Tab):
         for shape in self.model.shapes.value:
             before = self._marks.get(shape.id)
             last = before.values.get("measured", {}) if before else {}
-            if (mark := mark_of(shape, measured.get(shape.id, last))) != before:
+            if (mark := mark_of(shape, measured.get(shape.id) or last)) != before:
                 self._marks[shape.id] = mark
         return [self._marks[shape.id] for shape in self.model.shapes.value]
 

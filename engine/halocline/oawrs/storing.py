@@ -16,7 +16,7 @@ from halocline.io.origin import Origin
 from halocline.io.recordings import ArraySetup
 from halocline.io.writing.output import plain
 from halocline.oawrs.array.track import TowTrack
-from halocline.oawrs.beamforming.beams import Beams, Frame, Image
+from halocline.oawrs.beamforming.beams import Beams, Frame
 from halocline.oawrs.contacts.contact import BearingContact, EchoContact
 from halocline.oawrs.deconvolution import taper_weights
 from halocline.oawrs.maps.charting import MapChart
@@ -105,7 +105,7 @@ def _findings(stored: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _images(group: h5py.Group) -> dict[str, Image]:
+def _images(group: h5py.Group) -> dict[str, Any]:
     return {
         name: values[()]
         for name, values in group.items()

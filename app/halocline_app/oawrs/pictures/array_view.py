@@ -38,7 +38,7 @@ class ArrayView(QDialog):
                 pane.show_traces([])
             self.facts.setText("The array is not known.")
             return
-        beams, used = cbf.beams, response.shading.any(axis=0)
+        beams, used = cbf.beams, np.asarray(response.shading.any(axis=0))
         x_m, y_m = (np.zeros((len(used), 3)) if beams.element_m is None else beams.element_m).T[:2]
         known = beams.element_m is not None
         estimated = "Shape, estimated from the sound" if beams.bowed else "Shape, as given"

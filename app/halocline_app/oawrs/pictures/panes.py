@@ -4,10 +4,11 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
+from halocline.array_types import Float64s
 from halocline.oawrs import BearingContact, EchoContact, Shoal
 from halocline.oawrs.contacts.contact import Contact
 from halocline.oawrs.maps import measuring
@@ -79,8 +80,8 @@ class ImagesView(QWidget):
             value.listen(self._render)
         for job in (model.beam_job, model.method_job):
             job.state.listen(self._explain_blanks)
-        for value in (model.cursor, model.contacts.chosen):
-            value.listen(self._describe_cursor)
+        model.cursor.listen(self._describe_cursor)
+        model.contacts.chosen.listen(self._describe_cursor)
         self._render()
 
     def show_contact(self, contact: Contact) -> None:
@@ -146,7 +147,7 @@ class ImagesView(QWidget):
             pane.set_axes(*(compass if on_map else (across, rows)))
             pane.set_geometry(square=on_map)
         # It may still be the last beams' picture, so it is laid out as they were.
-        projection = picture and model.projection_of(picture)
+        projection = model.projection_of(picture) if picture else None
         raster = projection.raster(picture) if projection and picture else None
         if picture is None or projection is None or raster is None:
             pane.clear()
@@ -196,8 +197,9 @@ class ImagesView(QWidget):
             measuring.nearest_peak(picture.beams, picture.polar, polar, (bearing_deg, row))
         )
 
-    def _contact_near(self, place: Point, reach: np.ndarray) -> Contact | None:
-        model, nearest = self._model, (1.0, None)
+    def _contact_near(self, place: Point, reach: Float64s) -> Contact | None:
+        model = self._model
+        nearest: tuple[float, Contact | None] = 1.0, None
         if (projection := model.projection) is None or not model.view.value.contacts:
             return None
         for contact in model.contacts.found.value:
@@ -224,15 +226,15 @@ class ImagesView(QWidget):
 
     def _describe_cursor(self) -> None:
         model, chosen = self._model, self._model.contacts.chosen.value
-        picture, polar, place = (model.shown() or [None])[:2][-1], model.cursor.value, None
+        picture = next(reversed(model.shown()[:2]), None)
+        polar, place = model.cursor.value, None
         if isinstance(chosen, EchoContact):
             polar, place = (chosen.bearing_deg, chosen.range_m), (chosen.east_m, chosen.north_m)
         self.place.setText(readout.place_text(picture, polar, place) if picture and polar else " ")
 
-    def leaveEvent(self, event: object) -> None:
+    def leaveEvent(self, event: QEvent) -> None:
         self._describe_cursor()
 
     def _describe(self, pane: ImagePane, x: float, y: float) -> str:
-        picture, level = self._shown.get(pane), pane.picture and pane.picture.at(x, y)
-        known = picture is not None and level is not None and np.isfinite(level)
-        return f"{level:.1f} {pane.unit}" if known else ""
+        level = pane.picture.at(x, y) if pane.picture else None
+        return f"{level:.1f} {pane.unit}" if level is not None and np.isfinite(level) else ""

@@ -26,7 +26,7 @@ class Polar:
 
     def shade(self, picture: MethodPicture) -> Floats | None:
         """The share of each of the raster's cells that cannot be trusted."""
-        grey = picture.doubt and picture.doubt.grey
+        grey = picture.doubt.grey if picture.doubt else None
         return None if grey is None else np.nan_to_num(self._laid_out(grey)[0])
 
     def lines(self, lines: Sequence[Line]) -> list[Line]:
@@ -51,10 +51,10 @@ class NorthUp(Polar):
 
     def raster(self, picture: MethodPicture) -> Raster | None:
         chart = picture.map
-        return chart and (chart.images[picture.name], chart.east_m, chart.north_m)
+        return (chart.images[picture.name], chart.east_m, chart.north_m) if chart else None
 
     def shade(self, picture: MethodPicture) -> Floats | None:
-        return picture.doubt and picture.doubt.map
+        return picture.doubt.map if picture.doubt else None
 
     def lines(self, lines: Sequence[Line]) -> list[Line]:
         return guides.onto_map(self.placing, lines)

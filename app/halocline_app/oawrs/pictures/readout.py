@@ -47,9 +47,13 @@ def _sound(picture: MethodPicture, polar: Point) -> list[str]:
     true = TrueBearings.of(beams, picture.track, picture.recipe.map.side).to_true(*polar)
     parts = [" or ".join(f"{deg:05.1f}°T" for deg in true)] * bool(np.isfinite(true).all())
     parts.append(RowUnit.of(beams).text(time_s))
-    dated = isinstance(source, ArrayRecording) and source.samples.shape[0] == 1
-    if dated and source.start_time and 0 <= time_s <= beams.row_edges[-1]:
-        parts.append(f"{source.start_time + timedelta(seconds=time_s):%Y-%m-%d %H:%M:%S} UTC")
+    start = (
+        source.start_time
+        if isinstance(source, ArrayRecording) and source.samples.shape[0] == 1
+        else None
+    )
+    if start and 0 <= time_s <= beams.row_edges[-1]:
+        parts.append(f"{start + timedelta(seconds=time_s):%Y-%m-%d %H:%M:%S} UTC")
     frame, (row, _) = beams.frames[0], measuring.cell_at(beams, *polar)
     if frame.focus_deg is None or frame.focus_m is None or frame.apparent_speed_mps is None:
         return parts

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from halocline.array_types import Mask
 from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording
 from halocline.oawrs.array.track import TowTrack
@@ -42,8 +43,8 @@ def pose_at(recording: ArrayRecording, ping: int) -> Pose:
 
 def track_of_pings(recording: ArrayRecording) -> TowTrack | None:
     """The path through the pings' places, if they have more than one."""
-    pings = np.flatnonzero(np.isfinite(list(recording.navigation.values())).all(axis=0))
-    if len(pings) < 2:
+    pings = np.flatnonzero(placed_pings(recording))
+    if len(pings) < 2 or not recording.navigation:
         return None
     pings = pings[:: math.ceil(len(pings) / _MOST_TRACK_POINTS)]
     poses = [pose_at(recording, ping) for ping in pings.tolist()]
@@ -52,9 +53,15 @@ def track_of_pings(recording: ArrayRecording) -> TowTrack | None:
     return TowTrack(time_s=times_s, **{n: np.array([getattr(p, n) for p in poses]) for n in names})
 
 
+def placed_pings(recording: ArrayRecording) -> Mask:
+    """Those for which the navigation has every value."""
+    logged = list(recording.navigation.values()) or [np.zeros(recording.samples.shape[0])]
+    return np.asarray(np.isfinite(logged).all(axis=0))
+
+
 def _first_placed(recording: ArrayRecording) -> int:
     """A log may begin after the sound does."""
-    return int(np.isfinite(list(recording.navigation.values())).all(axis=0).argmax())
+    return int(placed_pings(recording).argmax())
 
 
 def _travelled_m(recording: ArrayRecording, ping: int) -> tuple[float, float]:

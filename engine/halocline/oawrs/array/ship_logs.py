@@ -22,7 +22,15 @@ _MOST_BYTES = 1 << 30
 _SNIFFED_BYTES = 1 << 16
 _SENTENCE = re.compile(r"\$[A-Z]{2}(?:GGA|GLL|GNS|RMC|ZDA|HDT|HDG|THS),[\w.,+-]*(?:\*\w\w)?")
 _MATLAB_DAY_OF_1970, _EXCEL_DAY_OF_1970 = 719_529, 25_569
-_DAYS = ("%d-%b-%Y", "%d %b %Y", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y-%m-%d")
+_DAYS: tuple[str, ...] = (
+    "%d-%b-%Y",
+    "%d %b %Y",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d.%m.%Y",
+    "%Y/%m/%d",
+    "%Y-%m-%d",
+)
 _DAYS += ("%d-%m-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y")
 _CLOCK = re.compile(r"(?:(.*?)[ T,]+)?(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([AP]M)?(?: ?UTC|Z)?")
 
@@ -127,9 +135,8 @@ def _nmea(path: Path, start_s: float) -> tuple[Float64s, Float64s]:
             elif kind == "HDG":
                 magnetic_deg = float(said.heading) + (_east(said.deviation, said.dev_dir) or 0)
                 own_deg = _east(said.variation, said.var_dir)
-                headings.append(
-                    (place, magnetic_deg + (variation_deg if own_deg is None else own_deg))
-                )
+                if (east_deg := variation_deg if own_deg is None else own_deg) is not None:
+                    headings.append((place, magnetic_deg + east_deg))
             elif kind == "ZDA" or _has_fix(said):
                 at = said.timestamp
                 clock = at.hour * 3600 + at.minute * 60 + at.second + at.microsecond / 1e6

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halocline.array_types import Complexes, Float32s, Float64s, Indices, Mask
+from halocline.array_types import Complexes, Float32s, Float64s, Floats, Indices, Mask
 from halocline.oawrs.beamforming.baseband import fast_size
 from halocline.oawrs.beamforming.beams import Beams
 from halocline.oawrs.beamforming.echoes import Echoes
@@ -158,7 +158,7 @@ def _whitened(beams: Beams, echoes: Echoes, progress: Progress) -> _Field:
     )
 
 
-def _best_filter(beams: Complexes, echo: Float64s, cycles: Float64s) -> tuple[Float64s, Float64s]:
+def _best_filter(beams: Complexes, echo: Float64s, cycles: Floats) -> tuple[Float64s, Float64s]:
     """A gain at each frequency, and the background's spectrum before it."""
     length = _SPECTRUM_BINS
     if len(beams) < 4 * length:

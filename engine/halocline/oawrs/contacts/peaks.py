@@ -16,8 +16,8 @@ class BeamGrid:
         self, beams: Beams, steps_to_a_beam: float, fewest: int = 3, most: int = 1 << 14
     ) -> None:
         assert beams.response is not None
-        self.circle = beams.full_circle
-        self._edges_deg = np.linspace(*beams.bearing_edges_deg[[0, -1]], _FINE_STEPS + 1)
+        self.circle, edges_deg = beams.full_circle, beams.bearing_edges_deg
+        self._edges_deg = np.linspace(edges_deg[0], edges_deg[-1], _FINE_STEPS + 1)
         if beams.response.is_line:  # its pattern keeps its shape in the sine of bearing
             widths = np.diff(np.sin(np.radians(self._edges_deg))) * beams.response.wavelengths_long
         else:

@@ -14,6 +14,7 @@ from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording
 from halocline.io.writing.hdf5_output import new_hdf5
 from halocline.io.writing.output import atomic_path, plain, provenance
+from halocline.oawrs.array.navigation import placed_pings
 from halocline.oawrs.array.towing import towed
 from halocline.oawrs.beamforming.forming import form_beams, is_active
 from halocline.oawrs.contacts.contact import Contact
@@ -59,7 +60,7 @@ def _all_contacts(result: Result, progress: Progress) -> Findings:
         found = list_contacts(beams, LevelScale.of(recording, beams, recipe.level), recipe)
         contacts += [replace(contact, id=last + contact.id) for contact in found]
     shared = {field.name: getattr(result, field.name) for field in fields(Findings)}
-    return Findings(**shared | {"contacts": tuple(contacts), "shoals": (), "survey_unit": ""})
+    return replace(Findings(**shared), contacts=tuple(contacts), shoals=(), survey_unit="")
 
 
 def write_film(result: Result, path: Path, progress: Progress = silent) -> None:
@@ -93,7 +94,7 @@ def _each(
 ) -> Iterator[tuple[Recipe, Progress]]:
     """Pings that are averaged slide along by one. Those that the log does not place are skipped."""
     count = recording.samples.shape[0]
-    placed = np.isfinite([np.zeros(count), *recording.navigation.values()]).all(axis=0)
+    placed = placed_pings(recording)
     run = min(recipe.pings.pings_averaged, count)
     firsts = [first for first in range(count - run + 1) if placed[first : first + run].all()]
     for done, first in enumerate(firsts):

@@ -44,7 +44,7 @@ class TrueBearings:
 
     def to_bearing(self, azimuth_deg: ArrayLike, time_s: ArrayLike) -> Float64s:
         """NaN on a side that is not shown."""
-        right_deg = (azimuth_deg - self._axis_at(time_s) + 180) % 360 - 180
+        right_deg = (np.asarray(azimuth_deg, float) - self._axis_at(time_s) + 180) % 360 - 180
         if self.beams.full_circle:
             return self.placing.wrapped(90 + right_deg)
         shown = np.isin(np.where(right_deg < 0, -1, 1), SIDES[self.placing.side])

@@ -38,6 +38,14 @@ SCENES = {
 
 @dataclass(frozen=True, kw_only=True)
 class SceneSettings(Settings):
+    """What `simulate` puts in the sea, and the array and pulse that sound it.
+
+    Examples
+    --------
+    >>> oawrs.SceneSettings(scene="points", pings=3).ping_count
+    3
+    """
+
     scene: str = setting("sea", help="What is in the water.", choices=SCENES)
     snr_db: float = setting(
         20.0, help="The strongest features over the background.", label="SNR", low=0.0, high=80.0

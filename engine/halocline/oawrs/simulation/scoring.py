@@ -133,6 +133,7 @@ def _true_ships(source: ArrayRecording, beams: Beams) -> Image:
     lines = (low_hz < truth["line_hz"]) & (truth["line_hz"] < high_hz)
     amounts = truth["ship_per_hz"] * np.log(heard_hz / low_hz)
     amounts += truth["line_mean_square"] * (lines / truth["line_hz"]).sum(axis=1)
+    assert setup.element_spacing_m is not None
     amounts *= setup.sound_speed_mps / setup.element_spacing_m
     density = np.zeros(beams.cbf[0].shape)
     for amount, track_deg in zip(amounts, truth["track_bearing_deg"], strict=True):

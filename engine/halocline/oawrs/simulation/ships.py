@@ -44,7 +44,7 @@ def ship_noise(
     bearing_deg = bearing_deg + np.outer(last_deg - first_deg, progress_share)
 
     # Above the design frequency a ship is quiet, so that it shows no grating lobes.
-    design_hz = setup.sound_speed_mps / (2 * setup.element_spacing_m)
+    design_hz = setup.sound_speed_mps / (2 * settings.element_spacing_m)
     frequency_hz = np.fft.rfftfreq(2 * _HOP, 1 / rate_hz)
     frequency_hz = frequency_hz[frequency_hz < 1.1 * design_hz]
     rms = _AMBIENT_RMS * 10 ** ((settings.snr_db + level_db) / 20) / np.sqrt(elements)
@@ -55,7 +55,7 @@ def ship_noise(
             sound += _LINE_PEAK * phasors(cycles).real
     radiated = (radiated * rms[:, None]).astype(np.float32)
 
-    position_m = (np.arange(elements) - (elements - 1) / 2) * setup.element_spacing_m
+    position_m = (np.arange(elements) - (elements - 1) / 2) * settings.element_spacing_m
     window = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
     samples = rng.standard_normal((padded, elements), np.float32)
     samples *= np.float32(_AMBIENT_RMS)

@@ -43,7 +43,19 @@ _START_AND_LENGTH_S = {"square": (46.0, 20.0), "ships": (0.0, 40.0)}
 def simulate(
     settings: SceneSettings | None = None, *, progress: Progress = silent
 ) -> ArrayRecording:
-    """A recording with its `truth`. Each active ping is made when it is first read."""
+    """Make what a towed array would record of a scene.
+
+    Returns
+    -------
+    A recording, whose `truth` holds what is in the scene. Each active ping is made when it is
+    first read.
+
+    Examples
+    --------
+    >>> ships = oawrs.simulate(oawrs.SceneSettings(scene="ships", elements=8, duration_s=2))
+    >>> ships.samples.shape, len(ships.truth["track_bearing_deg"])
+    ((1, 16000, 8), 5)
+    """
     settings = settings or SceneSettings()
     if settings.scene == "survey":
         return simulate_survey(settings)
@@ -62,8 +74,7 @@ def simulate(
         element_spacing_m=settings.element_spacing_m,
         sound_speed_mps=SOUND_SPEED_MPS,
         axis_deg=_FIRST_AXIS_DEG,
-        **_POSITION_DEG,
-    )
+    ).updated(_POSITION_DEG)
     about: dict[str, Any] = {"name": f"Simulated {settings.scene}", "simulation": settings.values()}
     if settings.scene == "ships":
         samples, truth = ship_noise(settings, setup, length, rng, progress)
@@ -191,6 +202,7 @@ def _record(
     rng, rate_hz = np.random.default_rng([*seed, 1]), setup.sample_rate_hz
     band = matched_band(setup, EchoSettings(), baseband=False)
     size = fast_size(length + round(1.1 * band.length_s * rate_hz) + 2)
+    assert setup.element_spacing_m is not None
     position_m = (np.arange(len(gains)) - (len(gains) - 1) / 2) * setup.element_spacing_m
     bin_hz = rate_hz / size
     centre, reach = round(band.centre_hz / bin_hz), int(band.occupied_hz / 2 / bin_hz)
@@ -247,6 +259,7 @@ def _diffuse(
 ) -> Signals:
     """[time, element] impulse response of independent Gaussian scatterers in range and sine."""
     speed_mps, count = setup.sound_speed_mps, len(clock.samples)
+    assert setup.element_spacing_m is not None
     length_m, wavelength_m = len(position_m) * setup.element_spacing_m, speed_mps / clock.carrier_hz
     directions = max(640, round(6 * length_m / wavelength_m))
     if directions * count > _MOST_VALUES // 4:
