@@ -312,7 +312,7 @@ class LofarTab(Tab):
         """Plots need more height than the table."""
         height = max(self._body.height(), 650)
         share = 0.29 if self.results.pages.currentIndex() == 0 else 0.42
-        lower = round(height * (0.7 if self.commands["Enlarge"].isChecked() else share))
+        lower = round(height * (0.6 if self.commands["Enlarge"].isChecked() else share))
         self._body.setSizes([height - lower, lower])
 
 

@@ -6,6 +6,7 @@ import pytest
 import soundfile
 from pypdf import PdfReader
 
+import halocline
 from halocline import io, lofar
 from halocline.lofar.finding import with_contacts
 from halocline_app.cli.main import main
@@ -164,3 +165,47 @@ def test_the_approach_shows_its_evidence_and_its_page_is_written(tab, window, se
     text = "".join(page.pages[0].extract_text().split())
     assert len(page.pages) == 1 and len(page.pages[0].images) == 1
     assert all(words in text for words in ("<b>Ferry", "171.0", "knots", "false_alarm"))
+
+
+@pytest.fixture
+def two_channels(tmp_path):
+    """A line at 60 Hz on the first; on the second one at 90 Hz, and one beyond the usual band."""
+    time_s = np.arange(24_000)[:, None] / 1000
+    tones = np.sin(2 * np.pi * time_s * (60, 90)) + (0, 1) * np.sin(2 * np.pi * 310 * time_s)
+    noise = np.random.default_rng(0).normal(size=tones.shape)
+    soundfile.write(tmp_path / "two.wav", 0.01 * (tones + noise), 1000)
+    return tmp_path / "two.wav"
+
+
+def test_the_command_says_what_it_searched_and_what_lies_outside(two_channels, capsys):
+    output = str(two_channels.with_suffix(".json"))
+    assert not main(["lines", str(two_channels), "-o", output, "--channel", "1"])
+    said = capsys.readouterr().out
+    assert "0 to 200 Hz of channel 1" in said and "310.0 Hz" in said
+    assert [line.channel for line in halocline.load(output).annotations] == [1]
+
+
+def test_all_channels_are_listed_and_a_row_turns_the_picture_to_its_own(
+    two_channels, window, settle
+):
+    window.documents.open_paths([two_channels])
+    settle(window)
+    tab = window.workspace.tab
+    assert "90.0 Hz" in tab.banner.label.text() and "channel 1" in tab.banner.label.text()
+    tab.model.detector.set(replace(tab.model.detector.value, all_channels=True))
+    settle(window)
+    assert "all 2 channels" in tab.results.summary.text()
+    found = tab.model.searcher.findings.value
+    tab.table.selectRow(next(n for n, row in enumerate(tab.table.rows) if row.item.channel))
+    settle(window)
+    assert tab.model.channel == 1 and tab.model.searcher.current is found
+    assert [round(row.item.frequency_hz) for row in tab.table.choice] == [90]
+
+
+def test_the_tab_opens_on_one_passing_vessel(window, settle):
+    window.workspace.show_tab("lofar")
+    settle(window)
+    tab = window.workspace.tab
+    (vessel,), truth = tab.model.listing.contacts, tab.recording.truth
+    for name in ("shaft_hz", "blades", "closest_s", "closest_m", "speed_mps"):
+        assert getattr(vessel.item, name) == pytest.approx(truth[name][0], rel=0.1)

@@ -20,7 +20,7 @@ COLOURS = {"": DETECTION, "accepted": "#5cf2ff", "rejected": "#9aa4b0", "noise":
 GAP = "#3d454f"
 _RAIL_PX = 4.5  # how far from a line its two rails run
 _POINT_PX = 3  # the spacing of a rail's points
-_TICK_POINTS, _TICK_EVERY = 3, 14  # unless its line is chosen, only this much of a rail is drawn
+_TICK_POINTS, _TICK_EVERY = 5, 32  # unless its line is chosen, only this much of a rail is drawn
 MOST_MARKED = 300  # more would hide the picture
 _MOST_LABELS = 60
 # An undecided line's opacity, by the score that it passes. Noise alone scores 10 once in days.
@@ -79,7 +79,7 @@ class AnnotationLayers:
     def _path(self, marks: Sequence[Annotation], *, whole: bool = False) -> NDArray[np.float64]:
         view, (across_px, along_px) = self._view, self._size_px
         first_s, last_s = _tripled(view.span_s)
-        rail_hz = _RAIL_PX * (view.band_hz[1] - view.band_hz[0]) / max(across_px, 100)
+        rail_hz = _RAIL_PX * (view.band_hz[1] - view.band_hz[0]) / max(across_px, 250)
         step_s = _POINT_PX * (view.span_s[1] - view.span_s[0]) / max(along_px, 100)
         near = [(each, whole) for each in marks if each.end_s > first_s and each.start_s < last_s]
         for key in near:
@@ -132,8 +132,9 @@ def _outline(
         steps = np.arange(np.ceil(start_s / step_s), end_s / step_s)
         times_s = np.concatenate([[start_s], steps * step_s, [end_s]])
         path_hz = np.interp(times_s, mark.times_s, mark.frequencies_hz)
-        if not whole:  # the ticks of all lines lie at the same times, and both ends are closed
-            path_hz[3:-3][steps[2:-2] % _TICK_EVERY >= _TICK_POINTS] = np.nan
+        if not whole:  # neighbours' ticks are staggered, so that each pair is seen as one
+            stagger = _TICK_POINTS * round(mark.frequency_hz / rail_hz)
+            path_hz[3:-3][(steps[2:-2] + stagger) % _TICK_EVERY >= _TICK_POINTS] = np.nan
         below_hz, above_hz = path_hz - rail_hz, path_hz + rail_hz
     else:
         times_s = np.array([mark.start_s, mark.end_s])
@@ -145,7 +146,7 @@ def _outline(
 
 
 def _width(path: NDArray[np.float64]) -> float:
-    return 1.5 if len(path) < 3000 else 1  # Qt draws lines of one pixel far faster
+    return 1.2 if len(path) < 3000 else 1  # Qt draws lines of one pixel far faster
 
 
 def _opacity(mark: Annotation) -> float:

@@ -14,7 +14,7 @@ from halocline_app.lofar.review.listing import Row
 from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.theme import appearance
 
-_NAME_PX = 130
+_NAME_PX = 120
 
 
 class _Figure(float):
@@ -92,7 +92,6 @@ class TrackList(Table):
             Column("Channel", field("channel"), "d"),
             Column("Start", field("start_s"), self._time_text),
             Column("End", field("end_s"), self._time_text),
-            Column("Lines", lambda row: len(row.lines) or None, "d"),
             figure("Shaft (Hz)", "shaft_hz"),
             Column("Spacing (Hz)", _spacing, lambda value: value.text),
             Column("Blades", field("blades"), "d"),
@@ -101,8 +100,9 @@ class TrackList(Table):
             figure("Speed (m/s)", "speed_mps"),
             Column("Line (Hz)", field("frequency_hz"), ".2f"),
             Column("SNR (dB)", field("snr_db"), "z.1f"),
-            Column("Level", lambda row: row.level_db, self._level_text),
             Column("Score", field("score"), "z.0f"),
+            Column("Level", lambda row: row.level_db, self._level_text),
+            Column("Lines", lambda row: len(row.lines) or None, "d"),
             Column("Drift (Hz/s)", field("drift_hz_per_s"), "+z.4f"),
             Column("Source", field("source")),
         ]
@@ -141,7 +141,7 @@ class TrackList(Table):
     def _fit_columns(self) -> None:
         """Hide the figures that no contact has. Fitting is slow, so it waits for a real change."""
         model, listing = self._lofar, self._lofar.listing
-        of_contacts = self.columns[5:12]
+        of_contacts = self.columns[5:11]
         unused = [c for c in of_contacts if all(c.value(row) is None for row in listing.contacts)]
         if model.listed_channel is not None:
             unused.append(self.columns[2])
