@@ -67,7 +67,8 @@ class SurveyPane(ImagePane):
         self.layers.labels("shoal labels", corners[:_MOST_LABELS], theme.DETECTION)
 
     def _describe(self, x: float, y: float) -> str:
-        survey, level = self._model.surveyor.found.value, self.picture and self.picture.at(x, y)
+        survey = self._model.surveyor.found.value
+        level = None if self.picture is None else self.picture.at(x, y)
         if survey is None or level is None or not np.isfinite(level):
             return ""
         solved = survey.map

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from halocline.array_types import Complexes, Float64s, Floats
+from halocline.array_types import Complex128s, Complexes, Float64s, Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class MapGrid:
         return self.first.imag + self.cell_m * np.arange(self.shape[0])
 
     @cached_property
-    def places(self) -> Complexes:
+    def places(self) -> Complex128s:
         return self.east_m + 1j * self.north_m[:, None]
 
     def indices(self, places: Complexes) -> tuple[Floats, Floats]:

@@ -42,7 +42,7 @@ def find_patches(
 ) -> list[Patch]:
     """Points first, even within a shoal, and then what still stands `contrast` over the seabed."""
     floor, rest = contrast * seabed(strength, heard), strength.copy()
-    point_cells = (_POINT_SPREAD * (1 + beam_cells)) ** 2
+    point_cells: Floats = (_POINT_SPREAD * (1 + beam_cells)) ** 2
     patches, indices = [], np.indices(strength.shape)
     nine = ndimage.uniform_filter(strength, 3)
     peaks = heard & (nine == ndimage.maximum_filter(nine, 7)) & (nine > floor)
