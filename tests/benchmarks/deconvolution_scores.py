@@ -1,4 +1,4 @@
-"""The tables of docs/deconvolution.md: python tests/benchmarks/deconvolution_scores.py"""
+"""The tables of docs/methods/deconvolution.md: python tests/benchmarks/deconvolution_scores.py"""
 
 import math
 

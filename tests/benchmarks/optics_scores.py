@@ -1,4 +1,4 @@
-"""The tables of docs/optics-comparison.md: python tests/benchmarks/optics_scores.py [TRIALS]."""
+"""The tables of docs/methods/optics-comparison.md: python tests/benchmarks/optics_scores.py [TRIALS]."""
 
 import sys
 
