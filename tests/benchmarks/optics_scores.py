@@ -1,4 +1,4 @@
-"""The tables of docs/methods/optics-comparison.md: python tests/benchmarks/optics_scores.py [TRIALS]."""
+"""The tables that compare the bit decoders: python tests/benchmarks/optics_scores.py [TRIALS]."""
 
 import sys
 

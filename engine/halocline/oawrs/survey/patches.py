@@ -43,12 +43,12 @@ def find_patches(
     """Points first, even within a shoal, and then what still stands `contrast` over the seabed."""
     floor, rest = contrast * seabed(strength, heard), strength.copy()
     point_cells: Floats = (_POINT_SPREAD * (1 + beam_cells)) ** 2
-    patches, indices = [], np.indices(strength.shape)
+    patches, (rows, columns) = [], np.indices(strength.shape)
     nine = ndimage.uniform_filter(strength, 3)
     peaks = heard & (nine == ndimage.maximum_filter(nine, 7)) & (nine > floor)
     for row, column in np.argwhere(peaks).tolist():
         window = np.s_[max(row - 6, 0) : row + 7, max(column - 6, 0) : column + 7]
-        north, east = (axis[window] for axis in indices)
+        north, east = rows[window], columns[window]
         away = np.hypot(north - row, east - column)
         around = float(np.percentile(rest[window][away > 4], 75))
         excess = (rest[window] - around).clip(0) * (away <= 4)
