@@ -6,7 +6,7 @@ READY := .venv/.ready
 PINS := --constraint packaging/constraints.txt
 TORCH = $(shell grep ^torch== packaging/constraints.txt)
 
-.PHONY: run test lint benchmark accuracy installer clean
+.PHONY: run test lint benchmark accuracy reference installer clean
 
 run: $(READY)
 	$(BIN)/halocline $(ARGS)
@@ -26,6 +26,9 @@ benchmark: $(READY)
 
 accuracy: $(READY)
 	$(BIN)/python tests/benchmarks/accuracy $(ARGS)
+
+reference: $(READY)
+	$(BIN)/python packaging/api_reference.py
 
 installer: build/venv/.ready
 	$(BUNDLER) packaging/build.py $(ARGS)
