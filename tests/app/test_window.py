@@ -98,7 +98,11 @@ def test_the_manual_opens_on_the_current_tabs_page(window):
     window.menus.show_manual()
     manual = window.findChild(Manual)
     assert "camera" in manual.page.toPlainText()
-    assert manual.contents.count() > 5
+    manual.page.anchorClicked.emit(QUrl("files.md#limits"))
+    assert manual.page.path.name == "files.md" and manual.page.verticalScrollBar().value() > 1000
+    manual.search.setText("hybrid millidecade")
+    manual.search.returnPressed.emit()
+    assert manual.page.textCursor().selectedText().lower() == "hybrid millidecade"
 
 
 @pytest.mark.parametrize(
