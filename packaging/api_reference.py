@@ -46,7 +46,7 @@ def _entry(name: str, value: Any) -> Iterator[str]:
         yield _table(("Method", "What it does"), [(f"`{n}`", row.help) for n, row in value.items()])
         return
     if inspect.isfunction(value):
-        yield f"```python\n{_call(name, value)}\n```"
+        yield f"`{_call(name, value)}`"
     yield from _docstring(value)
     if inspect.isclass(value) and issubclass(value, Settings):
         defaults = {s.name: "required" if s.required else f"`{s.default!r}`" for s in specs(value)}
