@@ -5,10 +5,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import soundfile
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
 
 from halocline_app.domains import DOMAINS
+from halocline_app.importing.dialog import ImportDialog
 from halocline_app.shell.manual import Manual
 from halocline_app.shell.preferences import recent_sources
 
@@ -23,6 +25,24 @@ def test_a_dropped_file_brings_up_its_tab_and_becomes_recent(window, settle, wri
     assert window.tab_bar.tabText(window.tab_bar.currentIndex()) == "Lofargram"
     assert window.workspace.tab.recording.paths == (path,)
     assert recent_sources()[0].paths == (path,)
+
+
+def test_many_channels_are_offered_as_an_array(window, settle, tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", np.zeros((2000, 4)), 1000)
+    window.documents.open_paths([path])
+    settle(window)
+    assert window.workspace.current == "lofar" and not window.findChildren(ImportDialog)
+    window.workspace.tab.banner.remedy.click()
+    assert window.findChild(ImportDialog).choice().kind == "array"
+    window.findChild(ImportDialog).reject()
+
+    window.workspace.show_tab("oawrs")
+    window.workspace.cancel()
+    window.documents.open_paths([path])
+    settle(window)
+    assert window.workspace.current == "oawrs"
+    assert window.findChildren(ImportDialog)[-1].isVisible()
+    window.findChildren(ImportDialog)[-1].reject()
 
 
 def test_a_damaged_file_gives_a_plain_message_and_leaves_the_open_work(

@@ -14,7 +14,7 @@ from halocline.io import SoundRecording
         (lambda text: text[:200], "damaged or cut short"),
         (lambda text: json.dumps(json.loads(text) | {"format_version": "one"}), "damaged"),
         (lambda text: json.dumps(json.loads(text) | {"format_version": 99}), "newer Halocline"),
-        (lambda text: json.dumps(json.loads(text) | {"job": "decode"}), "damaged"),
+        (lambda text: json.dumps(json.loads(text) | {"job": "decode"}), "Method must be one of"),
         (lambda text: "start_s,end_s", "not a whole Halocline result"),
     ],
 )

@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from PySide6.QtCore import QObject, Signal
 from halocline.errors import InputError
 from halocline.io import NeedsMapping, write_recording
 from halocline.io.origin import Origin
-from halocline.io.recordings import Recording
+from halocline.io.recordings import Recording, SoundRecording
 from halocline_app.domains import DOMAINS, domain_of
 from halocline_app.home import home_folder
 from halocline_app.project import Project, TabState
@@ -23,6 +24,8 @@ from halocline_app.shell.dispatch import Dispatcher
 from halocline_app.shell.jobs import Job, Reporter
 from halocline_app.shell.slot import Opened, Slot, Stores
 from halocline_app.shell.tab import Tab
+
+_FEWEST_ELEMENTS = 3  # sound with so many channels may come from an array
 
 
 class Workspace(QObject):
@@ -245,12 +248,24 @@ class Workspace(QObject):
             slot.restore(state)
 
     def _take(self, opened: Opened, asked: Origin) -> None:
-        domain = domain_of(opened.recording)
+        recording, domain = opened.recording, domain_of(opened.recording)
+        channels = recording.channels if isinstance(recording, SoundRecording) else 0
+        may_be_array = channels >= _FEWEST_ELEMENTS and asked.kind is None and not opened.result
+        ask = partial(self.needs_mapping.emit, replace(asked, kind="array"))
+        if may_be_array and self.asks_for_mappings and self._is_looking_at("oawrs"):
+            ask()
+            return
         source = replace(opened.source, kind=domain.kind)
         saved = self._waiting.get(domain.name, TabState(source=source))
         self.current = domain.name
         self.slot.show(replace(opened, source=source), replace(saved, panes={}, position={}))
+        if may_be_array:
+            offer = f"This has {channels} channels. If they are an array's, OAWRS can image them."
+            self.tab.banner.set_notice(self, offer, ("Open as an array…", ask))
         self.opened.emit(asked if opened.result else source)
+
+    def _is_looking_at(self, tab: str) -> bool:
+        return self.current == tab and tab in self.slots
 
     def _hand_over(self, recording: Recording) -> None:
         """A recording made in one tab becomes a file, so that work on it can be opened again."""
