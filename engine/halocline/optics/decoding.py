@@ -11,7 +11,8 @@ from halocline.errors import InputError
 from halocline.io.recordings import CameraRecording, CameraSetup
 from halocline.optics.cameras.alignment import AlignedArray, Mounting
 from halocline.optics.cameras.rig import Rig, RigCorrections
-from halocline.optics.evaluation.metrics import BitScore, KnownMessage, score_bits
+from halocline.optics.cameras.rig_fit import RigFit
+from halocline.optics.evaluation.metrics import BitScore, KnownMessage
 from halocline.optics.link.message import Message, Source
 from halocline.results.formats import Formats
 from halocline.results.result import BaseResult, Variable
@@ -60,6 +61,8 @@ class Decoding(BaseResult):
         well a bit fits that begins there, from -1 (a 0) to 1. `series_frames` gives their frames.
     faults
         What went wrong with the cameras.
+    rig_fit
+        What the rig measured of itself: pointing, shake, start times and gains.
     camera_numbers
         [row, col]: the number of each camera that was used, and 0 for one that was not.
 
@@ -85,6 +88,7 @@ class Decoding(BaseResult):
     series_step: int = 1
     faults: tuple[CameraFault, ...] = ()
     camera_numbers: Int64s = field(default_factory=lambda: np.arange(1, 10).reshape(3, 3))
+    rig_fit: RigFit | None = None
     array: AlignedArray | None = None  # what was decoded; a stored result opens it again
 
     @property
@@ -115,8 +119,8 @@ class Decoding(BaseResult):
     @property
     def bit_score(self) -> BitScore | None:
         """The errors against the known message, if one is among its settings."""
-        known = self.used(KnownMessage).payload
-        return score_bits(self.messages, known) if known else None
+        known = self.used(KnownMessage)
+        return known.score(self.messages) if known.payload else None
 
     @property
     def doubts(self) -> list[str]:
@@ -150,15 +154,15 @@ class Decoding(BaseResult):
         return named.using(array.mounting)
 
     def aligned_array(self) -> AlignedArray:
-        """The views that were decoded, for making pictures."""
+        """The views that were decoded, aligned, steadied and in step, for making pictures."""
         if self.array is not None:
-            return self.array
+            return self.array.fitted(self.rig_fit)
         if not self.origin.paths:
             raise InputError("This result names no recording, so it has no pictures.")
         recording = self.origin.open()
         assert isinstance(recording, CameraRecording)
         rig = Rig.of(self.used(CameraSetup), self.used(RigCorrections))
-        return AlignedArray(recording.frames, rig, self.used(Mounting))
+        return AlignedArray(recording.frames, rig, self.used(Mounting)).fitted(self.rig_fit)
 
     def blocked_cameras(self, source: Source) -> list[int]:
         """The numbers of the cameras that were used but hardly see a source."""
@@ -189,7 +193,8 @@ class Decoding(BaseResult):
             "depth_mm": self.depth_mm and round(self.depth_mm, 1),
             "depth_uncertainty_mm": spread_mm and round(spread_mm, 1),
             "camera_faults": len(self.faults),
-            **({"score": str(score)} if score else {}),
+            **({"rig": str(fit)} if (fit := self.rig_fit) and fit.moves_views else {}),
+            **({"score": str(score), "bit_error_rate": score.error_rate} if score else {}),
             **({"doubts": " ".join(doubts)} if (doubts := self.doubts) else {}),
         }
 

@@ -3,17 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from halocline.errors import InputError
 from halocline.io.origin import Origin
 from halocline.io.recordings import CameraSetup
 from halocline.io.writing.output import write_csv, write_json
+from halocline.optics import exports
 from halocline.optics.cameras.alignment import Mounting, camera_numbers
 from halocline.optics.cameras.rig import RigCorrections
+from halocline.optics.cameras.rig_fit import RigFit, stored_array
 from halocline.optics.decoders.settings import DecodeSettings
 from halocline.optics.decoding import CameraFault, Decoding
 from halocline.optics.evaluation.metrics import KnownMessage
@@ -34,6 +37,7 @@ def write_whole(decoding: Decoding, path: Path) -> None:
         "messages": [_record(message, decoding) for message in decoding.messages],
         "camera_faults": [asdict(fault) for fault in decoding.faults],
         "camera_numbers": decoding.camera_numbers,
+        "rig": decoding.rig_fit and {k: _short(v) for k, v in decoding.rig_fit.values().items()},
     }
     if (score := decoding.bit_score) is not None:
         names = "errors", "missing", "extra", "auc"
@@ -43,7 +47,8 @@ def write_whole(decoding: Decoding, path: Path) -> None:
 
 
 def read_result(path: Path, stored: Mapping[str, Any], origin: Origin) -> Decoding:
-    settings = tuple(group.from_values(stored["settings"]) for group in GROUPS)
+    groups = (*GROUPS, exports.Focusing) if "combine" in stored["settings"] else GROUPS
+    settings = tuple(group.from_values(stored["settings"]) for group in groups)
     # Release 0.1 read only grids of three by three, and single videos, in which nothing is blocked.
     mounting = Mounting.from_values(stored["settings"])
     numbers = np.array(stored.get("camera_numbers") or camera_numbers(mounting, 3, 3))
@@ -56,6 +61,7 @@ def read_result(path: Path, stored: Mapping[str, Any], origin: Origin) -> Decodi
         frames_seen=stored["frames"],
         faults=msgspec.convert(faults, tuple[CameraFault, ...]),
         camera_numbers=numbers,
+        rig_fit=msgspec.convert(stored.get("rig"), RigFit | None, dec_hook=stored_array),
         trace=np.array(series.get("trace", ()), np.float32),
         score=np.array(series.get("score", ()), np.float32),
         series_start=series.get("series_start", 0),
@@ -120,13 +126,8 @@ def _message(record: Mapping[str, Any], numbers: NDArray[np.int64]) -> Message:
     edges = np.linspace(record["start_frame"], record["end_frame"], len(record["bits"]) + 1)
     blocked = np.isin(numbers, record["blocked_cameras"])
     filled = {"edges": edges, "view_weights": 1.0 - blocked if blocked.any() else None, **record}
-    source = msgspec.convert(filled, Source, dec_hook=_array)
-    return msgspec.convert(filled | {"source": source}, Message, dec_hook=_array)
-
-
-def _array(kind: Any, values: Any) -> NDArray[Any]:
-    (number,) = get_args(get_args(kind)[1])
-    return np.array(values, number)
+    source = msgspec.convert(filled, Source, dec_hook=stored_array)
+    return msgspec.convert(filled | {"source": source}, Message, dec_hook=stored_array)
 
 
 def _short(value: Any) -> Any:
@@ -135,9 +136,31 @@ def _short(value: Any) -> Any:
     return value.astype(str).astype(float) if single else value
 
 
-FORMATS = Formats(
+def write_rig(decoding: Decoding, path: Path) -> None:
+    if decoding.rig_fit is None or not np.isfinite(decoding.rig_fit.rolls_deg).any():
+        raise InputError(
+            "The rig could not be measured. Record a scene with detail, or a checkerboard."
+        )
+    decoding.rig_fit.write(path)
+
+
+FINDINGS = Formats(
     Format(label="JSON", suffixes=(".json",), write=write_whole, whole=True),
     Format(label="a table of bits", suffixes=(".csv",), write=write_bits),
     Format(label="a table of messages", suffixes=(".messages.csv",), write=write_messages),
     Format(label="a table of traces", suffixes=(".traces.csv",), write=write_traces),
+    Format(label="an energy map", suffixes=(".energy.tif",), write=exports.write_energy_map),
+    Format(label="an eye diagram", suffixes=(".eye.tif",), write=exports.write_eye_diagram),
 )
+# These need no message, and read the recording again. Each writer also takes a `progress`.
+PICTURES = Formats(
+    Format(label="Refocused video", suffixes=(".mp4",), write=exports.write_refocused_video),
+    Format(
+        label="Refocused frames", suffixes=(".tif", ".tiff"), write=exports.write_refocused_frames
+    ),
+    Format(label="Focal stack", suffixes=(".stack.tif",), write=exports.write_focal_stack),
+    Format(label="Depth map", suffixes=(".depth.tif",), write=exports.write_depth_map),
+    Format(label="All in focus", suffixes=(".sharp.tif",), write=exports.write_all_in_focus),
+)
+RIG = Format(label="Rig", suffixes=(".rig.json",), write=write_rig)
+FORMATS = Formats(*FINDINGS, *PICTURES, RIG)

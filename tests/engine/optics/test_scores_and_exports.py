@@ -5,7 +5,7 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from halocline.optics import AlignedArray, Message, Mounting, Rig, Source, refocus
+from halocline.optics import AlignedArray, Decoding, Message, Mounting, Rig, Source, refocus
 from halocline.optics import exports as files
 from halocline.optics.cameras.probe import brightness_trace
 from halocline.optics.evaluation.metrics import KnownMessage, score_bits
@@ -70,16 +70,16 @@ def test_a_points_trace_follows_it_through_the_views():
 
 
 def test_a_focal_stack_lists_the_depth_of_each_plane(tmp_path, array):
-    focusing = files.Focusing(disparity_px=5.0, stack_planes=3, stack_reach_px=1.0)
-    files.write_focal_stack(tmp_path / "a.tif", array, 2, focusing)
-    with tifffile.TiffFile(tmp_path / "a.tif") as stack:
+    focusing = files.Focusing(disparity_px=5.0, stack_planes=3, stack_reach_px=1.0, picture_frame=2)
+    Decoding(array=array, settings=(focusing,)).save(tmp_path / "a.stack.tif")
+    with tifffile.TiffFile(tmp_path / "a.stack.tif") as stack:
         assert stack.shaped_metadata[0]["depth_mm"] == pytest.approx([2500, 2000, 1e4 / 6])
         np.testing.assert_array_equal(stack.asarray()[2], refocus(array.views(2), 6.0))
 
 
 def test_refocused_frames_keep_their_grey_levels(tmp_path, array):
     focusing = files.Focusing(disparity_px=1.5, combine="median")
-    files.write_refocused_video(tmp_path / "a.tif", array, focusing, levels=(0, 1))
+    Decoding(array=array, settings=(focusing,)).save(tmp_path / "a.tif")
     expected = [refocus(array.views(index), 1.5, method="median") for index in range(5)]
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif"), expected)
 
@@ -89,7 +89,7 @@ def test_the_video_has_the_rate_length_and_levels_asked_for(tmp_path, colour):
     frames = np.ones((4, 3, 3, 21, 31, *colour), np.uint16)
     frames *= np.array([0, 1000, 2000, 4000], np.uint16).reshape(4, *[1] * (frames.ndim - 1))
     array, path = AlignedArray(frames, RIG, Mounting()), tmp_path / "南海 é.mp4"
-    files.write_refocused_video(path, array, files.Focusing(), levels=(0, 2000))
+    Decoding(array=array, settings=(files.Focusing(grey_levels=(0, 2000)),)).save(path)
     with av.open(str(path)) as video:
         assert video.streams.video[0].average_rate == 25
         levels = [frame.to_ndarray(format="rgb24").mean() for frame in video.decode(video=0)]
@@ -104,5 +104,5 @@ def test_a_cancelled_export_leaves_the_earlier_file(tmp_path, array, name):
 
     (path := tmp_path / name).write_bytes(b"earlier")
     with pytest.raises(Cancelled):
-        files.write_refocused_video(path, array, files.Focusing(), levels=(0, 1), progress=cancel)
+        Decoding.formats().for_path(path).write(Decoding(array=array), path, cancel)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]

@@ -15,6 +15,7 @@ from halocline.optics.cameras.calibration import Lens, read_lenses
 from halocline.optics.cameras.lazy_frames import LazyFrames
 from halocline.optics.cameras.refocusing import cameras_in_use
 from halocline.optics.cameras.rig import Rig
+from halocline.optics.cameras.rig_fit import RigFit
 from halocline.settings import Settings, setting
 
 CHANNEL_WEIGHTS = {
@@ -91,6 +92,18 @@ class AlignedArray:
         self._moved = bool(self._maps) or bool((np.diff(self.numbers.ravel()) != 1).any())
         self._weights = np.array([CHANNEL_WEIGHTS[mounting.colour_channel]], np.float32)
         self.stored, self.mounting = frames, mounting
+        self.fit: RigFit | None = None
+
+    @property
+    def gives_depth(self) -> bool:
+        """Whether disparities in its pictures can be turned into depths."""
+        return self.rig.has_geometry and not (self.fit and self.fit.loose)
+
+    def fitted(self, fit: RigFit | None) -> "AlignedArray":
+        """A copy whose `views` are also corrected by what the rig measured of itself."""
+        corrected = copy(self)
+        corrected.fit = fit
+        return corrected
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -107,7 +120,7 @@ class AlignedArray:
 
     @property
     def mono(self) -> LazyArray:
-        """Grey frames [time, row, col, y, x], for decoding."""
+        """Grey frames [time, row, col, y, x], for the decoder, which aligns them itself."""
         if len(self.stored.shape) == 5 and not self._moved:
             return self.stored
         dtype = _for_opencv(np.empty(0, self.stored.dtype)).dtype
@@ -115,7 +128,16 @@ class AlignedArray:
 
     def views(self, index: int) -> NDArray[Any]:
         """One frame [row, col, y, x], with RGB last if the recording has colour."""
-        return self._aligned(np.asarray(self.stored[index]))
+        fit = self.fit
+        if fit is None or not fit.moves_views:
+            return self._aligned(np.asarray(self.stored[index]))
+        cols, views = self.shape[2], np.array(self.stored[index])
+        frames = (index - np.rint(np.nan_to_num(fit.start_frames)).astype(int)).clip(0)
+        for place, frame in np.ndenumerate(frames):
+            if frame != index:
+                in_file = divmod(int(self.numbers[place]) - 1, cols)
+                views[in_file] = self.stored[int(frame), *in_file]
+        return fit.applied(_for_opencv(self._aligned(views)), frames)
 
     def _mono_views(self, index: int) -> NDArray[Any]:
         return self._aligned(self._grey(np.asarray(self.stored[index])))
@@ -180,7 +202,5 @@ def _maps(
             ideal = (reference or perfect).matrix.copy()
             ideal[1, 1] = ideal[0, 0]
             ideal[:2, 2] -= offset_px
-            maps[camera] = cv2.initUndistortRectifyMap(
-                lens.matrix, lens.distortion, lens.rectification, ideal, size_px, cv2.CV_16SC2
-            )
+            maps[camera] = lens.undistortion_maps(ideal, size_px)
     return maps

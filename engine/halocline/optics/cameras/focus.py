@@ -21,6 +21,13 @@ class FocusCurve:
     """Agreement of the views round one pixel, from 0 (none) to 1, at each disparity.
 
     `focus_curve` makes it, and `best_disparity_px` is its peak, to a twentieth of a pixel.
+
+    Examples
+    --------
+    >>> wall = np.random.default_rng(0).random((40, 60))
+    >>> curve = optics.focus_curve(np.array([[wall, wall]]), optics.Rig(), x_px=30, y_px=20)
+    >>> round(float(curve.agreement.max()), 2)
+    1.0
     """
 
     x_px: float

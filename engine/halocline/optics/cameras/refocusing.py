@@ -41,6 +41,26 @@ def cameras_in_use(cameras: NDArray[np.bool_] | None, grid: tuple[int, ...]) -> 
     return mask
 
 
+def checked_views(views: NDArray[Any]) -> NDArray[Any]:
+    views = np.asarray(views)
+    if views.ndim not in (4, 5) or views.dtype.kind not in "buif" or not views.size:
+        raise InputError(
+            f"Views must be real numbers shaped [row, col, y, x], got {views.dtype} {views.shape}."
+        )
+    if max(views.shape[:2]) > MAX_GRID_SIDE:
+        raise InputError(
+            f"A grid of {views.shape[0]} x {views.shape[1]} cameras is past the limit of "
+            f"{MAX_GRID_SIDE} a side. The axes must be [row, col, y, x]."
+        )
+    return views
+
+
+def grid_steps(grid: tuple[int, ...]) -> NDArray[np.complex128]:
+    """Each camera's place [row, col] from the middle of the grid, as columns + i rows."""
+    rows, cols = (np.arange(count) - (count - 1) / 2 for count in grid)
+    return np.asarray(cols + 1j * rows[:, None], np.complex128)
+
+
 def seen_at(
     cameras: NDArray[np.bool_], x_px: float, y_px: float, disparity_px: float
 ) -> NDArray[np.float64]:
@@ -80,16 +100,7 @@ def refocus(
     >>> optics.refocus(pair, 2).tolist()
     [[0.0, 8.0, 0.0]]
     """
-    views = np.asarray(views)
-    if views.ndim not in (4, 5) or views.dtype.kind not in "buif" or not views.size:
-        raise InputError(
-            f"Views must be real numbers shaped [row, col, y, x], got {views.dtype} {views.shape}."
-        )
-    if max(views.shape[:2]) > MAX_GRID_SIDE:
-        raise InputError(
-            f"A grid of {views.shape[0]} x {views.shape[1]} cameras is past the limit of "
-            f"{MAX_GRID_SIDE} a side. The axes must be [row, col, y, x]."
-        )
+    views = checked_views(views)
     loop = REFOCUS_METHODS.named(method).load()
     if not math.isfinite(disparity_px):
         raise InputError(f"The disparity must be a finite number of pixels, got {disparity_px}.")

@@ -18,6 +18,39 @@ NO_GEOMETRY = (
 class RigCorrections(Settings, key="rig_corrections"):
     """Where a rig departs from parallel pinhole cameras in one medium."""
 
+    backdrop_mm: float | None = setting(
+        None,
+        help="The distance to what fills most of the picture. It makes depths absolute.",
+        low=1.0,
+        label="Backdrop distance",
+        unset="unknown",
+    )
+    backdrop_point_px: tuple[float, float] | None = setting(
+        None,
+        help="x and y of the point that lies at that distance, if the scene is not one plane.",
+        advanced=True,
+        unset="most of it",
+    )
+    saved_rig: str = setting(
+        "",
+        help="A rig that an earlier take measured. It makes depths absolute, if that take's were.",
+        file="Rig (*.json)",
+    )
+    checkerboard: tuple[int, int] | None = setting(
+        None,
+        help="Calibrate on a checkerboard in the opening frames: its inner corners, such as 9 6.",
+        low=4,
+        high=50,
+        advanced=True,
+        unset="none",
+    )
+    square_mm: float | None = setting(
+        None, help="The side of its squares.", low=0.1, advanced=True, unset="unknown"
+    )
+    align_views: bool = setting(
+        True, help="Measure how each camera points, and correct it.", advanced=True
+    )
+    steady_views: bool = setting(True, help="Take shake out before decoding.", advanced=True)
     focal_length_px: float | None = setting(
         None,
         help="Focal length in pixels, as a calibration gives it. It overrides lens and sensor.",
@@ -51,6 +84,11 @@ class Rig(RigCorrections, CameraSetup):
     (5.0, 1000.0)
     """
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.checkerboard and not self.square_mm:
+            raise InputError("Give the side of the checkerboard's squares too.")
+
     @classmethod
     def of(cls, setup: CameraSetup, corrections: RigCorrections | None = None) -> Self:
         """The rig that a recording's `setup` describes."""
@@ -83,11 +121,11 @@ class Rig(RigCorrections, CameraSetup):
         wall_mm = self.wall_distance_mm
         if wall_mm is not None and depth_mm > wall_mm:  # Paraxial refraction: water looks shallow.
             depth_mm = wall_mm + (depth_mm - wall_mm) / self.water_index
-        return self._parallax_px_mm / depth_mm + self.disparity_offset_px
+        return self.parallax_px_mm / depth_mm + self.disparity_offset_px
 
     def depth_mm(self, disparity_px: float) -> float:
         """Return the true depth for a disparity; `math.inf` at or beyond the horizon's."""
-        parallax_px_mm, shift_px = self._parallax_px_mm, disparity_px - self.disparity_offset_px
+        parallax_px_mm, shift_px = self.parallax_px_mm, disparity_px - self.disparity_offset_px
         apparent_mm = parallax_px_mm / shift_px if shift_px > 0 else math.inf
         wall_mm = self.wall_distance_mm
         if wall_mm is not None and apparent_mm > wall_mm:
@@ -105,7 +143,8 @@ class Rig(RigCorrections, CameraSetup):
         return -reach_px, reach_px
 
     @property
-    def _parallax_px_mm(self) -> float:
+    def parallax_px_mm(self) -> float:
+        """Disparity times apparent depth."""
         if self.camera_pitch_mm is None:
             raise InputError(NO_GEOMETRY)
         return self.focal_px * self.camera_pitch_mm

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
+from halocline.errors import InputError
 from halocline.methods import Method, Methods
-from halocline.optics.link.framing import Framing
+from halocline.optics.link.framing import MAX_MESSAGE_BITS, Framing
 from halocline.settings import setting
-
-MAX_MESSAGE_BITS = 2048
-
 
 # Each entry is called as entry(frames, rig, settings, cameras, progress) -> Decoding.
 METHODS = Methods(
@@ -34,6 +32,14 @@ METHODS = Methods(
 
 @dataclass(frozen=True, kw_only=True)
 class DecodeSettings(Framing, key="decoding"):
+    """How the link sends, and how it is read.
+
+    Examples
+    --------
+    >>> optics.DecodeSettings(modulation="uart", checksum="crc-16/modbus").overhead_bits
+    16
+    """
+
     method: str = setting(
         "matched",
         help="How bits are read.",
@@ -46,13 +52,13 @@ class DecodeSettings(Framing, key="decoding"):
     )
     message_bits: int | None = setting(
         None,
-        help="Bits in each message, without preamble and checksum. Otherwise it ends in darkness.",
+        help="Bits in each message, without preamble and checksum. Otherwise a pause ends it.",
         low=1,
         high=MAX_MESSAGE_BITS,
     )
     frames_per_chip: float | None = setting(
         None,
-        help="Camera frames in one chip; 1 for a locked clock. Otherwise 1 to 6 are searched.",
+        help="Camera frames in one chip; 1 for a locked clock. Otherwise it is searched for.",
         low=1,
         high=1000,
     )
@@ -65,3 +71,10 @@ class DecodeSettings(Framing, key="decoding"):
         file="Weights (*.safetensors)",
         advanced=True,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.modulation != "code" and self.method != METHODS.default:
+            raise InputError(f"{METHODS[self.method].label} reads only the spread code.")
+        if self.modulation == "morse" and self.message_bits:
+            raise InputError("Morse has no length in bits. Clear the message bits.")

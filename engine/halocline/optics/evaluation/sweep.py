@@ -128,4 +128,4 @@ def _pooled_auc(scores: Sequence[BitScore]) -> float:
 
 
 def _error_percent(scores: Iterable[BitScore]) -> float:
-    return 100 * float(np.mean([(s.errors + s.missing / 2) / len(s.sent) for s in scores]))
+    return 100 * float(np.mean([score.error_rate for score in scores]))

@@ -1,18 +1,17 @@
-"""One message, followed from the moment that it is found until it ends."""
+"""One light, followed from the moment that it is found until it stops sending."""
 
 import numpy as np
 
-from halocline.array_types import Float32s, Float64s
+from halocline.array_types import Complex128s, Float32s, Float64s
 from halocline.optics.decoders.matched.channels import Channels, History
-from halocline.optics.decoders.matched.clock import Levels, Run, acquire, follow
-from halocline.optics.decoders.matched.evidence import margin_nats
-from halocline.optics.decoders.matched.glitches import without_glitches
-from halocline.optics.decoders.matched.reading import sent_bits
-from halocline.optics.decoders.settings import MAX_MESSAGE_BITS, DecodeSettings
-from halocline.optics.receiver.combiner import fit_source
+from halocline.optics.decoders.matched.combiner import fit_source
+from halocline.optics.decoders.matched.spot import Spot
+from halocline.optics.link.gate import margin_nats
+from halocline.optics.link.glitches import without_glitches
+from halocline.optics.link.runs import Modem, Run
 
 _LEARNING_FRAMES = 320  # Weights come from this many frames, so they follow a drifting source.
-_SURE_OF_RATE_SYMBOLS = 24
+_ECHO_FRAMES = 90
 
 
 class Link:
@@ -26,51 +25,82 @@ class Link:
         history: History,
         channels: Channels,
         scenery: Float32s,
-        settings: DecodeSettings,
-        rates: Float64s,
+        modem: Modem,
         origin: int,
         run: Run,
+        spot: Spot | None,
     ) -> None:
         self.origin, self.run = origin, run
         self.trace = self._raw_trace = np.zeros(0)
+        self.places: Complex128s = np.zeros(0, complex)  # [frame of the trace], in cells
         self.over = False
-        self.disparity: float | None = None  # from the latest fit that two views took part in
-        self._history, self._channels, self._rates = history, channels, rates
-        self._scenery = scenery
-        self._code, self._expected = settings.code_chips, sent_bits(settings)
-        self._most = (self._expected or MAX_MESSAGE_BITS + settings.overhead_bits) + 2
+        self._history, self._channels, self._modem = history, channels, modem
+        self._scenery, self._spot = scenery, spot
         self._final_before = 0  # The trace before this frame is no longer rewritten.
         self._fit()
-        if self.fit.signature.inverted:
-            self.run = Run(run.chip_starts, ~run.bits, run.rate)
+        if self.fit.signature.inverted and spot is None:
+            self.run, self._spot = run.upside_down(), None
             self._fit()
-        self._side_with_most_views()
-        self._retime()
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """That of the run, in the history's frames."""
+        return self.origin + self.run.span[0], self.origin + self.run.span[1]
+
+    @property
+    def convincing(self) -> bool:
+        return margin_nats(self.trace, self.run) > 0
 
     def extend(self) -> None:
         """Read on through the frames that have arrived."""
-        rows = self._history.rows(self.origin + len(self.trace), self._history.stop)
-        self._rewrite(len(self.trace), self.fit.onward.trace(rows))
-        run, self.over = follow(
-            self.trace, self._code, self.run.rate, self.levels, self._expected, self._most
-        )
+        first = self.origin + len(self.trace)
+        rows = self._history.rows(first, self._history.stop)
+        if len(rows):
+            self._rewrite(len(self.trace), self.fit.onward(rows, first))
+        run, self.over = self._modem.follow(self.trace, self.run)
         self.run = run or self.run
         unheard = len(self.trace) - self.run.span[1]
-        self.over |= unheard > max(_LEARNING_FRAMES / 2, 8 * len(self._code) * self.run.rate)
+        self.over |= unheard > max(_LEARNING_FRAMES / 2, 56 * self.run.rate)
+
+    def retime(self) -> None:
+        for _ in range(2):
+            self.run = self._modem.retimed(self.trace, self.run)
+            self.extend()
 
     def learn(self) -> None:
         """Refit position and weights to the bits so far, and read those again."""
         self._fit()
-        self._retime()
-        if self.fit.has_parallax:
-            self.disparity = self.fit.location.sharpest.disparity
+        self.retime()
         recent = self.run.span[1] - _LEARNING_FRAMES
         if recent > self.run.span[0]:
             self._final_before = max(self._final_before, recent)
 
-    def margin_nats(self, run: Run) -> float:
-        """As at detection, except that a found source need only tie with an uncoded lamp."""
-        return margin_nats(self.trace, run, self._code, rates_searched=1, blinker_nats=0)
+    def delay(self, frames: int) -> None:
+        """The views have been put in step, which made the light so much later."""
+        self.run, self._final_before = self.run.moved(frames), 0
+        if self._spot and not (self._spot.moving or self._spot.crowded):
+            self._spot = None  # All the views together will place it better.
+
+    def begin_at(self, frame: int) -> bool:
+        """Forget what came before a frame of the history. False if no message follows it."""
+        start = max(frame - self.origin, 0)
+        run, over = self._modem.follow(self.trace, self.run, start)
+        if run is None:
+            return False
+        self.origin, self.run, self.over = self.origin + start, run.moved(-start), over
+        self.trace, self._raw_trace = self.trace[start:], self._raw_trace[start:]
+        self.places, self._final_before = self.places[start:], max(self._final_before - start, 0)
+        return True
+
+    def echoed_by(self, run: Run) -> bool:
+        """Whether a run, in the history's frames, is this light: reflected, or seen out of step."""
+        start, stop = run.span
+        theirs = run.waveform(start, stop) - run.waveform(start, stop).mean()
+        ours = self.run.moved(self.origin).waveform(start - _ECHO_FRAMES, stop + _ECHO_FRAMES)
+        windows = np.lib.stride_tricks.sliding_window_view(ours, len(theirs))
+        scale = windows.std(axis=1) * theirs.std() * len(theirs) + 1e-30
+        likeness = abs(windows @ theirs) / scale
+        return bool(likeness.max() > 0.8 or likeness[_ECHO_FRAMES] > 0.7)
 
     def _fit(self) -> None:
         history = self._history
@@ -79,38 +109,19 @@ class Link:
         stop = min(self.run.span[1], history.stop - self.origin)
         if len(self.trace) and stop - start < 16:
             return
-        self.fitted_from = self.origin + start
-        rows = history.rows(self.origin + oldest, history.stop)
-        waveform = self.run.waveform(self._code, start, stop)
-        span = slice(start - oldest, stop - oldest)
-        self.fit = fit_source(rows, span, waveform, self._channels, self._scenery)
+        self.fitted_from, first = self.origin + start, self.origin + oldest
+        rows, span = history.rows(first, history.stop), slice(start - oldest, stop - oldest)
+        waveform = self.run.waveform(start, stop)
+        self.fit = fit_source(
+            rows, first, span, waveform, self._channels, self._scenery, self._spot
+        )
+        self._spot = self.fit.spot
         self._rewrite(oldest, self.fit.trace)
 
     def _rewrite(self, start: int, values: Float64s) -> None:
         self._raw_trace = np.append(self._raw_trace[:start], values)
-        self.trace = without_glitches(self._raw_trace, len(self._code) * self.run.rate)
-
-    def _side_with_most_views(self) -> None:
-        """A run that only one view agrees with may come from a camera that dropped frames."""
-        if self.fit.has_parallax or self.fit.views[0].size == 1:
-            return
-        found, margin = self.run, self.margin_nats(self.run)
-        for frames in 1, 2, 0:
-            self.run = found.moved(frames)
-            self._fit()
-            if self.fit.has_parallax and self.margin_nats(self.run) > 0.7 * margin:
-                return
-
-    def _retime(self) -> None:
-        searching = len(self._rates) > 1
-        if searching and len(self.run) < _SURE_OF_RATE_SYMBOLS:
-            # A few symbols in a noisy trace may have given the wrong rate.
-            start = max(self.run.span[0], 0)
-            rival = acquire(self.trace[start:], self._code, self._rates)
-            if rival and abs(rival.rate / self.run.rate - 1) > 0.05:
-                self.run = max(self.run, rival.moved(start), key=self.margin_nats)
-        for _ in range(2):
-            if searching:
-                self.run = Run(self.run.chip_starts, self.run.bits, self.run.measured_rate())
-            self.levels = Levels.measured(self.trace, self.run, self._code)
-            self.extend()
+        places = self.fit.places(self.origin + start + np.arange(len(values)))
+        self.places = np.append(self.places[:start], places)
+        self.trace = self._raw_trace
+        if not self._modem.holds_levels:  # A lone dot or start bit would pass for a glitch.
+            self.trace = without_glitches(self.trace, self._modem.longest_chips * self.run.rate)

@@ -10,8 +10,8 @@ from halocline.errors import InputError
 from halocline.io.recordings import CameraRecording, CameraSetup
 from halocline.optics.cameras.lazy_frames import LazyFrames
 from halocline.optics.cameras.rig import Rig
-from halocline.optics.decoders.settings import MAX_MESSAGE_BITS
-from halocline.optics.link.framing import Framing, text_to_bits
+from halocline.optics.link.framing import MAX_MESSAGE_BITS, Framing, text_to_bits
+from halocline.optics.link.modulations import MODULATIONS
 from halocline.optics.simulation import scenery
 from halocline.optics.simulation.scenery import Layer
 from halocline.settings import Settings, setting
@@ -23,6 +23,7 @@ LAMP_ELECTRONS = 1.6e4  # In a picture, through clear water from 1300 mm.
 READ_NOISE_SHARE = 0.25  # Its variance, over that of the ambient light.
 LOST_FRAME_CHANCE = 0.003
 DRIFT_MM = 5.0
+KEYED_FRAMES_PER_CHIP = 3.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +65,13 @@ class _Scene(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class LinkScene(Framing, _Scene):  # In this order, forms list the scene before the framing.
-    """The paper's rig: 20 mm lenses, 80 mm apart, at 20 frames a second."""
+    """The paper's rig: 20 mm lenses, 80 mm apart, at 20 frames a second.
+
+    Examples
+    --------
+    >>> optics.LinkScene(message="SOS", modulation="morse").turbidity_per_mm
+    0.0047
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -77,6 +84,11 @@ def simulate(scene: LinkScene) -> CameraRecording:
 
     Its truth holds the payload `bits`, their `bit_edges` in frames [repeat, bit + 1], and `source`:
     x and y in the centre view and disparity, in pixels, then depth in mm.
+
+    Examples
+    --------
+    >>> optics.simulate(optics.LinkScene(width_px=80)).frames.shape[1:]
+    (3, 3, 60, 80)
     """
     setup = CameraSetup(
         frame_rate_hz=20.0,
@@ -115,13 +127,19 @@ class _Timing:
 
     def __init__(self, scene: LinkScene, rng: np.random.Generator) -> None:
         field, bit_chips = scene.field_effects, len(scene.code_chips)
-        self.payload = np.array(text_to_bits(scene.message))
+        text = scene.message.upper() if scene.modulation == "morse" else scene.message
+        self.payload = np.array(text_to_bits(text))
+        modulation = MODULATIONS[scene.modulation]
         sent = scene.frame(self.payload.tolist())
         lead, pause = (np.zeros(int(bits * bit_chips)) for bits in (rng.uniform(2, 5), 5))
-        burst = np.r_[scene.spread(sent), pause]
-        chips = np.r_[lead, np.tile(burst, scene.repeats)]
+        away, bit_starts = modulation.load()(scene, None, None).modulate(sent)
+        burst = np.r_[away, pause]
+        idle = modulation.lit_when_idle != (scene.polarity == "inverted")
+        chips = abs(idle - np.r_[lead, np.tile(burst, scene.repeats)])
 
         edges = np.arange(len(chips) + 1.0)
+        if scene.modulation != "code" and not field:  # Such senders are not locked to cameras.
+            edges *= KEYED_FRAMES_PER_CHIP
         if field:
             edges = rng.uniform(1.8, 3.2) * (edges + 0.2 * np.sin(edges / 80)) + rng.random()
         ticks = np.arange(int(edges[-1]))
@@ -130,8 +148,9 @@ class _Timing:
         self.lit = np.interp(ticks + 1, edges, lit_so_far) - np.interp(ticks, edges, lit_so_far)
 
         bits = scene.payload_slice(len(sent)).start + np.arange(len(self.payload) + 1)
-        first_chips = len(lead) + len(burst) * np.arange(scene.repeats)[:, None] + bit_chips * bits
-        self.bit_edges = np.interp(edges[first_chips], ticks, np.arange(len(ticks)))
+        first_chips = len(lead) + len(burst) * np.arange(scene.repeats)[:, None] + bit_starts[bits]
+        times = np.interp(first_chips, np.arange(len(edges)), edges)
+        self.bit_edges = np.interp(times, ticks, np.arange(len(ticks)))
 
         def waves(periods_frames: NDArray[np.float64]) -> NDArray[np.float64]:
             phases = rng.random(len(periods_frames))

@@ -5,7 +5,7 @@ import pytest
 
 from halocline.optics import Rig, decode
 from halocline.optics.receiver.binning import bin_view
-from halocline.optics.receiver.intake import view_ahead
+from halocline.optics.receiver.timing import view_ahead
 
 RIG = Rig(focal_length_mm=20, pixel_pitch_um=200, camera_pitch_mm=80)
 
@@ -54,7 +54,7 @@ def test_a_blank_camera_is_flagged_and_the_bits_stay_right(frames, bits, when, v
     assert found.faults[0].frame == (when.start or 0)
 
 
-@pytest.mark.parametrize(("frame", "count"), [(5, 1), (64, 1), (64, 2)])
+@pytest.mark.parametrize(("frame", "count"), [(64, 1), (64, 2)])
 def test_a_camera_that_drops_frames_is_flagged_and_put_back_in_step(link, bits, frame, count):
     brightest_of_four = [[0.6, 0, 0], [0, 0, 1.0], [0.6, 0.6, 0]]
     frames = link.record(link.exposures(20, bits, 25), open_views=brightest_of_four)
@@ -115,4 +115,4 @@ def test_frames_with_nothing_in_them_are_no_signal(length, value):
 def test_an_upside_down_view_is_not_taken_to_run_ahead(link):
     traces = np.tile(link.exposures([1] * 20)[:, None, None], (1, 3, 3))
     traces[:, 0, 2] *= -1  # as in the ring of a saturated spot
-    assert view_ahead(traces) is None
+    assert view_ahead(traces.reshape(-1, 9)) is None

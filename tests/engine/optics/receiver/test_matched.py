@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from halocline.optics import Rig, decode
-from halocline.optics.decoders.matched.clock import SEARCHED_RATES
 from halocline.optics.decoders.matched.detection import weigh
+from halocline.optics.link.spreading.reading import CodeModem
 from halocline.optics.receiver import DecodeSettings, Framing
 
 RIG = Rig(focal_length_mm=20, pixel_pitch_um=200, camera_pitch_mm=80)  # 8000 px mm of parallax
@@ -154,7 +154,7 @@ def test_uncoded_light_is_no_signal(link, lamp):
 
 def test_noise_stays_well_below_the_gate():
     traces = np.random.default_rng(4).standard_normal((200, 256))
-    assert max(weigh(trace, CODE, SEARCHED_RATES)[1] for trace in traces) < -3
+    assert max(weigh(trace, CodeModem(Framing(), None, None))[1] for trace in traces) < -3
 
 
 @pytest.mark.parametrize(

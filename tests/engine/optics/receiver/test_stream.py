@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from halocline.optics import DecodeSettings, decode
-from halocline.optics.receiver import stream
+from halocline.optics.receiver import ledger, series
 from halocline.optics.receiver.stream import Receiver
 from halocline.progress import Cancelled
 
@@ -49,8 +49,8 @@ def test_a_second_transmitter_is_found_in_its_own_place(link):
 
 
 def test_memory_stops_growing_on_an_endless_stream(link, monkeypatch):
-    monkeypatch.setattr(stream, "KEPT_MESSAGES", 3)
-    monkeypatch.setattr(stream, "KEPT_SERIES", 600)
+    monkeypatch.setattr(ledger, "KEPT_MESSAGES", 3)
+    monkeypatch.setattr(series, "KEPT_FRAMES", 600)
     bits = link.bits(10)
     burst = link.record(link.exposures(29, bits, 29))[:, 1:2, 1:2]
     receiver, held = Receiver(burst.shape[1:], settings=DecodeSettings(frames_per_chip=1)), []
@@ -64,7 +64,7 @@ def test_memory_stops_growing_on_an_endless_stream(link, monkeypatch):
 
 
 def test_a_recording_keeps_every_message_but_only_the_latest_maps(link, monkeypatch):
-    monkeypatch.setattr(stream, "KEPT_MESSAGES", 2)
+    monkeypatch.setattr(ledger, "KEPT_MESSAGES", 2)
     bits = link.bits(10)
     found = decode(list(link.record(link.exposures(25, *[bits, 25] * 3))[:, 1:2, 1:2]))
     assert found.bits == 3 * bits

@@ -35,6 +35,8 @@ class ClipSettings(KnownMessage, Framing):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.modulation != "code":
+            raise InputError("The CNN-BiLSTM learns only the spread code.")
         if not (self.recordings or self.scenes):
             raise InputError("There is nothing to learn from. Give recordings or scenes.")
 

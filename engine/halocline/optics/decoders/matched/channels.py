@@ -59,6 +59,7 @@ class Channels:
     ) -> None:
         self.row_offsets, self.col_offsets = row_offsets, col_offsets  # grid steps from the centre
         self.grid, self.size = (len(row_offsets), len(col_offsets)), size
+        self.steps = (col_offsets + 1j * row_offsets[:, None]).ravel()  # the same, for each view
         self.disparities = disparities
         self.coarse_size = (-(-size[0] // COARSE), -(-size[1] // COARSE))
         self.sharp = slice(0, math.prod(self.grid + size))

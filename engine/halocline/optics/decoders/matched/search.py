@@ -1,6 +1,6 @@
 """Look for a coded light among everything that changes in the recent frames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,8 @@ _SHARP_ROUNDS, _SHARP_PICKS, _BLURRED_ROUNDS = 3, 6, 5
 @dataclass(frozen=True, eq=False)
 class Candidate:
     channel: int
-    trace: Float64s
+    fast: Float64s  # without what is slow, and without the picks before it
+    whole: Float64s
 
 
 def slow_basis(frames: int) -> Float32s:
@@ -40,13 +41,18 @@ def strongest(values: Float32s, count: int) -> Indices:
     return np.argpartition(values, -count)[-count:]
 
 
-def candidates(rows: Float32s, channels: Channels) -> Iterator[Candidate]:
+def candidates(
+    rows: Float32s, channels: Channels, known: Sequence[Float64s] = ()
+) -> Iterator[Candidate]:
     """Yield the liveliest channels of frames [time, channel].
 
     Each is taken out of all that follow, so flicker, a swaying leaf or another lamp hides the
-    source for a few picks only.
+    source for a few picks only. The `known` traces are taken out of them all.
     """
     slow = slow_basis(len(rows))
+    for trace in known:
+        if (direction := _remainder(trace.astype(np.float32), slow)) is not None:
+            slow = np.vstack([slow, direction])
     energy = energies(rows, slow)[1]
     yield from _blurred(rows, channels, slow, energy)
     yield from _sharp(rows[:, channels.sharp], slow, energy[channels.sharp])
@@ -61,7 +67,7 @@ def _blurred(
         picks.sort(key=lambda channel: -energy[channel])
         for channel in picks[: 2 if removed else None]:
             if (direction := _remainder(rows[:, channel], basis)) is not None:
-                yield Candidate(channel, direction.astype(np.float64))
+                yield Candidate(channel, *np.array([direction, rows[:, channel]], np.float64))
         direction = _remainder(rows[:, picks[0]], basis)
         if direction is None or energy[picks[0]] < 3 * np.median(energy[channels.coarse]):
             return
@@ -83,9 +89,10 @@ def _sharp(rows: Float32s, basis: Float32s, energy: Float32s) -> Iterator[Candid
             # Cells that vary with it, such as its images in other views, make a cleaner trace.
             overlaps, spread = direction @ pooled, np.maximum(left, 1e-3 * left.max())
             partners = overlaps**2 > min(_PARTNER_SIGMAS**2 / len(rows), 0.5) * spread
-            joint = _remainder(pooled @ (partners * overlaps / spread), basis)
+            whole = pooled @ (partners * overlaps / spread)
+            joint = _remainder(whole, basis)
             direction = direction if joint is None else joint
-            yield Candidate(int(pool[left.argmax()]), direction.astype(np.float64))
+            yield Candidate(int(pool[left.argmax()]), *np.array([direction, whole], np.float64))
             basis = np.vstack([basis, direction])
             left -= (direction @ pooled) ** 2
         if len(basis) == known:

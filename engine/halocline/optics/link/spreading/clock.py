@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.array_types import Float64s
-from halocline.optics.decoders.matched import clock_loops
+from halocline.optics.link.runs import HIDDEN_NATS, SYMBOL_NATS, Run, chip_means
+from halocline.optics.link.spreading import clock_loops
 
 Code = NDArray[np.int64]
 
@@ -18,73 +19,29 @@ _SEARCH_STEPS, _TRACK_STEPS = 4, 8  # timing steps in a chip
 # What it costs to suppose a timing step, and a lost frame. Cameras on the lamp's own clock seldom
 # have either, and a cheap loss would let noise beside a faint message pass for its first bit.
 _FREE_CLOCK_NATS, _LOCKED_CLOCK_NATS = (1.5, 5.0), (3.0, 9.0)
-# However clean the trace, one symbol counts for no more, so a glitch cannot pass for a message.
-SYMBOL_NATS = 12.0
 _CLEAR_NATS = 44.0  # A symbol this strong stands 9 standard deviations above darkness.
 _START_NATS = 2.6 * SYMBOL_NATS
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """Symbols in a row, laid over a trace."""
-
-    chip_starts: Float64s  # [symbol, chip], in frames
-    bits: NDArray[np.bool_]
-    rate: float  # frames per chip
-
-    def __len__(self) -> int:
-        return len(self.bits)
-
-    def __getitem__(self, symbols: slice) -> Self:
-        return replace(self, chip_starts=self.chip_starts[symbols], bits=self.bits[symbols])
-
-    @property
-    def edges(self) -> Float64s:
-        """Where each symbol begins, and the last one ends."""
-        return np.append(self.chip_starts[:, 0], self.chip_starts[-1, -1] + self.rate)
-
-    @property
-    def span(self) -> tuple[int, int]:
-        return round(self.chip_starts[0, 0]), round(self.chip_starts[-1, -1] + self.rate)
-
-    def moved(self, frames: float) -> Self:
-        return replace(self, chip_starts=self.chip_starts + frames)
-
-    def lit(self, code: Code) -> Code:
-        """The state of every chip, [symbol, chip]."""
-        return np.where(self.bits[:, None], code, 1 - code)
-
-    def waveform(self, code: Code, start: int, stop: int) -> Float64s:
-        """The share of each frame's exposure during which the light is on."""
-        edges = np.maximum.accumulate(np.append(self.chip_starts, self.edges[-1]))
-        lit_time = np.append(0, np.cumsum(np.diff(edges) * self.lit(code).ravel()))
-        return np.diff(np.interp(np.arange(start, stop + 1), edges, lit_time))
-
-    def slips(self) -> Float64s:
-        """How much longer than the rate says each symbol but the last is, in frames."""
-        return np.diff(self.chip_starts[:, 0]) - self.chip_starts.shape[1] * self.rate
-
-    def measured_rate(self) -> float:
-        slips = self.slips()
-        drift = slips[slips > -max(0.6, self.rate / 3.5)]  # The others lost a frame.
-        rate = self.rate + drift.sum() / (len(drift) + 1) / self.chip_starts.shape[1]
-        return 1.0 if rate < 1.003 else float(rate)
 
 
 @dataclass(frozen=True)
 class Levels:
     """How a source shows in its trace. Variances are for a source of amplitude 1."""
 
-    dark: float
-    amplitude: float
+    dark: float  # or whichever level is idle
+    amplitude: float  # negative if that is the higher
     chip_variance: float
     symbol_variance: float  # of a symbol's mean, which slow clutter disturbs as well
     fading: float  # how much its amplitude varies from symbol to symbol, noise apart
 
     @classmethod
-    def measured(cls, trace: Float64s, run: Run, code: Code) -> Self:
-        chips, lit = chip_means(trace, run.chip_starts, run.rate), run.lit(code)
+    def measured(cls, trace: Float64s, run: Run) -> Self:
+        chips, lit = chip_means(trace, run.chip_starts, run.rate), run.lit
+        code = lit[0]  # or its complement, which serves as well here
         amplitudes = np.abs(chips @ contrast(code)) / _energy(code)
+        # Symbols during which the light was hidden say nothing of it. Noise is not so far below.
+        spread = 1.5 * np.median(abs(amplitudes - np.median(amplitudes)))
+        seen = amplitudes >= np.median(amplitudes) - max(4 * spread, np.median(amplitudes) / 2)
+        chips, lit, amplitudes = chips[seen], lit[seen], amplitudes[seen]
         amplitude = max(float(amplitudes.mean()), 1e-12)
         dark = float(np.mean(chips - amplitude * lit))
         errors = (chips - dark) / amplitude - lit
@@ -94,6 +51,13 @@ class Levels:
         slow = max(errors.mean(axis=1).var() * (1 + 2 / len(run)) - 1.3 * white, 0)
         fading = max(np.var(amplitudes / amplitude) - 1.3 * chip_variance / _energy(code), 0)
         return cls(dark, amplitude, chip_variance, white + slow, math.sqrt(fading))
+
+    @property
+    def idle(self) -> int:
+        return int(self.amplitude < 0)
+
+    def upside_down(self) -> Self:
+        return replace(self, dark=self.dark + self.amplitude, amplitude=-self.amplitude)
 
     def likelihood(self, code: Code, of_level: float = 1.0) -> tuple[Float64s, Float64s]:
         """Weights and offsets [bit, chip] that give each bit's log odds against darkness."""
@@ -130,29 +94,26 @@ def contrast(code: Code) -> Float64s:
     return code - code.mean()
 
 
-def chip_means(trace: Float64s, starts: Float64s, rate: float) -> Float64s:
-    """The mean over chips that begin at `starts`. Outside the trace it is 0."""
-    frames, integral = np.arange(len(trace) + 1), np.append(0, np.cumsum(trace))
-    return (np.interp(starts + rate, frames, integral) - np.interp(starts, frames, integral)) / rate
+def measured_rate(run: Run) -> float:
+    slips = run.slips()
+    drift = slips[slips > -max(0.6, run.rate / 3.5)]  # The others lost a frame.
+    rate = run.rate + drift.sum() / (len(drift) + 1) / run.chip_starts.shape[1]
+    return 1.0 if rate < 1.003 else float(rate)
 
 
 def acquire(trace: Float64s, code: Code, rates: Float64s) -> Run | None:
     """Return the most code-like run in a trace of unknown scale, at the best of `rates`."""
-    shape, period = contrast(code), len(code) * _SEARCH_STEPS
-    frames, integral = np.arange(len(trace) + 1.0), np.append(0, np.cumsum(trace - trace.mean()))
-    best_total, best = 0.0, None
-    for rate in rates[rates * len(code) * fewest_symbols(code) <= len(trace)]:
-        step = rate / _SEARCH_STEPS
-        sums = np.interp(np.arange(0, len(trace) + step, step), frames, integral)
-        chips = sums[_SEARCH_STEPS:] - sums[:-_SEARCH_STEPS]
-        scores = clock_loops.shape_scores(chips, _SEARCH_STEPS, shape)
-        starts, _, total, _ = clock_loops.best_run(
-            scores, scores, period, max(1, round(1 / step)), *_FREE_CLOCK_NATS, math.inf, 0.0, 0
-        )
-        if total > best_total and len(starts) >= fewest_symbols(code):
-            at = starts[:, None] + _SEARCH_STEPS * np.arange(len(code))
-            best_total, best = total, Run(at * step, chips[at] @ shape > 0, float(rate))
-    return best
+    shape, fewest = contrast(code), fewest_symbols(code)
+    integral = np.append(0, np.cumsum(trace - trace.mean()))
+    fitting = rates[rates * len(code) * fewest <= len(trace)]
+    rate, starts = clock_loops.best_clock(
+        integral, fitting, _SEARCH_STEPS, shape, fewest, *_FREE_CLOCK_NATS
+    )
+    if not len(starts):
+        return None
+    chip_starts = rate * (starts[:, None] / _SEARCH_STEPS + np.arange(len(code)))
+    ones = chip_means(trace - trace.mean(), chip_starts, rate) @ shape > 0
+    return Run(chip_starts, np.where(ones[:, None], code, 1 - code), rate)
 
 
 def follow(
@@ -167,17 +128,20 @@ def follow(
     whole, broken, early = clock_loops.likelihood_scores(
         chips, _TRACK_STEPS, lost_steps, weights, offsets
     )
+    whole = np.maximum(whole, -HIDDEN_NATS)
     costs = _LOCKED_CLOCK_NATS if rate == 1 else _FREE_CLOCK_NATS
     clock = whole, broken, len(code) * _TRACK_STEPS, lost_steps, *costs, _START_NATS
-    starts, lost, _, over = clock_loops.best_run(*clock, 1.5 * SYMBOL_NATS, most)
+    starts, lost, _, over = clock_loops.best_run(*clock, 2.55 * HIDDEN_NATS, most)
     if over and expected and len(starts) < expected - 1:  # It may only have faded for a while.
-        starts, lost, _, over = clock_loops.best_run(*clock, 5 * SYMBOL_NATS, most)
+        starts, lost, _, over = clock_loops.best_run(*clock, 6.5 * HIDDEN_NATS, most)
     if len(starts) < fewest_symbols(code):
         return None, False
     chip = np.arange(len(code))
     comes_early = lost[:, None] * (chip >= early[starts, None])
     at = starts[:, None] + _TRACK_STEPS * chip - lost_steps * comes_early
-    return Run(times[at], (chips[at] @ weights.T + offsets.sum(axis=1)) @ [-1, 1] > 0, rate), over
+    ones = (chips[at] @ weights.T + offsets.sum(axis=1)) @ [-1, 1] > 0
+    lit = np.where(ones[:, None], code, 1 - code) ^ levels.idle
+    return Run(times[at], lit, rate, idle=levels.idle), over
 
 
 def code_correlation(trace: Float64s, code: Code, rate: float) -> Float64s:

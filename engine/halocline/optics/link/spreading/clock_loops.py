@@ -105,3 +105,32 @@ def best_run(
         starts[symbol], losses[symbol] = origins[p], lost[p]
         p = origins[p]
     return starts, losses, totals[top], over
+
+
+@compiled()
+def best_clock(
+    integral: Float64s,
+    rates: Float64s,
+    steps: int,
+    contrast: Float64s,
+    fewest: int,
+    slip_nats: float,
+    lost_nats: float,
+) -> tuple[float, Int64s]:
+    """The rate whose best run, by shape alone, scores highest, and its symbols' steps."""
+    best_total, best_rate, best_starts = 0.0, 0.0, np.zeros(0, np.int64)
+    frames, period = len(integral) - 1, len(contrast) * steps
+    for rate in rates:
+        step = rate / steps
+        sums = np.empty(math.ceil(frames / step) + 1)
+        for p in range(len(sums)):
+            time = min(p * step, frames)
+            frame = min(int(time), frames - 1)
+            sums[p] = integral[frame] + (time - frame) * (integral[frame + 1] - integral[frame])
+        scores = shape_scores(sums[steps:] - sums[:-steps], steps, contrast)
+        starts, _, total, _ = best_run(
+            scores, scores, period, max(1, round(1 / step)), slip_nats, lost_nats, math.inf, 0.0, 0
+        )
+        if total > best_total and len(starts) >= fewest:
+            best_total, best_rate, best_starts = total, rate, starts
+    return best_rate, best_starts

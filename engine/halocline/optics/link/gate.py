@@ -5,35 +5,37 @@ import math
 import numpy as np
 
 from halocline.array_types import Float64s
-from halocline.optics.decoders.matched.clock import Code, Run
+from halocline.optics.link.runs import Run
 
 _NOISE_ORDER = 3
 _HARMONICS = 5
 _TIMING_MISFIT = 0.08  # Chips are placed to a quarter of their length, which a lamp need not be.
 _NOISE_NATS, _BLINKER_NATS, _STROBE_NATS = 22.0, 12.0, 8.0
+_CLOCK_NATS = 4.1  # Some sixty rates are tried.
 NEAR_MISS_NATS = 14.0
 
 
 def margin_nats(
-    trace: Float64s, run: Run, code: Code, rates_searched: int, blinker_nats: float = _BLINKER_NATS
+    trace: Float64s, run: Run, *, clock_searched: bool = False, found: bool = True
 ) -> float:
     """Return by how much the evidence for a message passes the false-alarm gate.
 
-    The code, after paying for its bits and its timing, must explain the trace better than three
-    rivals do: noise of any colour, a regular strobe, and a lamp that blinks as it likes.
+    The run, after paying for its bits and its timing, must explain the trace better than three
+    rivals do: noise of any colour, a regular strobe, and a lamp that blinks as it likes. A source
+    that has already been `found` need only tie with that lamp.
     """
     start, stop = max(run.span[0], 0), min(run.span[1], len(trace))
     seen = trace[start:stop]
     if len(seen) < 4 * _NOISE_ORDER + 4 or not seen.std() > 0:
         return -math.inf
     seen = (seen - seen.mean()) / seen.std()
-    coded = _misfit(seen, _lagged(run.waveform(code, start, stop)))
-    cost = len(run) * math.log(2) + 2.0 * np.count_nonzero(abs(run.slips()) > 1e-6)
+    coded = _misfit(seen, _lagged(run.waveform(start, stop)))
+    cost = run.cost_nats
 
     def lead_nats(rival: float, floor: float) -> float:
         return (len(seen) - _NOISE_ORDER) / 2 * math.log((rival + floor) / (coded + floor))
 
-    margin = lead_nats(_misfit(seen), 1e-4) - cost - _NOISE_NATS - math.log(rates_searched)
+    margin = lead_nats(_misfit(seen), 1e-4) - cost - _NOISE_NATS - _CLOCK_NATS * clock_searched
     if margin < -NEAR_MISS_NATS:
         return margin
     # A message of equal bits is periodic as well, so this rival must win outright.
@@ -41,7 +43,7 @@ def margin_nats(
         return -math.inf
     lit = 1.0 * (seen > (seen[seen > 0].mean() + seen[seen <= 0].mean()) / 2)
     blinker = lead_nats(_misfit(seen, _lagged(lit)), _TIMING_MISFIT) + _switching_nats(lit)
-    return min(margin, blinker - cost - blinker_nats)
+    return min(margin, blinker - cost - _BLINKER_NATS * (not found))
 
 
 def _misfit(seen: Float64s, *explanations: Float64s) -> float:

@@ -1,0 +1,1 @@
+"""UART, Manchester and Morse: plain on-off keying, each with its own grammar of chips."""
