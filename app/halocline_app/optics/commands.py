@@ -9,6 +9,7 @@ from halocline.optics import (
     AlignedArray,
     DecodeSettings,
     Decoding,
+    Focusing,
     LinkScene,
     Mounting,
     decode,
@@ -28,10 +29,11 @@ def _decode(
     mounting: Mounting,
     corrections: RigCorrections,
     known: KnownMessage,
+    focusing: Focusing,
 ) -> Decoding:
     array = AlignedArray(recording.frames, Rig.of(recording.setup, corrections), mounting)
     found = decode(array, settings=settings, progress=progress)
-    return replace(found, origin=Origin.stamped(recording)).using(corrections, known)
+    return replace(found, origin=Origin.stamped(recording)).using(corrections, known, focusing)
 
 
 def _training_task(settings: ClipSettings) -> Task:
@@ -41,7 +43,9 @@ def _training_task(settings: ClipSettings) -> Task:
 
 
 JOB = Job(
-    settings=(DecodeSettings, Mounting, RigCorrections, KnownMessage), result=Decoding, run=_decode
+    settings=(DecodeSettings, Mounting, RigCorrections, KnownMessage, Focusing),
+    result=Decoding,
+    run=_decode,
 )
 SIMULATOR = Simulator(settings=LinkScene, run=lambda scene, progress: simulate(scene))
 TRAININGS = {"cnn-bilstm": Training(settings=ClipSettings, task=_training_task)}

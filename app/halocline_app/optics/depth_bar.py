@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
 
+from halocline.optics.cameras.depth import widened
 from halocline_app.optics.model import OpticsModel
 from halocline_app.widgets.forms.number_box import NumberBox
 from halocline_app.widgets.text import plain_label
@@ -16,7 +17,7 @@ STEPS = 2000
 class DepthBar(QWidget):
     """With geometry, even steps of the slider are even steps of sharpness, from near to far.
 
-    Without it they are finest round zero, where the subject of a converging rig lies.
+    Without it they span the scene, or are finest round zero if that could not be measured.
     """
 
     def __init__(self, model: OpticsModel) -> None:
@@ -69,6 +70,10 @@ class DepthBar(QWidget):
             self._model.focus_at(self.disparity_box.value)
         self._render()
 
+    def _sources_px(self) -> list[float]:
+        found = (message.source.disparity_px for message in self._model.messages)
+        return [disparity_px for disparity_px in found if disparity_px is not None]
+
     def _render(self) -> None:
         array, disparity_px = self._model.array.value, self._model.disparity_px.value
         self.setEnabled(array is not None and int(array.cameras.sum()) > 1)
@@ -76,15 +81,18 @@ class DepthBar(QWidget):
             return
         rig = array.rig
         low_px, high_px = rig.disparity_range_px(*array.shape[3:])
-        if rig.has_geometry:
+        if array.gives_depth:
             self._stops_px = np.linspace(high_px, low_px, STEPS, endpoint=False)
             depth_mm = rig.depth_mm(disparity_px)
             self.depth_box.set_value(round(depth_mm) if math.isfinite(depth_mm) else None)
+        elif array.fit and array.fit.scene_disparities_px:  # A lamp may be far from the scenery.
+            known_px = *array.fit.scene_disparities_px, *self._sources_px()
+            self._stops_px = np.linspace(*widened((min(known_px), max(known_px))), STEPS)
         else:
             self._stops_px = high_px * np.sinh(np.linspace(-4, 4, STEPS)) / math.sinh(4)
-        self._label.setText("Depth" if rig.has_geometry else "Disparity")
-        self.depth_box.setVisible(rig.has_geometry)
-        self.disparity_box.setVisible(not rig.has_geometry)
+        self._label.setText("Depth" if array.gives_depth else "Disparity")
+        self.depth_box.setVisible(array.gives_depth)
+        self.disparity_box.setVisible(not array.gives_depth)
         self.disparity_box.set_value(round(disparity_px, 2))
         self.on_source.setVisible(array.shape[0] > 1)
         self.on_source.setChecked(self._model.focusing.value.disparity_px is None)

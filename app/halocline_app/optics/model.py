@@ -1,6 +1,5 @@
 """The state of the Optics tab, and the jobs that keep it up to date. Free of Qt."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,18 +13,21 @@ from halocline.optics import (
     AlignedArray,
     DecodeSettings,
     Decoding,
+    DepthMap,
     FocusCurve,
     Message,
     Mounting,
     Rig,
     Source,
+    depth_map,
     focus_curve,
+    measure_rig,
 )
 from halocline.optics.cameras.probe import brightness_trace
 from halocline.optics.cameras.rig import RigCorrections
-from halocline.optics.evaluation.metrics import BitScore, KnownMessage, score_bits
+from halocline.optics.evaluation.metrics import BitScore, KnownMessage
 from halocline.optics.exports import Focusing
-from halocline.optics.receiver import Framing
+from halocline.optics.receiver import Framing, bits_to_binary
 from halocline_app.optics.player import FrameRequest, Player
 from halocline_app.optics.reception import LIVE_METHOD, Reception
 from halocline_app.shell.jobs import NewJob
@@ -57,6 +59,9 @@ class OpticsModel:
         self.curve: Value[FocusCurve | None] = Value(None)
         self.point_trace: Value[PointTrace | None] = Value(None)
 
+        self.mapping_depth, self.mapping = Value(False), new_job("Mapping depth")
+        self.depth: Value[DepthMap | None] = Value(None)
+
         self.aligning = new_job("Aligning the cameras")
         self.player = Player(new_job("Refocusing"))
         self.reception = Reception(new_job("Decoding"), self._take_longer)
@@ -70,6 +75,9 @@ class OpticsModel:
         for geometry in (self.setup, self.corrections, self.mounting):
             geometry.listen(self._align)
         self.decode.listen(self._decode_afresh)
+        self.reception.finished.listen(self._take_fit)
+        for reason in (self.mapping_depth, self.array, self.index, self.playing):
+            reason.listen(self._map_depth)
         self.reception.finished.listen(self._show_first_message)
         for move in (self.index, self.chosen):
             move.listen(lambda: self.reviewed.set(None))
@@ -80,20 +88,16 @@ class OpticsModel:
             change.listen(self._show)
 
     def open(self, recording: CameraRecording, reopen: Callable[[], Recording] | None) -> None:
-        """What describes one rig is reset, since it would silently misplace another's views."""
         self._opening = True
+        self.array.set(None)  # first, or the last file would be drawn once more
         self._forget_results()
-        self.array.set(None)
         was_simulated = self.recording is not None and self.recording.simulation is not None
         self.recording, self._reopen = recording, reopen
-        for switch in (self.playing, self.following):
+        for switch in (self.playing, self.following, self.mapping_depth):
             switch.set(False)
         self.index.set(0)
         self.setup.set(recording.setup)
-        self.corrections.set(RigCorrections())
-        self.mounting.set(Mounting())
         self.focusing.set(replace(self.focusing.value, disparity_px=None))
-        self.known.set(KnownMessage())
         if recording.simulation is not None or was_simulated:
             framing = Framing.from_values(recording.simulation or {})
             self.decode.set(self.decode.value.updated(framing.values()))
@@ -112,11 +116,15 @@ class OpticsModel:
         return decoding.messages if decoding else ()
 
     @property
+    def message(self) -> Message | None:
+        """The chosen one; or else the first, or the newest in a growing file."""
+        if self.chosen.value is not None or not self.messages:
+            return self.chosen.value
+        return self.messages[-1 if self.following.value else 0]
+
+    @property
     def source(self) -> Source | None:
-        """That of the chosen message; or of the first, or the newest in a growing file."""
-        if self.chosen.value is not None:
-            return self.chosen.value.source
-        return self.messages[-1 if self.following.value else 0].source if self.messages else None
+        return self.message.source if self.message else None
 
     @property
     def known_bits(self) -> list[int]:
@@ -130,9 +138,8 @@ class OpticsModel:
         known = self.known_bits
         if not (known and self.recording and self.reception.finished.value):
             return None
-        return score_bits(
-            self.messages, known, sent=len(self.recording.truth.get("bit_edges", [0]))
-        )
+        sent = replace(self.known.value, known_bits=bits_to_binary(known), known_text="")
+        return sent.score(self.messages, sent=len(self.recording.truth.get("bit_edges", [0])))
 
     def result(self, *, unfinished: bool = False) -> Decoding | None:
         """The decoding for the settings in force."""
@@ -160,6 +167,8 @@ class OpticsModel:
             self._start_decoding()
         if self.sweeping.state.value.stale and self.point_px.value is not None:
             self.click(*self.point_px.value)
+        if self.mapping.state.value.stale:
+            self._map_depth()
         if self.tracing.state.value.stale:
             self.trace_point(True)
         self._show()
@@ -199,6 +208,11 @@ class OpticsModel:
                 lambda levels: self.point_trace.set(PointTrace(point, levels)),
             )
 
+    def set_known_distance(self, distance_mm: float) -> None:
+        """What lies at the marked point, or else the backdrop, is that far away."""
+        known = {"backdrop_mm": distance_mm, "backdrop_point_px": self.point_px.value}
+        self.corrections.set(self.corrections.value.updated(known))
+
     def toggle_camera(self, number: int) -> None:
         off = set(self.mounting.value.cameras_off) ^ {number}
         self.mounting.set(replace(self.mounting.value, cameras_off=tuple(sorted(off))))
@@ -207,8 +221,10 @@ class OpticsModel:
         """Go to the first frame in which a message's light is lit, and show the message whole."""
         if self.recording is None:
             return
-        lit_chip = self.decode.value.spread(message.bits[:1] or [1]).argmax()
-        frame = math.floor(message.edges[0] + (lit_chip + 0.5) * message.frames_per_chip)
+        frame = round(message.edges[0])
+        if message.trace is not None and message.trace_frames is not None:
+            lit = message.trace_frames[(message.trace > 0.8) & (message.trace_frames >= frame)]
+            frame = int(lit[0]) if len(lit) else frame
         self._jumped_to = min(max(frame, 0), self.recording.frames.shape[0] - 1)
         self.index.set(self._jumped_to)
         self.chosen.set(message)
@@ -236,9 +252,31 @@ class OpticsModel:
         frames, mounting = self.recording.frames, self.mounting.value
         rig = Rig.of(self.setup.value, self.corrections.value)
         recording, self._stored = self.recording, None
-        self.aligning.submit(
-            lambda _: (AlignedArray(frames, rig, mounting), Origin.stamped(recording)),
-            self._take_array,
+
+        def align(_: object) -> tuple[AlignedArray, Origin]:
+            array = AlignedArray(frames, rig, mounting)
+            fit = measure_rig(array.views(0), array.rig, cameras=array.cameras)
+            return array.fitted(fit), Origin.stamped(recording)
+
+        self.aligning.submit(align, self._take_array)
+
+    def _take_fit(self) -> None:
+        """The receiver has measured more than one frame could show: shake, starts and gains."""
+        array, found = self.array.value, self.reception.decoding.value
+        if array and found and found.rig_fit and self.reception.finished.value:
+            self.array.set(array.fitted(found.rig_fit))
+
+    def _map_depth(self) -> None:
+        """A map takes a second or two, so it is made only for a frame at rest."""
+        array, index = self.array.value, self.index.value
+        if array is None or not self.mapping_depth.value or self.playing.value:
+            self.mapping.reset()
+            self.depth.set(None)
+            return
+        rig, cameras = array.rig if array.gives_depth else None, array.cameras
+        self.mapping.submit(
+            lambda progress: depth_map(array.views(index), rig, cameras=cameras, progress=progress),
+            self.depth.set,
         )
 
     def _take_array(self, made: tuple[AlignedArray, Origin]) -> None:
@@ -305,7 +343,10 @@ class OpticsModel:
         if wanted_px is None and self.source is not None:
             wanted_px = self.source.disparity_px
         if wanted_px is None:
-            wanted_px = sum(array.rig.disparity_range_px(*array.shape[3:])) / 2
+            scene_px = array.fit and array.fit.scene_disparities_px
+            wanted_px = round(
+                sum(scene_px or array.rig.disparity_range_px(*array.shape[3:])) / 2, 2
+            )
         self.disparity_px.set(wanted_px)
         self._show()
 

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtWidgets import QSplitter
 
+from halocline.optics import Message
 from halocline_app.optics.depth_bar import DepthBar
 from halocline_app.optics.model import OpticsModel
+from halocline_app.optics.player import drawable
 from halocline_app.shell.value import Value
 from halocline_app.widgets.panes.colour_scale import ColourScale, Levels
 from halocline_app.widgets.panes.image_pane import ImagePane
@@ -15,6 +17,7 @@ from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import DETECTION, GUIDE, SELECTION, TRUTH
 
 X_AXIS, Y_AXIS = Axis("x", "px"), Axis("y", "px")
+MOST_MARKED = 500  # messages
 
 
 class Pictures(QSplitter):
@@ -31,14 +34,18 @@ class Pictures(QSplitter):
         self.depth_bar = DepthBar(model)
         if layout := self.refocused.layout():
             layout.addWidget(self.depth_bar)
+        self.depth: ImagePane | None = None  # built when it is first wanted
         for pane in (self.views, self.refocused):
             self.addWidget(pane)
             pane.follow(model.aligning)
             pane.view.sigTransformChanged.connect(self._measure_zoom)
         self.setSizes([1000, 1060])
         self._marked: object = None
+        self._ringed: object = None
         model.player.shown.listen(self._render_frame)
         model.array.listen(self._render_grid)
+        model.depth.listen(self._render_depth)
+        model.index.listen(self._render_sources)
         for value in (model.reception.decoding, model.chosen, model.point_px, show_truth):
             value.listen(self._render_marks)
 
@@ -53,24 +60,73 @@ class Pictures(QSplitter):
     def _render_frame(self) -> None:
         frame = self._model.player.shown.value
         if frame is None:
-            self._marked = None
+            self._marked = self._ringed = None
             self.views.clear()
             self.refocused.clear()
             return
         rows, cols, height, width = frame.views.shape[:4]
         if self.views.picture is None or self.views.picture.values is not frame.mosaic:
             show_spanning(self.views, frame.mosaic, (rows * height, cols * width), frame.levels)
-        show_spanning(self.refocused, frame.refocused, (height, width), frame.levels)
+        picture, depth = frame.refocused, self._model.depth.value
+        if depth is not None:
+            picture = drawable(depth.all_in_focus, frame.levels)
+        show_spanning(self.refocused, picture, (height, width), frame.levels)
         if self._marked is None:
             self._render_marks()
+
+    def _render_depth(self) -> None:
+        """The map takes the cameras' place, and the picture beside it is then sharp all over."""
+        found = self._model.depth.value
+        if found is not None:
+            if self.depth is None:
+                self.depth = ImagePane("Depth", X_AXIS, Y_AXIS, unit="", square=True, y_down=True)
+                self.depth.follow(self._model.mapping)
+                self.insertWidget(0, self.depth)
+                self.setSizes([1000, 1000, 1060])
+            values = found.disparity_px if found.depth_mm is None else found.depth_mm
+            values = np.where(found.sure & np.isfinite(values), values, np.nan)
+            self.depth.set_unit("Disparity (px)" if found.depth_mm is None else "Depth (mm)")
+            self.depth.show_image(values)
+        if self.depth is not None:
+            self.depth.setVisible(found is not None)
+        self._render_grid()
+        self._render_frame()
+
+    def _render_sources(self) -> None:
+        """Ring each light where it is in this frame, beside the track of its nearest message."""
+        index, nearest = self._model.index.value, dict[int, Message]()
+        messages = self._model.messages[-MOST_MARKED:]
+        for message in sorted(
+            messages, key=lambda m: -max(m.edges[0] - index, index - m.edges[-1])
+        ):
+            nearest[message.transmitter] = message
+        places = [(*message.source.place_at(index), f"{n}") for n, message in nearest.items()]
+        ringed = [(round(x, 1), round(y, 1), name) for x, y, name in places], self._marked
+        if ringed == self._ringed:
+            return
+        self._ringed, layers = ringed, self.refocused.layers
+        xs, ys = ([place[axis] for place in places] for axis in (0, 1))
+        layers.points("sources", xs, ys, DETECTION, size=26)
+        layers.labels("names", places * (len(places) > 1), DETECTION, anchor=(-0.8, 1.4))
+        tracks = (message.source.track for message in nearest.values())
+        moving = [
+            t[:, 1:].T for t in tracks if t is not None and np.ptp(t[:, 1:], axis=0).max() > 4
+        ]
+        layers.lines("tracks", [(x, y) for x, y in moving], GUIDE, width=1, dashed=True)
 
     def _render_grid(self) -> None:
         if (array := self._model.array.value) is not None:
             rows, cols, height, width = array.shape[1:]
             self.views.set_axes(_grid_axis("Column", cols, width), _grid_axis("Row", rows, height))
+            mapped, title = (
+                self._model.depth.value is not None,
+                "Refocused" if rows * cols > 1 else "Video",
+            )
             for part in (self.views, self.depth_bar):
-                part.setVisible(rows * cols > 1)
-            self.refocused.title.setText("Refocused" if rows * cols > 1 else "Video")
+                part.setVisible(rows * cols > 1 and not mapped)
+            self.refocused.title.setText("All in focus" if mapped else title)
+            told = f": {array.fit}" if array.fit and array.fit.moves_views else ""
+            self.views.title.setText(f"Cameras{told}")
             self.refocused.canvas.setToolTip("Click to focus on a point" * (rows * cols > 1))
             self._render_marks()
 
@@ -80,14 +136,13 @@ class Pictures(QSplitter):
             return
         source, point = model.source, model.point_px.value
         truth = model.recording.truth.get("source") if self._show_truth.value else None
-        marked = (array.numbers.tolist(), array.cameras.tolist(), source, point, truth is None)
-        if marked == self._marked:
+        grid = array.numbers.tolist(), array.cameras.tolist(), array.shape[3:]
+        unchanged, self._marked = self._marked, (grid, source, point, truth is None)
+        self._render_sources()
+        if unchanged == self._marked:
             return
-        self._marked = marked
         layers = self.refocused.layers
-        layers.remove("source", "truth", "point")
-        if source is not None:
-            layers.points("source", source.x_px, source.y_px, DETECTION, size=26)
+        layers.remove("truth", "point")
         if truth is not None:
             layers.points("truth", truth[0], truth[1], TRUTH, symbol="s", size=34)
         if point is not None:

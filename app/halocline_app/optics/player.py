@@ -79,14 +79,14 @@ def render(request: FrameRequest, last: ShownFrame | None) -> ShownFrame:
         mosaic, levels, now_s = last.mosaic, last.levels, last.mosaic_at_s
     else:
         levels = _levels(views, last.levels if last else None)
-        mosaic = _drawable(_mosaic(views, view_factor), levels)
+        mosaic = drawable(_mosaic(views, view_factor), levels)
     refocused = refocus(views, request.disparity_px, method=request.combine, cameras=array.cameras)
     return ShownFrame(
         request=request,
         views=views,
         mosaic=mosaic,
         mosaic_at_s=now_s,
-        refocused=_drawable(_mosaic(refocused[None, None], picture_factor), levels),
+        refocused=drawable(_mosaic(refocused[None, None], picture_factor), levels),
         levels=levels,
     )
 
@@ -106,7 +106,7 @@ def _levels(views: NDArray[Any], earlier: Levels | None) -> Levels:
     return (min(low, earlier[0]), max(high, earlier[1])) if earlier else (low, high)
 
 
-def _drawable(picture: NDArray[Any], levels: Levels) -> NDArray[Any]:
+def drawable(picture: NDArray[Any], levels: Levels) -> NDArray[Any]:
     if picture.ndim == 2 or picture.dtype == np.uint8:
         return picture
     return to_bytes(picture, (min(levels[0], 0), levels[1]))

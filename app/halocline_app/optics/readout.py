@@ -1,22 +1,19 @@
-"""The bits received by the frame on screen, and the table of a recording's messages."""
+"""The bits received by the frame on screen."""
 
-from collections.abc import Callable
 from html import escape
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase, QResizeEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout
 
-from halocline.optics import DecodeSettings, Message
+from halocline.optics import MODULATIONS, DecodeSettings
 from halocline.optics.receiver import bits_to_hex, bits_to_text
 from halocline_app.optics.model import OpticsModel
 from halocline_app.optics.reception import Heard
-from halocline_app.widgets.table import Column, Table
 from halocline_app.widgets.text import ElidedLabel
 from halocline_app.widgets.theme import appearance
 
 DOUBTFUL_BELOW = 0.99
-WIDEST_TEXT_PX = 130
 BYTES_SHARE = 2 / 3  # of the strip's width
 
 
@@ -85,18 +82,23 @@ class Readout(QFrame):
         if heard is not None:
             doubtful = int((heard.confidence < DOUBTFUL_BELOW).sum())
             state = "Received" if heard.settled else "Receiving"
-            state = "The message that starts here" if model.reviewed.value else state
+            if message := model.reviewed.value:
+                told = [f"{len(message.bits)} bits", *message.doubts]
+                return f"The message that starts here: {', '.join(told)}"
             return f"{state}: {len(heard.bits)} bits" + f", {doubtful} doubtful" * (doubtful > 0)
         if decoding is not None and decoding.present:
             return "No message yet. Play, or choose one in the table."
         if busy:
-            return "Searching for the code…"
+            return "Searching for a signal…"
         return _no_signal(model.decode.value) if model.reception.finished.value else ""
 
 
 def _no_signal(settings: DecodeSettings) -> str:
+    if settings.modulation != "code":
+        return f"No signal: nothing sends {MODULATIONS[settings.modulation].label}."
     rate = f"{settings.frames_per_chip:g}" if settings.frames_per_chip else "1 to 6"
-    return f"No signal: nothing blinks the code {settings.code} at {rate} frames per chip."
+    nothing = f"nothing blinks the code {settings.code} at {rate} frames per chip"
+    return f"No signal: {nothing}. Is the modulation right?"
 
 
 def _bytes_html(heard: Heard, known: list[int], most_bytes: int) -> str:
@@ -114,45 +116,3 @@ def _bytes_html(heard: Heard, known: list[int], most_bytes: int) -> str:
             f"<td align=center>{digits}<br><font color='{theme.muted}'>{below}</font></td>"
         )
     return f"<table cellspacing=0 cellpadding=3 align=right><tr>{''.join(cells)}</tr></table>"
-
-
-def message_table(model: OpticsModel) -> Table:
-    def of_bits(show: Callable[[list[int]], str]) -> Callable[[Message], str]:
-        return lambda message: show(message.bits)
-
-    columns = [
-        Column("Frame", lambda message: int(message.edges[0]) + 1),
-        Column("Text", of_bits(bits_to_text)),
-        Column("Bits", lambda message: len(message.bits)),
-        Column("Confidence", lambda message: message.overall_confidence, ".1%"),
-        Column("Depth (mm)", lambda message: message.source.depth_mm, ".0f"),
-        Column("Check", _check),
-        Column("Hex", of_bits(bits_to_hex)),
-    ]
-    table = Table(columns, key=lambda message: round(message.edges[0]))
-    table.chosen.connect(model.jump_to)
-    table.clicked.connect(lambda cell: model.jump_to(table.rows[cell.row()]))
-
-    def fit_columns() -> None:
-        table.resizeColumnsToContents()
-        table.setColumnWidth(1, min(table.columnWidth(1), WIDEST_TEXT_PX))
-        table.setColumnWidth(len(columns) - 1, 0)  # It then stretches over what is left.
-
-    def render() -> None:
-        if set(table.rows) != set(model.messages):
-            table.show_rows(model.messages)
-            fit_columns()
-
-    model.reception.decoding.listen(render)
-    fit_columns()
-    return table
-
-
-def _check(message: Message) -> str:
-    if not message.settled:
-        return "arriving"
-    if not message.complete:
-        return "cut short"
-    if message.preamble_ok is False:
-        return "bad preamble"
-    return {None: "", True: "passed", False: "failed"}[message.checksum_ok]

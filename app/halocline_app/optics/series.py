@@ -1,6 +1,7 @@
 """The source's brightness and the signed score, against time."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pyqtgraph as pg
@@ -36,7 +37,7 @@ class Series(QSplitter):
         self._model = model
         self._seconds_per_frame, self._drawn_at_s = 1.0, 0.0
         self.trace = TimePlot("Source's trace", Axis("Time", "s"), Axis("Level"))
-        self.score = TimePlot("Code score", Axis("Time", "s"), SCORE_AXIS)
+        self.score = TimePlot("Bit score", Axis("Time", "s"), SCORE_AXIS)
         self.trace.axis_items["bottom"].hide()
         self._heads = []
         for pane in (self.trace, self.score):
@@ -95,6 +96,12 @@ class Series(QSplitter):
         if decoding is not None:
             traces = [curve(decoding.series_frames, decoding.trace, 0)]
             scores = [curve(decoding.series_frames, decoding.score, 2)]
+            if len(levels := decoding.transmitter_levels()) > 1:
+                frames, title = decoding.series_frames, "Each light's trace"
+                traces = [
+                    replace(curve(frames, level, place), name=f"Light {number}")
+                    for place, (number, level) in enumerate(levels.items())
+                ]
             title = title if decoding.present else "Trace of what changes most"
         if point is not None:
             traces = [curve(np.arange(len(point.levels)), point.levels, 1)]
@@ -106,7 +113,7 @@ class Series(QSplitter):
         self._place_heads()
 
     def _mark_bits(self, last: int) -> None:
-        messages = self._model.messages
+        messages = [message for message in self._model.messages if message.transmitter == 1]
         starts, ends, bits = (
             np.concatenate([[], *parts])
             for parts in (

@@ -7,21 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QInputDialog, QSplitter, QVBoxLayout, QWidget
 
 from halocline.io.recordings import CameraRecording, Recording
 from halocline.learning.task import Task
 from halocline.optics import Decoding
 from halocline.optics.decoders.cnn_bilstm.clips import ClipSettings
 from halocline.optics.evaluation.sweep import TurbiditySweep, sweep_turbidity
+from halocline.optics.evaluation.takes import Takes, chart_takes
 from halocline.optics.exports import UNKNOWN_RATE_HZ
+from halocline.optics.storing import FINDINGS, PICTURES, RIG
 from halocline.results.result import BaseResult
 from halocline_app.optics import exporting
-from halocline_app.optics.analysis import Analysis
 from halocline_app.optics.camera_switches import CameraSwitches
 from halocline_app.optics.commands import TRAININGS
-from halocline_app.optics.doubts import doubts
+from halocline_app.optics.lists import message_table
 from halocline_app.optics.model import OpticsModel
+from halocline_app.optics.pages import Pages
 from halocline_app.optics.pictures import Pictures
 from halocline_app.optics.readout import Readout
 from halocline_app.optics.series import Series
@@ -31,6 +33,7 @@ from halocline_app.shell.value import Value
 from halocline_app.widgets.dialogs.sweep_dialog import SweepDialog
 from halocline_app.widgets.dialogs.training_dialog import TrainingDialog
 from halocline_app.widgets.panes.pane import Pane
+from halocline_app.widgets.table import TablePanel
 from halocline_app.widgets.text import plain_label
 from halocline_app.widgets.transport import TransportBar
 
@@ -44,7 +47,8 @@ class OpticsTab(Tab):
         self.show_truth = Value(False)
         self.pictures = Pictures(model, self.show_truth)
         self.transport = TransportBar(model.index)
-        self.readout, self.series, self.analysis = Readout(model), Series(model), Analysis(model)
+        self.readout, self.series = Readout(model), Series(model)
+        self.pages, self.messages = Pages(model, self.series), TablePanel(message_table(model))
         self._lay_out()
         self._add_controls()
         self._add_tools()
@@ -58,13 +62,12 @@ class OpticsTab(Tab):
             model.point_trace,
             model.tracing.state,
             model.decode,
+            model.mapping_depth,
         ):
             value.listen(self._render_controls)
         for cause in (model.reception.finished, model.known):
             cause.listen(self._render_score)
-        model.reception.decoding.listen(
-            lambda: self.banner.set_notice(self, "\n".join(doubts(model)))
-        )
+        model.reception.decoding.listen(self._render_findings)
         self._render_controls()
 
     def open(self, recording: Recording) -> None:
@@ -90,14 +93,14 @@ class OpticsTab(Tab):
             "refocused": pictures.refocused,
             "trace": series.trace,
             "score": series.score,
-            **dict(zip(("energy", "focus", "roc"), self.analysis.panes, strict=False)),
+            **self.pages.panes,
         }
 
     def position(self) -> dict[str, Any]:
         return {"frame": self.model.index.value}
 
     def restore_position(self, position: Mapping[str, Any]) -> None:
-        self.analysis.build_panes()  # Their zoom is restored next.
+        self.pages.build_panes()  # Their zoom is restored next.
         if self.model.recording is not None:
             last = self.model.recording.frames.shape[0] - 1
             self.model.index.set(min(max(int(position.get("frame", 0)), 0), last))
@@ -129,21 +132,24 @@ class OpticsTab(Tab):
         above.addWidget(self.pictures, 1)
         above.addWidget(self.transport)
         above.addWidget(self.readout)
-        lower.addWidget(self.series)
-        lower.addWidget(self.analysis)
-        lower.setSizes([1100, 1000])
-        body.setSizes([2000, 950])
+        lower.addWidget(self.pages)
+        lower.addWidget(self.messages)
+        lower.setSizes([1000, 1100])
+        body.setSizes([2000, 1050])
 
     def _add_controls(self) -> None:
         model = self.model
-        link = ("code", "preamble", "checksum")
+        link = ("code", "preamble", "checksum", "polarity")
         self._decoding_form = self.add_settings("Decoding", model.decode, without=link)
-        self.add_settings("Refocusing", model.focusing, without=("disparity_px",))
+        from_screen = ("disparity_px", "picture_frame", "grey_levels")
+        self.add_settings("Refocusing", model.focusing, without=from_screen)
         truth = QCheckBox("Show the true source")
         truth.toggled.connect(self.show_truth.set)
         self.score = plain_label(role="muted", wrap=True)
         self.controls.section(SIMULATOR_SECTION).add(truth, self.score)
-        self.add_settings("Code and framing", model.decode, only=link, expanded=False)
+        self._framing_form = self.add_settings(
+            "Code and framing", model.decode, only=link, expanded=False
+        )
         self.add_settings("Known message", model.known, expanded=False)
         self.switches = CameraSwitches(model)
         self.controls.section("Cameras", expanded=False).add(self.switches)
@@ -163,6 +169,18 @@ class OpticsTab(Tab):
             model.trace_point,
             tip="Click a point of the picture, then plot its brightness",
         )
+        self.depth_map = self.add_toggle(
+            "Depth map", model.mapping_depth.set, tip="Show each pixel's depth, and all in focus"
+        )
+        self.known_distance = self.add_tool(
+            "Known distance…",
+            self._ask_distance,
+            tip="Say how far away the clicked point or the backdrop is, to make depths absolute",
+        )
+        self.add_dialog(
+            "Bit errors against SNR…",
+            lambda: SweepDialog(self, "Bit errors against SNR", Takes(), chart_takes),
+        )
         self.add_dialog(
             "Turbidity sweep…",
             lambda: SweepDialog(self, "Turbidity sweep", TurbiditySweep(), sweep_turbidity),
@@ -170,12 +188,13 @@ class OpticsTab(Tab):
         self.add_dialog("Train the CNN-BiLSTM…", self._training_dialog)
 
     def _add_exports(self) -> None:
-        model, add = self.model, self.add_export
-        video = partial(exporting.refocused_video, model, self.pictures.refocused.scale.levels)
-        self.add_formats("Decoding", Decoding.formats(), partial(exporting.decoding, model))
-        add("Refocused video", "Video (*.mp4)", video)
-        add("Refocused frames", "TIFF stack (*.tif)", video)
-        add("Focal stack", "TIFF stack (*.tif)", partial(exporting.focal_stack, model))
+        model, levels = self.model, self.pictures.refocused.scale.levels
+        self.add_formats("Decoding", FINDINGS, partial(exporting.decoding, model))
+        for each in PICTURES:
+            self.add_export(
+                each.label, each.file_filter, partial(exporting.picture, model, levels, each)
+            )
+        self.add_export(RIG.label, RIG.file_filter, partial(exporting.rig, model, RIG))
 
     def _render_controls(self) -> None:
         model, array = self.model, self.model.array.value
@@ -184,19 +203,41 @@ class OpticsTab(Tab):
         self.trace_point.setChecked(model.point_trace.value is not None or model.tracing.busy)
         self.transport.endless = model.following.value
         hidden = set() if model.decode.value.method == NETWORK else {"weights"}
+        self._framing_form.set_hidden(
+            set() if model.decode.value.modulation == "code" else {"code"}
+        )
+        self.depth_map.setChecked(model.mapping_depth.value)
         if array is not None:
+            self.depth_map.setEnabled(int(array.cameras.sum()) > 1)
+            self.known_distance.setEnabled(self.depth_map.isEnabled() and array.rig.has_geometry)
             moving = array.shape[0] > 1 or model.following.value
             sections = map(self.controls.section, ("Decoding", "Code and framing", "Known message"))
-            for part in (self.transport, self.readout, self.series, *sections):
+            for part in (self.transport, self.readout, self.messages, *sections):
                 part.setVisible(moving)
             several = array.cameras.size > 1
             for part in (self.switches, self.controls.section("Refocusing")):
                 part.setVisible(several)
             hidden |= set() if several else {"views"}
             self.trace_point.setEnabled(moving and model.point_px.value is not None)
-            self.analysis.offer_pages(moving=moving, several_views=several)
+            self.pages.offer_pages(moving=moving, several_views=several)
             self.transport.set_range(array.shape[0], array.rig.frame_rate_hz or UNKNOWN_RATE_HZ)
         self._decoding_form.set_hidden(hidden)
+
+    def _render_findings(self) -> None:
+        found, message = self.model.reception.decoding.value, self.model.message
+        self.banner.set_notice(self, "\n".join(found.doubts if found else ()))
+        settled = message if message and message.settled else None
+        self._decoding_form.show_chosen("frames_per_chip", settled and settled.frames_per_chip)
+        self._decoding_form.show_chosen("message_bits", settled and len(settled.bits))
+
+    def _ask_distance(self) -> None:
+        point, known_mm = self.model.point_px.value, self.model.corrections.value.backdrop_mm
+        what = "the point at ({:.0f}, {:.0f})".format(*point) if point else "the backdrop"
+        distance_mm, given = QInputDialog.getDouble(
+            self, "Known distance", f"Distance to {what}, in mm:", known_mm or 1000, 1, 1e7, 0
+        )
+        if given:
+            self.model.set_known_distance(distance_mm)
 
     def _render_score(self) -> None:
         score = self.model.score

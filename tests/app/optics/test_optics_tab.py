@@ -13,7 +13,7 @@ from PySide6.QtCore import QPointF, Qt
 import halocline
 from halocline.optics import Mounting, refocus
 from halocline.optics.receiver import text_to_bits
-from halocline_app.optics.analysis import ENERGY, FOCUS, ROC
+from halocline_app.optics.pages import ENERGY, FOCUS, ROC
 
 RECORDER = """
 import sys, h5py, numpy
@@ -36,8 +36,8 @@ def opened(window, settle):
 
 
 def page(tab, index):
-    tab.analysis.setCurrentIndex(index)
-    return tab.analysis.currentWidget().currentWidget()
+    tab.pages.setCurrentIndex(index)
+    return tab.pages.currentWidget().currentWidget()
 
 
 def click(qtbot, pane, x, y):
@@ -48,7 +48,7 @@ def click(qtbot, pane, x, y):
 def test_a_file_opens_decoded_and_focused_on_its_source(opened, save, tank, window, settle):
     made, frames = tank
     tab = opened(save(frames))
-    (message,) = tab.analysis.table.rows
+    (message,) = tab.messages.table.rows
     assert message.bits == text_to_bits("Hi")
     assert tab.pictures.depth_bar.depth_box.value == pytest.approx(1300, rel=0.02)
     energy = page(tab, ENERGY).picture
@@ -58,7 +58,7 @@ def test_a_file_opens_decoded_and_focused_on_its_source(opened, save, tank, wind
     assert tab.readout.text.text() == "Hi"
 
     tab.model.index.set(0)
-    tab.analysis.table.selectRow(0)
+    tab.messages.table.selectRow(0)
     settle(window)
     index = tab.model.index.value
     assert index == made.truth["bit_edges"][0, 0] + 2  # a 0 is first lit in its third chip
@@ -99,7 +99,7 @@ def test_depth_is_typed_slid_and_clicked(opened, save, tank, window, settle, qtb
     click(qtbot, tab.pictures.refocused, 36, 26)  # on a blade, 180 mm before the lamp
     settle(window)
     assert tab.model.disparity_px.value == pytest.approx(rig.disparity_px(1120), abs=0.3)
-    assert tab.analysis.currentIndex() == FOCUS
+    assert tab.pages.currentIndex() == FOCUS
     assert page(tab, FOCUS).title.text().startswith("Sharpest at 11")
     bar.on_source.click()
     assert bar.depth_box.value == pytest.approx(1300, rel=0.02)
@@ -194,7 +194,7 @@ def test_a_bad_calibration_is_named_and_keeps_the_results(opened, save, tank, wi
     tab.model.mounting.set(good.updated({"calibration": ("missing.yml",)}))
     settle(window)
     assert "missing.yml" in tab.banner.errors[0].message
-    assert len(tab.analysis.table.rows) == 1
+    assert len(tab.messages.table.rows) == 1
     tab.model.mounting.set(good)
     settle(window)
     assert not tab.banner.errors

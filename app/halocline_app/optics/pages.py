@@ -1,13 +1,14 @@
-"""The pages beside the plots: messages, the code's energy, the focus curve and the ROC."""
+"""The evidence beside the list: traces, the signal's energy and eye, focus, errors and the rig."""
 
 import numpy as np
-from PySide6.QtWidgets import QStackedWidget, QTabWidget
+from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
-from halocline.optics import Source
+from halocline.optics import Message, Source, eye_diagram
+from halocline.optics.evaluation.eye import EYE_CHIPS, EYE_LEVELS
 from halocline.roc import roc_curve
+from halocline_app.optics.lists import rig_table
 from halocline_app.optics.model import OpticsModel
 from halocline_app.optics.pictures import X_AXIS, Y_AXIS, show_spanning
-from halocline_app.optics.readout import message_table
 from halocline_app.widgets.panes.image_pane import ImagePane
 from halocline_app.widgets.panes.pane import Pane
 from halocline_app.widgets.panes.plot_pane import PlotPane, Trace
@@ -16,39 +17,43 @@ from halocline_app.widgets.panes.view_box import Axis
 from halocline_app.widgets.theme import DETECTION, SELECTION
 
 FARTHEST_SHOWN = 4  # Times the depth in focus: depth runs to infinity at the horizon.
-MESSAGES, ENERGY, FOCUS, ROC = range(4)
+MOST_EYE_POINTS = 3000
+TRACE, ENERGY, FOCUS, ROC, EYE, RIG = range(6)
 
 
-class Analysis(QTabWidget):
+class Pages(QTabWidget):
     """Its plots are a third of the tab's cost, so they are built when one is first wanted."""
 
-    def __init__(self, model: OpticsModel) -> None:
+    def __init__(self, model: OpticsModel, traces: QWidget) -> None:
         super().__init__()
         self._model = model
         self._moving = True
-        self.panes: list[Pane] = []
+        self.panes: dict[str, Pane] = {}
         self.setDocumentMode(True)
-        self.table = message_table(model)
-        self.addTab(self.table, "Messages")
-        self._holders = [QStackedWidget() for _ in range(3)]
-        for holder, title in zip(self._holders, ("Code energy", "Focus", "ROC"), strict=True):
+        self.addTab(traces, "Trace")
+        titles = "Energy", "Focus", "Errors", "Eye", "Rig"
+        self._holders = [QStackedWidget() for _ in titles]
+        for holder, title in zip(self._holders, titles, strict=True):
             self.addTab(holder, title)
         self.currentChanged.connect(self.build_panes)
         model.curve.listen(self._show_new_curve)
 
     def build_panes(self) -> None:
         if not self.panes:
-            self.panes = [kind(self._model) for kind in (EnergyPane, FocusPane, BitRoc)]
-            for holder, pane in zip(self._holders, self.panes, strict=True):
-                holder.addWidget(pane)
+            kinds = {"energy": EnergyPane, "focus": FocusPane, "roc": BitRoc, "eye": EyePane}
+            self.panes = {name: kind(self._model) for name, kind in kinds.items()}
+            pages = *self.panes.values(), rig_table(self._model)
+            for holder, page in zip(self._holders, pages, strict=True):
+                holder.addWidget(page)
 
     def offer_pages(self, *, moving: bool, several_views: bool) -> None:
         """Still pictures send no bits, and a single camera has no focus to sweep."""
         self.setTabVisible(FOCUS, several_views or not moving)
-        for page in (MESSAGES, ENERGY, ROC):
+        self.setTabVisible(RIG, several_views)
+        for page in (TRACE, ENERGY, ROC, EYE):
             self.setTabVisible(page, moving)
-        if moving and not self._moving:
-            self.setCurrentIndex(MESSAGES)
+        if moving != self._moving:
+            self.setCurrentIndex(TRACE if moving else FOCUS)
         self._moving = moving
 
     def _show_new_curve(self) -> None:
@@ -56,10 +61,35 @@ class Analysis(QTabWidget):
             self.setCurrentIndex(FOCUS)
 
 
+class EyePane(PlotPane):
+    def __init__(self, model: OpticsModel) -> None:
+        super().__init__("Eye diagram", Axis("Time", "chips"), Axis("Level"))
+        self._model = model
+        self._drawn: Message | None = None
+        for value in (model.reception.decoding, model.chosen):
+            value.listen(self._render)
+        self._render()
+
+    def _render(self) -> None:
+        message = self._model.message
+        if message is None:
+            self.layers.remove("eye")
+        elif message is not self._drawn and message.settled:
+            chips, levels = (each[:MOST_EYE_POINTS] for each in eye_diagram(message))
+            self.layers.points("eye", chips, levels, 0, size=3)
+        self._drawn = message
+        self.show_traces([], x=(0, EYE_CHIPS), y=EYE_LEVELS)
+
+
 class EnergyPane(ImagePane):
     def __init__(self, model: OpticsModel) -> None:
         super().__init__(
-            "Where the code is", X_AXIS, Y_AXIS, unit="Amplitude / noise", square=True, y_down=True
+            "Where the signal is",
+            X_AXIS,
+            Y_AXIS,
+            unit="Amplitude / noise",
+            square=True,
+            y_down=True,
         )
         self._model = model
         self._mapped: Source | None = None
@@ -94,7 +124,7 @@ class FocusPane(PlotPane):
 
     def _along_axis(self, disparity_px: float) -> float:
         array = self._model.array.value
-        if array is None or not array.rig.has_geometry:
+        if array is None or not array.gives_depth:
             return disparity_px
         return array.rig.depth_mm(disparity_px)
 
@@ -105,11 +135,11 @@ class FocusPane(PlotPane):
             self.title.setText("Click the refocused picture to sweep the focus there")
             self.show_traces([])
             return
-        axis = Axis("Depth", "mm") if array.rig.has_geometry else Axis("Disparity", "px")
+        axis = Axis("Depth", "mm") if array.gives_depth else Axis("Disparity", "px")
         along = np.array([self._along_axis(value) for value in curve.disparity_px])
         best, finite = self._along_axis(curve.best_disparity_px), np.isfinite(along)
         span = None
-        if array.rig.has_geometry and np.isfinite(best):
+        if array.gives_depth and np.isfinite(best):
             span = (along.min(), min(along[finite].max(), FARTHEST_SHOWN * best))
         place = f"({curve.x_px:.0f}, {curve.y_px:.0f})"
         self.title.setText(
@@ -128,7 +158,7 @@ class FocusPane(PlotPane):
         array = self._model.array.value
         if array is None or self._model.curve.value is None:
             return
-        if not array.rig.has_geometry:
+        if not array.gives_depth:
             self._model.focus_at(at)
         elif at > 0:
             self._model.focus_at(array.rig.disparity_px(at))
