@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from halocline.array_types import Float32s
+from halocline.array_types import Float32s, Int64s
 
 WATER_PATH_MM = 250.0  # Between the source and the cameras: the width of the paper's tank.
 SCATTERING_ALBEDO = 0.82
@@ -32,6 +32,30 @@ class Layer:
         centres = middle + _STEPS * self.disparity_px
         views = [cv2.getRectSubPix(self.picture, size_px, centre) for centre in centres]
         return np.array(views, np.float32).reshape(3, 3, *size_px[::-1])
+
+
+class Snow:
+    """Bright flecks that sink through the pictures, nearer than a lamp of `disparity_px`."""
+
+    def __init__(
+        self, rng: np.random.Generator, count: int, size_px: tuple[int, int], disparity_px: float
+    ) -> None:
+        self._size_px = size_px
+        self._places_px = rng.uniform(0, size_px, (count, 2))
+        self._speeds_px = size_px[0] * rng.uniform((-0.005, 0.002), (0.005, 0.01), (count, 2))
+        self._disparities_px = disparity_px * rng.uniform(1.3, 3, (count, 1))
+        self._levels = rng.uniform(0.5, 3, count)
+
+    def add_to(self, views: Float32s, moments: Int64s) -> None:
+        """Draw them on views [row, col, y, x], each at its own moment in frames."""
+        if not len(self._levels):
+            return
+        for step, (at, moment) in zip(_STEPS, np.ndenumerate(moments), strict=True):
+            places_px = self._places_px + moment * self._speeds_px - self._disparities_px * step
+            xs, ys = (places_px % self._size_px).astype(int).T
+            flecks, sigma_px = np.zeros_like(views[at]), self._size_px[0] / 200
+            flecks[ys, xs] = self._levels * 2 * np.pi * sigma_px**2
+            views[at] += cv2.GaussianBlur(flecks, (0, 0), sigma_px)
 
 
 def lamp(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.array_types import Float32s
+from halocline.array_types import Float32s, Float64s, Int64s
 from halocline.errors import InputError
 from halocline.io.recordings import CameraRecording, CameraSetup
 from halocline.optics.cameras.lazy_frames import LazyFrames
@@ -13,6 +13,7 @@ from halocline.optics.cameras.rig import Rig
 from halocline.optics.link.framing import MAX_MESSAGE_BITS, Framing, text_to_bits
 from halocline.optics.link.modulations import MODULATIONS
 from halocline.optics.simulation import scenery
+from halocline.optics.simulation.mount import Mount
 from halocline.optics.simulation.scenery import Layer
 from halocline.settings import Settings, setting
 
@@ -24,6 +25,7 @@ READ_NOISE_SHARE = 0.25  # Its variance, over that of the ambient light.
 LOST_FRAME_CHANCE = 0.003
 DRIFT_MM = 5.0
 KEYED_FRAMES_PER_CHIP = 3.1
+SECOND_LAG_CHIPS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,18 @@ class _Scene(Settings):
     field_effects: bool = setting(
         False,
         help="An unlocked clock, lost frames, flicker, drift, sway and a second, uncoded lamp.",
+    )
+    loose_rig: bool = setting(
+        False, help="The cameras point a little apart, start at different times and differ in gain."
+    )
+    shake_px: float = setting(
+        0.0, help="The root mean square of the rig's shake.", low=0, high=100, advanced=True
+    )
+    snow_flecks: int = setting(
+        0, help="Bright flecks that sink past the cameras.", low=0, high=1000, advanced=True
+    )
+    second_message: str = setting(
+        "", help="The text that a second lamp sends at the same time.", advanced=True
     )
     source_depth_mm: float = setting(
         1300.0, help="Distance to the lamp.", low=1000, high=2000, advanced=True
@@ -75,7 +89,8 @@ class LinkScene(Framing, _Scene):  # In this order, forms list the scene before 
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 < len(text_to_bits(self.message)) <= MAX_MESSAGE_BITS:
+        longest = max(len(text_to_bits(text)) for text in (self.message, self.second_message))
+        if not self.message or longest > MAX_MESSAGE_BITS:
             raise InputError(f"Type a message of 1 to {MAX_MESSAGE_BITS // 8} bytes.")
 
 
@@ -83,7 +98,8 @@ def simulate(scene: LinkScene) -> CameraRecording:
     """Return a recording whose frames are rendered on demand, the same every time.
 
     Its truth holds the payload `bits`, their `bit_edges` in frames [repeat, bit + 1], and `source`:
-    x and y in the centre view and disparity, in pixels, then depth in mm.
+    x and y in the centre view and disparity, in pixels, then depth in mm. The stones that make the
+    backdrop lie 220 mm behind the lamp.
 
     Examples
     --------
@@ -99,14 +115,24 @@ def simulate(scene: LinkScene) -> CameraRecording:
     rng = np.random.default_rng(scene.seed)
     water = _Water(scene, Rig.of(setup), rng)
     timing = _Timing(scene, rng)
+    rig_rng = np.random.default_rng([scene.seed, 0, 1])  # Its faults change nothing else.
+    mount = Mount(rig_rng, scene.width_px, scene.loose_rig, scene.shake_px)
+    snow = scenery.Snow(rig_rng, scene.snow_flecks, water.size_px, water.source[2])
     ambient_electrons = AMBIENT_ELECTRONS / (water.size_px[0] * water.size_px[1])
     still = None if scene.field_effects else water.light(np.zeros(3))
 
     def render(index: int) -> NDArray[np.uint8]:
         ambient, lamp = still or water.light(timing.sway[index])
-        mean = ambient * float(timing.daylight[index]) + lamp * float(timing.lit[index])
-        if timing.other_lit[index]:
-            mean += water.other_lamp
+        moments = np.minimum(index + mount.start_frames, len(timing.lit) - 1)
+        daylight, lit, other_lit = (
+            series[moments, None, None].astype(np.float32)
+            for series in (timing.daylight, timing.lit, timing.other_lit)
+        )
+        mean = ambient * daylight + lamp * lit
+        if other_lit.any():
+            mean += water.other_lamp * other_lit
+        snow.add_to(mean, moments)
+        mean = mount.seen(mean, index)
         noise = np.random.default_rng([scene.seed, index]).standard_normal(mean.shape, np.float32)
         mean += noise * np.sqrt((mean + READ_NOISE_SHARE) / ambient_electrons)
         return np.asarray((AMBIENT_GREY * mean + 0.5).clip(0, 255), np.uint8)
@@ -127,15 +153,23 @@ class _Timing:
 
     def __init__(self, scene: LinkScene, rng: np.random.Generator) -> None:
         field, bit_chips = scene.field_effects, len(scene.code_chips)
-        text = scene.message.upper() if scene.modulation == "morse" else scene.message
-        self.payload = np.array(text_to_bits(text))
         modulation = MODULATIONS[scene.modulation]
-        sent = scene.frame(self.payload.tolist())
         lead, pause = (np.zeros(int(bits * bit_chips)) for bits in (rng.uniform(2, 5), 5))
-        away, bit_starts = modulation.load()(scene, None, None).modulate(sent)
-        burst = np.r_[away, pause]
+
+        def modulated(text: str) -> tuple[list[int], Int64s, Float64s]:
+            payload = text_to_bits(text.upper() if scene.modulation == "morse" else text)
+            away, starts = modulation.load()(scene, None, None).modulate(scene.frame(payload))
+            return payload, away, starts
+
+        payload, away, bit_starts = modulated(scene.message)
+        self.payload = np.array(payload)
+        second = np.zeros(0)
+        if scene.second_message:
+            second = np.r_[np.zeros(SECOND_LAG_CHIPS), modulated(scene.second_message)[1]]
+        burst = np.zeros((2, max(len(away), len(second)) + len(pause)))
+        burst[0, : len(away)], burst[1, : len(second)] = away, second
         idle = modulation.lit_when_idle != (scene.polarity == "inverted")
-        chips = abs(idle - np.r_[lead, np.tile(burst, scene.repeats)])
+        chips, second = abs(idle - np.pad(np.tile(burst, scene.repeats), ((0, 0), (len(lead), 0))))
 
         edges = np.arange(len(chips) + 1.0)
         if scene.modulation != "code" and not field:  # Such senders are not locked to cameras.
@@ -144,11 +178,16 @@ class _Timing:
             edges = rng.uniform(1.8, 3.2) * (edges + 0.2 * np.sin(edges / 80)) + rng.random()
         ticks = np.arange(int(edges[-1]))
         ticks = ticks[rng.random(len(ticks)) >= field * LOST_FRAME_CHANCE]
-        lit_so_far = np.r_[0, np.cumsum(chips * np.diff(edges))]
-        self.lit = np.interp(ticks + 1, edges, lit_so_far) - np.interp(ticks, edges, lit_so_far)
 
-        bits = scene.payload_slice(len(sent)).start + np.arange(len(self.payload) + 1)
-        first_chips = len(lead) + len(burst) * np.arange(scene.repeats)[:, None] + bit_starts[bits]
+        def exposed(chips: Float64s) -> Float64s:
+            so_far = np.r_[0, np.cumsum(chips * np.diff(edges))]
+            return np.interp(ticks + 1, edges, so_far) - np.interp(ticks, edges, so_far)
+
+        self.lit = exposed(chips)
+        bits = len(scene.preamble_bits) + np.arange(len(self.payload) + 1)
+        first_chips = (
+            len(lead) + burst.shape[1] * np.arange(scene.repeats)[:, None] + bit_starts[bits]
+        )
         times = np.interp(first_chips, np.arange(len(edges)), edges)
         self.bit_edges = np.interp(times, ticks, np.arange(len(ticks)))
 
@@ -158,7 +197,8 @@ class _Timing:
 
         self.sway = waves(rng.uniform((500, 500, 40), (1100, 1100, 90)))
         self.daylight = 1 + field * 0.02 * waves(rng.uniform(4, 60, 8)).sum(axis=1)
-        self.other_lit = field & (waves(rng.uniform(9, 40, 3)).sum(axis=1) > 0)
+        blinking = field & (waves(rng.uniform(9, 40, 3)).sum(axis=1) > 0)
+        self.other_lit = exposed(second) if scene.second_message else 1.0 * blinking
 
 
 class _Water:
