@@ -34,7 +34,7 @@ class Pictures(QSplitter):
         self.depth_bar = DepthBar(model)
         if layout := self.refocused.layout():
             layout.addWidget(self.depth_bar)
-        self.depth: ImagePane | None = None  # built when it is first wanted
+        self.depth_pane: ImagePane | None = None  # built when it is first wanted
         for pane in (self.views, self.refocused):
             self.addWidget(pane)
             pane.follow(model.aligning)
@@ -78,17 +78,19 @@ class Pictures(QSplitter):
         """The map takes the cameras' place, and the picture beside it is then sharp all over."""
         found = self._model.depth.value
         if found is not None:
-            if self.depth is None:
-                self.depth = ImagePane("Depth", X_AXIS, Y_AXIS, unit="", square=True, y_down=True)
-                self.depth.follow(self._model.mapping)
-                self.insertWidget(0, self.depth)
+            if self.depth_pane is None:
+                self.depth_pane = ImagePane(
+                    "Depth", X_AXIS, Y_AXIS, unit="", square=True, y_down=True
+                )
+                self.depth_pane.follow(self._model.mapping)
+                self.insertWidget(0, self.depth_pane)
                 self.setSizes([1000, 1000, 1060])
             values = found.disparity_px if found.depth_mm is None else found.depth_mm
             values = np.where(found.sure & np.isfinite(values), values, np.nan)
-            self.depth.set_unit("Disparity (px)" if found.depth_mm is None else "Depth (mm)")
-            self.depth.show_image(values)
-        if self.depth is not None:
-            self.depth.setVisible(found is not None)
+            self.depth_pane.set_unit("Disparity (px)" if found.depth_mm is None else "Depth (mm)")
+            self.depth_pane.show_image(values)
+        if self.depth_pane is not None:
+            self.depth_pane.setVisible(found is not None)
         self._render_grid()
         self._render_frame()
 

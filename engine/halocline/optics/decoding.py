@@ -228,7 +228,11 @@ class Decoding(BaseResult):
 
     def variables(self) -> Mapping[str, Variable]:
         """The series, by frame."""
-        series = {"frame": self.series_frames, "trace": self.trace, "score": self.score}
+        series: dict[str, Any] = {
+            "frame": self.series_frames,
+            "trace": self.trace,
+            "score": self.score,
+        }
         levels = {f"transmitter_{n}": level for n, level in self.transmitter_levels().items()}
         return {name: Variable(("frame",), each) for name, each in (series | levels).items()}
 

@@ -147,9 +147,9 @@ def _plane_cost(greys: list[NDArray[Any]], steps: Complex128s) -> Callable[[floa
 
         ours = focused(centre)
         misfits = (cv2.transform(cv2.absdiff(focused(v), ours), np.ones((1, 3))) for v in others)
-        each = [np.minimum(misfit, limit) for misfit in misfits]
-        best_side = np.min([sum(each[n] for n in group) / len(group) for group in groups], axis=0)
-        return _guided(best_side + sum(each) / len(each), ours[..., 0].copy())
+        each = np.minimum(list(misfits), np.float32(limit))
+        best_side = np.min([each[group].mean(axis=0) for group in groups], axis=0)
+        return _guided(best_side + each.mean(axis=0), ours[..., 0].copy())
 
     return cost_at
 

@@ -134,7 +134,8 @@ class RigFit:
         out, pivot = np.empty_like(views), middle(self.size_px)
         for place, frame in np.ndenumerate(frames):
             turns, offsets = self.placement(int(frame))
-            matrix, how = warp_matrix(turns[place], offsets[place], pivot), cv2.WARP_INVERSE_MAP
+            turn, offset = complex(turns[place]), complex(offsets[place])
+            matrix, how = warp_matrix(turn, offset, pivot), cv2.WARP_INVERSE_MAP
             view = cv2.warpAffine(
                 views[place],
                 matrix,
@@ -160,7 +161,7 @@ class RigFit:
             x_px, y_px, roll_deg = np.moveaxis(self.motion[frame], -1, 0)
             roll = np.exp(1j * np.radians(roll_deg))
             turns, offsets = roll * turns, roll * offsets + x_px + 1j * y_px
-        return turns, offsets
+        return np.asarray(turns, np.complex128), np.asarray(offsets, np.complex128)
 
 
 def warp_matrix(turn: complex, offset: complex, pivot: complex) -> Float64s:

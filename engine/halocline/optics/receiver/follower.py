@@ -12,6 +12,7 @@ from halocline.optics.link.runs import Modem, Run
 
 _LEARNING_FRAMES = 320  # Weights come from this many frames, so they follow a drifting source.
 _ECHO_FRAMES = 90
+_PIECE_CHIPS = 28
 
 
 class Link:
@@ -91,6 +92,17 @@ class Link:
         self.trace, self._raw_trace = self.trace[start:], self._raw_trace[start:]
         self.places, self._final_before = self.places[start:], max(self._final_before - start, 0)
         return True
+
+    def pieces(self, start: int, stop: int) -> Float64s:
+        """Its trace over frames of the history, cut up as [piece, time].
+
+        A view may see the light for only a part of the time. Taking the whole trace out of such a
+        view would leave the rest of it upside down, as if a second light had sent that.
+        """
+        times = np.arange(start, stop)
+        trace = np.interp(times - self.origin, np.arange(len(self.trace)), self.trace)
+        piece = (times - start) // (_PIECE_CHIPS * self.run.rate)
+        return np.asarray((trace - trace.mean()) * (piece == np.unique(piece)[:, None]))
 
     def echoed_by(self, run: Run) -> bool:
         """Whether a run, in the history's frames, is this light: reflected, or seen out of step."""

@@ -41,7 +41,7 @@ class Intake:
         self.in_use, self._cameras, self._rig = cameras[self.block], cameras, rig
         self.numbers = cameras * np.arange(1, cameras.size + 1).reshape(cameras.shape)
         self._size_px = frame_shape[2:4]
-        factor = binning_factor(*self._size_px, self.in_use.size)
+        factor = binning_factor(frame_shape[2], frame_shape[3], self.in_use.size)
         self._pool = factor if factor <= 3 else 2
         self._first_factor = factor // self._pool
         self.factor = self._first_factor * self._pool
@@ -76,17 +76,17 @@ class Intake:
         cells, unreadable = pooled(fine, self._pool), np.zeros(len(fine), bool)
         if not np.isfinite(cells).all():
             lost = ~np.isfinite(fine)
-            fine, unreadable = np.where(lost, self._usual, fine), lost.all(axis=(1, 2))
+            fine, unreadable = np.where(lost, self._usual, fine), np.asarray(lost.all(axis=(1, 2)))
             cells = pooled(fine, self._pool)
         for kind, views in self._watch.check(cells, unreadable).items():
-            for view in np.flatnonzero(views):
+            for view in np.flatnonzero(views).tolist():
                 self.flag(view, self.frames_seen, kind)
         usable = ~self._watch.blank
         self.ever_blank |= self._watch.blank
         if self._steadier.lost:
             self._steadier.restart()
             self._started[:] = False
-        for view in np.flatnonzero(usable & ~self._started):
+        for view in np.flatnonzero(usable & ~self._started).tolist():
             self._steadier.hold_to(view, cells[view])
             self._usual[view] = fine[view]
             self._usual[view] = self._moved(fine, view, np.zeros(3))
@@ -108,7 +108,7 @@ class Intake:
         if not opening:
             return []
         scene = self._usual.copy()
-        for view in np.flatnonzero(self._started):
+        for view in np.flatnonzero(self._started).tolist():
             steady = [self._moved(fine, view, at[view]) for fine, ok, at in opening if ok[view]]
             scene[view] = np.sort(steady, axis=0)[len(steady) // 2]
             self._steadier.hold_to(view, pooled(scene[view, None], self._pool)[0])

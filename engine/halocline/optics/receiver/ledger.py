@@ -4,6 +4,8 @@ import math
 from collections import deque
 from dataclasses import replace
 
+import numpy as np
+
 from halocline.optics.link.message import Message, Source
 
 KEPT_MESSAGES = 1000
@@ -46,7 +48,10 @@ class Ledger:
         return max(self._latest, default=0) + 1
 
     def repeats(self, message: Message) -> bool:
-        """Whether this very message has been read already, at another place."""
+        """Whether it has been read already: at another place, or as part of its light's last."""
+        last = self._latest.get(message.transmitter)
+        if last and np.median(message.edges) < last[0].edges[-1]:
+            return True
         return any(
             other.bits == message.bits
             and abs(other.edges[0] - message.edges[0]) < 7 * other.frames_per_chip

@@ -69,8 +69,8 @@ class Listener:
         # While one light is being read, others are looked for half as often.
         if learn and (last or not self._links or history.stop // _LEARN_EVERY % 2):
             self._search(last)
-        while link := next((link for link in self._links if link.over or last), None):
-            self._learn(link, last)
+        while ended := [link for link in self._links if link.over or last]:
+            self._learn(link := ended[0], last)
             if link in self._links and (link.over or last):  # Fresh weights may show more of it.
                 self._settle(link)
             if not self._links:
@@ -101,8 +101,7 @@ class Listener:
         if history.stop - start < modem.fewest_chips:
             return
         rows = history.rows(start, history.stop)
-        times = np.arange(start, history.stop)
-        known = [np.interp(times - k.origin, np.arange(len(k.trace)), k.trace) for k in self._links]
+        known = [piece for link in self._links for piece in link.pieces(start, history.stop)]
         lively = list(candidates(rows, channels, known))
         if lively and not self._heard:
             self._watch(lively[0].channel)

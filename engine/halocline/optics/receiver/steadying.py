@@ -40,7 +40,7 @@ class Steadier:
         if not len(self._at[0]):
             return
         detail = _detail(scene)
-        down, across = np.gradient(detail)
+        down, across = (np.asarray(np.gradient(detail, axis=axis)) for axis in (0, 1))
         ys, xs = self._at
         places = xs - self._middle[0], ys - self._middle[1]
         self._points[view] = np.c_[*places, detail[ys, xs], across[ys, xs], down[ys, xs]]

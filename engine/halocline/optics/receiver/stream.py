@@ -148,7 +148,7 @@ class Receiver:
         if self._listener is None:
             return fit
         starts, gains = np.full(self._shape[:2], np.nan), fit.gains.copy()
-        starts[block].flat = self._stride * self._listener.start_frames
+        starts[block] = self._stride * self._listener.start_frames.reshape(starts[block].shape)
         heard = self._listener.gains.reshape(gains[block].shape)
         gains[block] = np.where(np.isnan(heard), gains[block], heard)
         return replace(fit, start_frames=starts - np.fmin.reduce(starts.flat), gains=gains)

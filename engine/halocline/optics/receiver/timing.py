@@ -12,6 +12,7 @@ from halocline.optics.decoders.matched.sightings import blinking_paths
 
 MOST_DELAY_FRAMES = 90
 _SEEN_NATS, _BETTER_NATS = 20.0, 8.0
+_LEAST_OVERLAP = 0.6
 _LIVELIEST = 20  # cells of each kind in each view
 _MOST_LEAD_FRAMES, _FEWEST_FRAMES, _LEAD_NATS = 3, 16, 18.0
 
@@ -29,7 +30,7 @@ class Delays:
         if self.frames.any():
             views = views.copy()
             for at, delay in zip(np.ndindex(self._channels.grid), self.frames, strict=True):
-                views[at] = self._recent[max(len(self._recent) - 1 - delay, 0)][at]
+                views[at] = self._recent[max(len(self._recent) - 1 - int(delay), 0)][at]
         return views
 
     def add(self, more: Int64s, history: History, since: int = 0) -> bool:
@@ -61,6 +62,8 @@ def view_leads(
         np.lib.stride_tricks.sliding_window_view(x, len(rows)) for x in (sent, inside)
     )
     tried = np.arange(-MOST_DELAY_FRAMES, MOST_DELAY_FRAMES + 1)
+    shared = overlap.sum(axis=1)
+    shared *= shared >= _LEAST_OVERLAP * len(waveform)  # Any few symbols match somewhere.
     energy = energies(rows, slow_basis(len(rows)))[1]
     numbers, leads = np.arange(channels.count), np.full(len(channels.steps), np.nan)
     likest = np.zeros(len(leads))
@@ -74,7 +77,7 @@ def view_leads(
         seen = _fast(np.c_[rows[:, cells], spot.level(rows, 0, channels)], rate)
         scale = np.sqrt((overlap @ seen**2) * (early**2).sum(axis=1, keepdims=True)) + 1e-30
         likeness = (early @ seen / scale).max(axis=1).clip(0, 0.99)
-        nats = -overlap.sum(axis=1) / max(rate, 1) / 2 * np.log1p(-(likeness**2))
+        nats = -shared / max(rate, 1) / 2 * np.log1p(-(likeness**2))
         # A code repeats itself, so a lead must be plainly better than a smaller one.
         best = int(np.argmax(nats - 0.05 * abs(tried) + _BETTER_NATS * (tried == 0)))
         if nats[best] > _SEEN_NATS and 0 < best < len(tried) - 1:
@@ -108,12 +111,11 @@ def view_ahead(traces: Float64s) -> tuple[int, int, int] | None:
             continue
         scale = np.linalg.norm(seen[since:]) * np.linalg.norm(others[since:]) + 1e-30
         correlations = products[[0, lead], since:].sum(axis=1) / scale
-        # The dark ring of a saturated spot is in step too, though upside down.
-        correlations = np.clip([abs(correlations[0]), correlations[1]], 0, 0.95)
+        correlations = correlations.clip(0, 0.95)
         steady, moved = -count / 2 * np.log1p(-(correlations**2))
-        # A camera that is half a frame early is as much in step as ahead.
+        # It must have been in step before: one that is half a frame early never was.
         in_step, ahead = products[[0, lead], :since].sum(axis=1)
-        dropped = since >= _FEWEST_FRAMES and in_step > 2 * abs(ahead)
+        dropped = since >= _FEWEST_FRAMES and in_step > 2 * max(ahead, 0)
         if moved - steady > best and correlations[0] < correlations[1] / 3 and dropped:
             best, found = moved - steady, (view, lead, since)
     return found

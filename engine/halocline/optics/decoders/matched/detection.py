@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from halocline.array_types import Float32s, Float64s
 from halocline.optics.decoders.matched.channels import Channels
+from halocline.optics.decoders.matched.location import find_spot
 from halocline.optics.decoders.matched.search import Candidate
 from halocline.optics.decoders.matched.sightings import agreed_spots, blinking_paths
-from halocline.optics.decoders.matched.spot import BlockAmplitudes, Spot, measured_spot
 from halocline.optics.decoders.matched.signature import Signature
-from halocline.optics.decoders.matched.location import find_spot
+from halocline.optics.decoders.matched.spot import BlockAmplitudes, Spot, measured_spot
 from halocline.optics.link.gate import NEAR_MISS_NATS, margin_nats
 from halocline.optics.link.runs import Modem, Run
 

@@ -90,8 +90,8 @@ def find_spot(
     lines = places[anchor] + disparities * (steps[anchor] - steps)[:, None]  # [view, disparity]
     along = np.array(
         [
-            cv2.remap(view, *np.float32([[line.real], [line.imag]]), cv2.INTER_LINEAR)[0]
-            for view, line in zip(views, lines, strict=True)
+            cv2.remap(view, line.real[None], line.imag[None], cv2.INTER_LINEAR)[0]
+            for view, line in zip(views, lines.astype(np.complex64), strict=True)
         ]
     )
     agreement = np.sqrt(np.maximum(along - _SEEN_STRENGTH, 0)).sum(axis=0)

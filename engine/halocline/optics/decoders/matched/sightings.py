@@ -53,7 +53,7 @@ def agreed_spots(rows: Float32s, channels: Channels) -> Iterator[Spot]:
     A fleck at another depth is in only a few of the views, and one at that depth soon moves on.
     """
     change = rows[-1, channels.sharp] - rows[-3, channels.sharp]
-    live = change.reshape(len(channels.steps), -1).any(axis=1)
+    live = np.count_nonzero(change.reshape(len(channels.steps), -1), axis=1) > 0
     if live.sum() < 4 or np.mean(abs(change) > 6 * paths.spread(change)) < _CROWDED_SHARE:
         return
     picked = np.unique(np.linspace(0, len(rows) - 1, _SAMPLED_FRAMES).astype(int))
@@ -76,7 +76,7 @@ def agreed_spots(rows: Float32s, channels: Channels) -> Iterator[Spot]:
         best = int(np.argmax([layer[y, x] for layer in layers]))
         place, _ = paths.centroid(layers[best] - np.median(layers[best]), complex(x, y))
         place += disparities[best] * channels.steps.mean()
-        spot = Spot.still(place, -disparities[best] * channels.steps, 1.0 * live)
+        spot = Spot.still(place, -disparities[best] * channels.steps, live.astype(np.float64))
         yield replace(spot, crowded=True, disparity=disparities[best], disparity_error=0.5)
 
 

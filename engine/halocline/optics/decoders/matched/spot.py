@@ -111,7 +111,10 @@ class BlockAmplitudes:
         for part in (parts[at] for at in busy):
             shape = (waveform[part] - waveform[part].mean()).astype(np.float32)
             block = self._sharp[span][part]
-            amplitude, energy = shape / (np.linalg.norm(shape) + 1e-9) @ block, block.var(0) * len(block)
+            amplitude, energy = (
+                shape / (np.linalg.norm(shape) + 1e-9) @ block,
+                block.var(0) * len(block),
+            )
             # A fleck or a brighter lamp may follow the waveform a little, but does much else too.
             explained = (amplitude**2 + 1.5 * np.median(energy[::7])) / (energy + 1e-30)
             maps.append(amplitude * np.minimum(explained, 1) ** 3)
@@ -131,7 +134,10 @@ class BlockAmplitudes:
         """The spot on its likeliest path near the one that it had."""
         views = np.flatnonzero(spot.weights > (0.4 if spot.crowded else 0.1))
         # One that moves may turn, and no bit can be read until it is found again.
-        known = [*zip(self._frames, self._maps, strict=True), *(self._onward() if spot.swift else ())]
+        known = [
+            *zip(self._frames, self._maps, strict=True),
+            *(self._onward() if spot.swift else ()),
+        ]
         times = np.array([time for time, _ in known])
         focused = []
         for _, block in known:
@@ -142,7 +148,11 @@ class BlockAmplitudes:
         maps = np.array(focused) / paths.spread(np.array(focused[: len(self._maps)]))
         ys, xs = np.indices(maps.shape[1:])
         away = abs(xs + 1j * ys - spot.at(times)[:, None, None])
-        scores = np.where(away <= (_SWIFT_REACH if spot.swift else _REACH), np.log1p(maps.clip(0) ** 2 / 4) - 0.02 * away, -9)
+        scores = np.where(
+            away <= (_SWIFT_REACH if spot.swift else _REACH),
+            np.log1p(maps.clip(0) ** 2 / 4) - 0.02 * away,
+            -9,
+        )
         path, _ = paths.best_path(scores.astype(np.float32))
         places, heights = np.transpose(list(map(paths.centroid, maps, path)))
         clear = heights.real > max(_CLEAR_BLOCK, 0.35 * np.median(heights.real[: len(self._maps)]))
@@ -185,7 +195,7 @@ def measured_spot(
     used, places = np.unique(cells, return_inverse=True)
     patches, when = rows[:, used], np.arange(len(rows))[:, None, None]
 
-    def without(background: Float32s) -> Float32s:
+    def without(background: Float32s | Float64s) -> Float32s:
         return np.asarray((patches - background)[when, places.reshape(cells.shape)], np.float32)
 
     def misfit(trace: Float64s) -> float:
@@ -205,7 +215,9 @@ def measured_spot(
         crowded = replace(spot, crowded=True)
         seen = without(np.median(patches[quiet[:: len(quiet) // 32 + 1]], axis=0))
         calm = crowded.joined(seen, shape)
-        if (spot.crowded and misfit(calm) < 1.3 * misfit(trace)) or misfit(calm) < 0.7 * misfit(trace):
+        if (spot.crowded and misfit(calm) < 1.3 * misfit(trace)) or misfit(calm) < 0.7 * misfit(
+            trace
+        ):
             return crowded, _levels(seen * shape), calm
     return replace(spot, crowded=False), views, trace
 

@@ -58,7 +58,7 @@ class Manchester(KeyedModem):
     longest_chips, pause_chips, bit_chips, swappable = 4, 8, 2, True
 
     def modulate(self, bits: Sequence[int]) -> tuple[Int64s, Float64s]:
-        return np.c_[1 - np.array(bits), bits].ravel(), 2.0 * np.arange(len(bits) + 1)
+        return np.c_[1 - np.array(bits), bits].ravel(), np.linspace(0, 2 * len(bits), len(bits) + 1)
 
     def bits_of(self, kinds: list[str], log_odds: Float64s) -> list[Bit]:
         """A rest too short to end the message stands for hidden bits."""

@@ -150,7 +150,9 @@ class KeyedModem(Modem):
         ), heard
 
     def bit_scores(self, trace: Float64s, rate: float) -> Float64s:
-        return (2 * chip_means(trace, np.arange(len(trace)) + 0.0, rate) - 1).clip(-1, 1)
+        return (2 * chip_means(trace, np.arange(len(trace), dtype=np.float64), rate) - 1).clip(
+            -1, 1
+        )
 
     def _evidence(self, away: Float64s, rate: float, chip_nats: float) -> Float64s:
         times = np.arange(0, len(away) + 1e-9, rate / STEPS)
