@@ -28,13 +28,16 @@ STAGES = {
     "smooth floor": ("floor.flattening._ROUGH", -np.inf),
     "floor's margin": ("floor.flattening._WIDEST_MARGIN", 0.0),
     "bursts": ("floor.flattening._BURST_LEVEL", np.inf),
+    "calls": ("floor.flattening._CALL_RISE", 1e12),
+    "masked frames": ("tracker.paths._MASKING", 1e12),
     "frame gains": ("tracker.combs._CHANCE_DEVIATIONS", np.inf),
     "finer lattices": ("tracker.plain._GAITS", dict([next(iter(plain._GAITS.items()))])),
     "cuts at hops": ("tracker.lattice._HOP_BINS", np.inf),
-    "cuts at leaps": ("tracker.refinement._beside_leap", lambda *_: None),
+    "cuts at leaps": ("tracker.lattice._LEAP_BINS", np.inf),
     "resting combs": ("tracker.refinement._at_rest", lambda *_: None),
     "sequels": ("joining.sequels._guide", lambda *_: None),
     "silent harmonics": ("tracker.guided._FEWEST_MEMBERS", np.inf),
+    "blurred harmonics": ("tracker.plain._IN_TUNE_CELLS", 0.0),
     "long fades": ("joining.linking._LONGEST_FADE_STEPS", 30),
 }
 _TONAL = (("wandering", -24), ("steady", -29), ("unrelated", -25), ("unrelated", -21))

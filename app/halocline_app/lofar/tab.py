@@ -71,8 +71,8 @@ class LofarTab(Tab):
         for pictures in (model.recorded, model.suppressed):
             pictures.drawn.listen(self._show_clipping)
             pictures.drawn.listen(self._show_automatic)
-        for source in (model.detector, model.demon.result):
-            source.listen(self._show_automatic)
+        model.detector.listen(self._show_automatic)
+        model.demon.result.listen(self._show_automatic)
         for notice in (model.player.notice, model.import_notice, model.searcher.notice):
             notice.listen(partial(self._show_notice, notice))
         model.searcher.findings.listen(self._show_outside)

@@ -86,13 +86,6 @@ def detection_values(detection: Detection) -> dict[str, Any]:
 
 def read_result(path: Path, stored: Mapping[str, Any], origin: Origin) -> Report:
     """The report of a JSON file of any release, or of `exporting.json_values`."""
-    try:
-        return _report(stored, origin)
-    except (KeyError, IndexError, TypeError, zlib.error) as error:
-        raise InputError(f"It is not a whole result of a search for lines ({error}).") from error
-
-
-def _report(stored: Mapping[str, Any], origin: Origin) -> Report:
     detector = DetectionSettings.from_values(stored["settings"])
     calibration = Calibration.from_values(stored["settings"])
     outline = unpacked(_Outline, stored["recording"])
@@ -185,11 +178,18 @@ def _detection(
 def _chances(stored: Mapping[str, Any] | None) -> Chances:
     if stored is None:
         return Chances()
-    rows = np.frombuffer(zlib.decompress(b64decode(stored["row_steps"])), "<u4")
-    steps = np.frombuffer(zlib.decompress(b64decode(stored["cells"])), np.uint8)
+    rows = np.frombuffer(_unsqueezed(stored["row_steps"]), "<u4")
+    steps = np.frombuffer(_unsqueezed(stored["cells"]), np.uint8)
     values = np.divide(steps.reshape(len(rows), stored["shape"][1]), _STEPS, dtype=np.float32)
     return Chances(steps=stored["shape"][0], rows=rows.cumsum(dtype=np.intp), values=values)
 
 
 def _squeezed(data: bytes) -> str:
     return b64encode(zlib.compress(data)).decode()
+
+
+def _unsqueezed(text: str) -> bytes:
+    try:
+        return zlib.decompress(b64decode(text))
+    except zlib.error as error:
+        raise ValueError("its probabilities cannot be unpacked") from error

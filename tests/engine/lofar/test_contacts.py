@@ -68,6 +68,16 @@ def test_a_line_that_was_numbered_into_another_vessels_family_goes_to_its_own():
     assert (early.shaft_hz, late.shaft_hz) == pytest.approx((7.3, 9.1), rel=5e-4)
 
 
+def test_harmonics_whose_tracks_stray_do_not_make_a_second_vessel():
+    rng, named = np.random.default_rng(0), {"family": 1, "fundamental_hz": 1.73}
+    astray = np.where(TIMES_S < 300, 1, 1.02)
+    lines = [line(rng, n * 1.73, harmonic=n, **named) for n in (6, 9, 10, 27, 28)]
+    lines += [line(rng, n * 1.73, astray, harmonic=n, **named) for n in (30, 48)]
+    lines, contacts = contacts_of(lines)
+    assert [each.contact for each in lines[:5]] == [contacts[0].id] * 5
+    assert sum(each.fundamental_hz is not None for each in contacts) == 1
+
+
 def test_harmonics_that_may_be_the_blades_are_not_called_a_shaft():
     lines = vessel(np.random.default_rng(0), 300, 400, 6, 18.1, harmonics=(1, 2, 3, 4))
     (contact,) = contacts_of(lines)[1]

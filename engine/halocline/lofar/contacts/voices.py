@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from math import gcd
 
 import numpy as np
@@ -17,6 +17,7 @@ _SAME_PITCH = 0.003  # how far, as a share, a machine may drift during a fade
 _TRACKING_HZ = 0.25  # how far a faint track may lie from its line
 _SURE_HARMONIC = 24
 _END_POINTS = 8
+_FEWEST_RIVAL_LINES = 3  # that make a second machine, where fewer have only strayed
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +82,17 @@ def _in_tune(family: Sequence[Annotation]) -> list[tuple[Annotation, ...]]:
     for line in sorted(family, key=lambda line: (line.start_s - line.end_s) * line.frequency_hz):
         if not any(_discord(line, leader) <= _leeway(line, leader) for leader in leaders):
             leaders.append(line)
-    machines: dict[Annotation, list[Annotation]] = {leader: [] for leader in leaders}
-    for line in family:
-        machines[min(leaders, key=partial(_discord, line))].append(line)
-    return [_in_lowest_terms(lines) for lines in machines.values() if lines]
+    # A low, faint line fits any leader, so it goes with the one that most lines follow.
+    followers = [
+        [line for line in family if _discord(line, leader) <= _leeway(line, leader)]
+        for leader in leaders
+    ]
+    machines: list[list[Annotation]] = []
+    for lines in sorted(followers, key=len, reverse=True):
+        left = [line for line in lines if not any(line in each for each in machines)]
+        strays = bool(machines) and len(left) < _FEWEST_RIVAL_LINES
+        machines += [[line] for line in left] if strays else [left]
+    return [_in_lowest_terms(lines) for lines in machines]
 
 
 def _in_lowest_terms(lines: Sequence[Annotation]) -> tuple[Annotation, ...]:

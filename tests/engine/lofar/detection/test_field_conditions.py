@@ -123,9 +123,38 @@ def test_a_fading_line_does_not_hop_to_its_rising_neighbour():
     assert all(np.ptp(track.frequencies_hz) < 1 for track in found.tracks)
 
 
+def test_a_ridge_that_crosses_two_lines_does_not_lead_a_track_from_one_to_the_other():
+    def bridge_db(times_s):
+        return np.where(abs(times_s - 64) < 6, 8, -40)
+
+    lines = line(128, 50, lambda t: np.where(t < 60, 8, -1))
+    lines += line(128, 51.7, lambda t: np.where(t < 68, -1, 8))
+    lines += line(128, lambda t: np.interp(t, [60, 68], [50, 51.7]), bridge_db)
+    found = search(noise(128) + echoes(128) / 6 + lines)
+    assert frequencies(found) == pytest.approx([50, 51.7], abs=0.1)
+    assert all(np.ptp(track.frequencies_hz) < 1.2 for track in found.tracks)
+
+
+def test_a_fin_whales_calls_make_no_track_and_add_nothing_to_the_line_under_them():
+    into_s = np.arange(128 * RATE_HZ) / RATE_HZ % 13.7
+    sweeps = np.sin(2 * np.pi * (22 * into_s - 1.5 * into_s**2))
+    calls = 9 * np.sin(np.pi * into_s.clip(max=1.4) / 1.4) ** 2 * sweeps
+    (track,) = search(noise(128) + calls + line(128, 19, 8), band_hz=(0, 60)).tracks
+    assert track.frequencies_hz == pytest.approx(19, abs=0.3)
+    assert track.level_db == pytest.approx(8 - 10 * np.log10(RATE_HZ / 2), abs=2)
+
+
+def test_a_shaking_engine_keeps_the_harmonic_that_is_as_wide_as_a_ridge():
+    pole = 0.982 * np.exp(2j * np.pi * 92 / RATE_HZ)  # 2.3 Hz wide
+    blurred = 0.2 * lfilter([1], [1, -pole], noise(20, 2)).real
+    engine = sum(line(20, lambda t, n=n: n * (23 + 0.2 * np.sin(2 * t)), 22) for n in (2, 3))
+    found = search(noise(20) + echoes(20) / 3 + engine + blurred)
+    assert frequencies(found) == pytest.approx([46, 69, 92], abs=0.5)
+
+
 def test_a_line_is_followed_into_tiles_that_could_not_have_found_it():
     faint = line(350, 60, lambda t: np.where(t < 100, 5, -8))
-    (track,) = search(noise(350) + faint, false_alarm=1e-6).tracks
+    (track,) = search(noise(350, 1) + faint, false_alarm=1e-6, band_hz=(40, 80)).tracks
     assert track.end_s > 320
 
 

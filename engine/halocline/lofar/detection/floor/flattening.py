@@ -4,12 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
+from scipy.ndimage import correlate1d, maximum_filter, maximum_filter1d, uniform_filter1d
 
 from halocline.array_types import Floats, Indices, Mask
 from halocline.lofar.detection.floor.relief import FINE_FRAME_STEPS, FOLD, FRAME_STEPS, relief
 from halocline.lofar.detection.floor.smooth import smooth_floor
-from halocline.lofar.detection.frontend.frames import join, middle, spectrogram, split
+from halocline.lofar.detection.frontend.frames import (
+    join,
+    middle,
+    running_median,
+    spectrogram,
+    split,
+)
 from halocline.lofar.detection.tile import Tile
 
 _FEWEST_ROWS = 6  # for the network
@@ -17,6 +23,8 @@ _CLIP = 6.0  # power over the learned floor beyond which a cell is a line's, and
 _CHANCE_GAIN = 0.0045  # in a bin, which the network wins by following the noise a little
 _ROUGH = 60.0  # the log likelihood ratio beyond that at which the data reject the smooth floor
 _BURST_CELLS, _BURST_LEVEL = 13, 1.6  # the level is a logarithm, at four deviations of noise
+_CALL_STEPS, _CALL_BINS, _CALL_RISE = 9, 11, 8.0  # a call lasts under half of those steps
+_ROAMING_BINS = 33  # within which a fast line lasts
 _WIDEST_MARGIN = 0.35  # the learned floor is raised by its standard error, up to this logarithm
 
 
@@ -61,6 +69,7 @@ def noise_floor(tile: Tile) -> Floor:
         return smooth
     # Too low a floor makes lines, and too high a one only dims them.
     raised = np.exp(log_floor + np.minimum(errors, _WIDEST_MARGIN))
+    raised = np.maximum(raised, _calls(log_floor, power))
     levels = np.full((tile.steps + 1, FRAME_STEPS * tile.width), np.inf, np.float32)
     sounding = np.flatnonzero(presence > 0.2)
     levels[sounding, bins] = raised[np.searchsorted(rows, sounding).clip(max=len(rows) - 1)]
@@ -84,6 +93,18 @@ def _over_bursts(levels: Floats, power: Floats, frame_steps: int) -> Floats:
     wide -= middle(wide.T).clip(0)  # the skirts of a loud line last
     bursts = maximum_filter1d(wide, _BURST_CELLS * frame_steps // 2, axis=1)
     return levels * np.exp(bursts * (bursts > _BURST_LEVEL / frame_steps**0.5))
+
+
+def _calls(log_floor: Floats, power: Floats) -> Floats:
+    """The power that does not last, round each brief peak of the floor or of the sound.
+
+    The network may draw a loud call 10 dB too low, which would link a train of them into a line.
+    """
+    nearby = maximum_filter1d(power, 3, axis=1)
+    lasting = running_median(maximum_filter1d(power, _ROAMING_BINS, axis=1).T, _CALL_STEPS).T
+    peaks = log_floor - running_median(log_floor.T, _CALL_STEPS).T > np.log(_CALL_RISE)
+    peaks |= power > _CALL_RISE * lasting
+    return np.asarray(nearby * (nearby > 2 * lasting) * maximum_filter(peaks, (3, _CALL_BINS)))
 
 
 def _fine_power(tile: Tile, rows: Indices, bins: slice) -> Floats:

@@ -15,17 +15,17 @@ from halocline.lofar.detection.tracker.combs import Comb, Hypothesis, Spectra, f
 from halocline.lofar.detection.tracker.paths import Residue
 from halocline.lofar.detection.tracks import Track
 
-_SEQUEL_EVIDENCE, _HARMONIC_EVIDENCE = 2.5, 4.5  # noise passes each less than once in exp(this)
-_SEQUEL_CELLS, _HARMONIC_CELLS = 1.2, 0.12  # how far from its guide a steady line may lie
+_SEQUEL_EVIDENCE, _HARMONIC_EVIDENCE = 1.5, 4.5  # noise passes each less than once in exp(this)
+# How far from its guide a line may lie, in the bins that suit it: the steadier, the nearer.
+_SEQUEL_BINS, _HARMONIC_BINS = 4.8, 1.5
 _FEWEST_MEMBERS, _MOST_TRIALS = 3, 16  # of a family, and of its silent harmonics
 _OCCUPIED_CELLS = 0.6
 
 
 def sequel(rest: Residue, guide: Line) -> Line | None:
     """The line that carries on from the guide's frequency, within the guide's span."""
-    steady = guide.coherence_steps >= 4
-    frames, reach = ((3, 8, 24), _SEQUEL_CELLS) if steady else ((1, 3), 3 * _SEQUEL_CELLS)
-    return _along(rest, guide, reach, frames, _SEQUEL_EVIDENCE)
+    frames = (3, 8, 24) if guide.coherence_steps >= 4 else (1, 3, 12)
+    return _along(rest, guide, _SEQUEL_BINS, frames, _SEQUEL_EVIDENCE)
 
 
 def missing_harmonics(rest: Residue, tile: Tile, lines: Sequence[Line]) -> Iterator[Line]:
@@ -46,7 +46,7 @@ def missing_harmonics(rest: Residue, tile: Tile, lines: Sequence[Line]) -> Itera
             if free and tile.searches(cells).all():
                 frames = (min(4 * leader.coherence_steps, 16),)
                 guide = replace(leader, cells=cells)
-                if line := _along(rest, guide, _HARMONIC_CELLS, frames, _HARMONIC_EVIDENCE):
+                if line := _along(rest, guide, _HARMONIC_BINS, frames, _HARMONIC_EVIDENCE):
                     yield line
 
 
@@ -64,7 +64,7 @@ def _as_track(line: Line, tile: Tile) -> Track:
 
 
 def _along(
-    rest: Residue, guide: Line, reach: float, frames: Sequence[float], needed: float
+    rest: Residue, guide: Line, bins: float, frames: Sequence[float], needed: float
 ) -> Line | None:
     narrow = rest.around(guide)
     spectra, centre, steps = Spectra(narrow), narrow.width / 2, narrow.present.sum()
@@ -72,7 +72,7 @@ def _along(
         Comb(
             spectra,
             Hypothesis(frame, 1, faintest_snr(steps / frame, 1)),
-            (centre - max(reach, 1 / frame), centre + max(reach, 1 / frame)),
+            (centre - bins / frame, centre + bins / frame),
         )
         for frame in frames
         if steps >= 2 * frame

@@ -14,6 +14,7 @@ _END_COST = 5.0
 _SURE_EVIDENCE = 3.0  # in one row; more grows only as its logarithm, so a click is not a line
 _SMOOTHING = np.array([1.0, 4, 6, 4, 1])
 _HOP_BINS = 3.0
+_LEAP_ROWS, _LEAP_BINS = 8, 2.0  # twice as far as its wander carries a line in so many rows
 _CLEAR_RATIO = 5.0  # over the floor
 _NOISE_RATIO = 2.1  # what a path gathers from noise alone, by picking its peaks
 
@@ -51,7 +52,22 @@ class Lattice:
         self._evidence = evidence
 
     def best(self, within: tuple[float, float] = (-np.inf, np.inf)) -> Route:
-        """The best path among the searched cells that lie `within` some others."""
+        """The best path of one line among the searched cells that lie `within` some others."""
+        route = self._route(within)
+        while route.line.score > _END_COST and (
+            sides := sides_of_leap(route.line.cells, self.gait.frame_steps, within)
+        ):
+            apart = [self._route(side) for side in sides]
+            # One line that changes speed leaves nothing behind; two lines sound together.
+            starts, stops = zip(*(each.line.span for each in apart), strict=True)
+            together = min(stops) - max(starts) > _LEAP_ROWS * self.gait.frame_steps / 2
+            scores = [each.line.score for each in apart]
+            if not together or sum(scores) < route.line.score + _END_COST:
+                break
+            route, within = apart[np.argmax(scores)], sides[np.argmax(scores)]
+        return route
+
+    def _route(self, within: tuple[float, float]) -> Route:
         searched = self._tile.searched
         low, high = (
             int(self._per_cell * min(max(end, searched.start), searched.stop - 0.5))
@@ -113,6 +129,26 @@ class Lattice:
         start, stop = float(steps[0] - frame_steps / 4), float(steps[-1] + frame_steps / 4)
         span = max(start, 0), min(stop, self._tile.steps)
         return Line(steps=steps, cells=cells, span=span, score=0, coherence_steps=frame_steps)
+
+
+def sides_of_leap(
+    cells: Floats, frame_steps: float, within: tuple[float, float]
+) -> tuple[tuple[float, float], ...]:
+    """The two bands between which a path leaps once, if it does: they may hold a line each."""
+    if len(cells) <= _LEAP_ROWS:
+        return ()
+    # The band that is left empty if the path is cut at each row, for a rising and a falling leap.
+    both = (cells, cells[::-1])
+    below = np.concatenate([np.maximum.accumulate(each)[:-_LEAP_ROWS] for each in both])
+    above = np.concatenate([np.minimum.accumulate(each[::-1])[::-1][_LEAP_ROWS:] for each in both])
+    widest = np.argmax(above - below)
+    gap = above[widest] - below[widest]
+    if gap * frame_steps < _LEAP_BINS:
+        return ()
+    return (
+        (max(cells.min() - gap / 4, within[0]), below[widest] + gap / 4),
+        (above[widest] - gap / 4, min(cells.max() + gap / 4, within[1])),
+    )
 
 
 def without_hops(bins: Floats, gains: Floats) -> slice:

@@ -5,9 +5,15 @@ from math import ceil, floor
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import minimum_filter1d, percentile_filter, uniform_filter1d
 
 from halocline.array_types import Complexes, Floats, Indices, Mask
-from halocline.lofar.detection.frontend.frames import middle, sine_window, spectrogram
+from halocline.lofar.detection.frontend.frames import (
+    middle,
+    running_median,
+    sine_window,
+    spectrogram,
+)
 from halocline.lofar.detection.tile import Line, Tile
 
 _NARROWEST_NOTCH, _WIDEST_NOTCH = 0.25, 8.0  # cells on each side
@@ -16,6 +22,7 @@ _SHOULDER_CELLS = 12  # how far beside a line its strip reaches
 _MARGIN_STEPS = 1.5  # a notch reaches this far past its line's birth and death
 _LONGEST_FRAME_STEPS = 8  # of a measurement; a longer one loses the wander that the path missed
 _LINE_BINS = np.arange(-2, 3)  # hold all but 0.01 dB of a tone under a Hann window
+_MASKING, _MASKING_FRAMES = 8.0, 13  # a rise in the noise beside a line, over that of these frames
 _FLOOR_BINS = np.r_[-12:-2, 3:13]
 
 
@@ -84,7 +91,12 @@ class Residue:
         strip = _strip(self._spectrum, self._tile.width, line)
         offsets = np.abs(fft.fftfreq(len(strip.still), 1 / strip.rate))
         passed = np.sin(np.pi / 2 * np.clip(1 + (reach - offsets) / (0.2 + 0.3 * reach), 0, 1)) ** 2
-        taken = fft.ifft(fft.fft(strip.still) * passed.astype(np.float32))
+        passed, trust = passed.astype(np.float32), _trust(strip)
+        if trust is None:
+            taken = fft.ifft(fft.fft(strip.still) * passed)
+        else:
+            taken, weight = fft.ifft(fft.fft([strip.still * trust, trust]) * passed)
+            taken /= weight.real.clip(0.3)
         steps = np.arange(len(taken)) / strip.rate
         inside = np.minimum(steps - line.span[0], line.span[1] - steps) + _MARGIN_STEPS
         taken *= inside.clip(0, 1).astype(np.float32)
@@ -108,6 +120,16 @@ def _strip(spectrum: Complexes, width: int, line: Line) -> _Strip:
     carrier = np.cos(angles) + 1j * np.sin(angles)
     still = fft.ifft(spectrum.take(bins, axis=-1)) * (carrier.conj() * (rate / width))
     return _Strip(still, rate, carrier, bins)
+
+
+def _trust(strip: _Strip) -> Floats | None:
+    """Weights that leave out each loud call, which a narrow notch would smear along the line."""
+    power = np.square(np.abs(strip.still)).reshape(-1, strip.rate // 2).mean(axis=1)
+    limit = _MASKING * running_median(power, _MASKING_FRAMES)
+    if not (power > limit).any():
+        return None
+    trust = minimum_filter1d(limit / np.maximum(power, limit + np.float32(1e-30)), 3)
+    return uniform_filter1d(trust.repeat(strip.rate // 2), strip.rate // 2)
 
 
 def _skirt_rings(profile: Floats, values_per_ring: float) -> float:
@@ -157,11 +179,20 @@ class Meter:
         floors = power[..., _quiet_bins(power[0], tile, line, steps)].mean(axis=2)
         clean, raw = power[..., _LINE_BINS].sum(axis=2) - len(_LINE_BINS) * floors
         drowned = (floors[1] > 1.5 * floors[0]) & (30 * floors[1] > clean.mean())
+        levels = np.where(drowned, clean, raw)
+        clear = ~_masked(levels, floors[0])
         # Frames are half a step apart at least, and each must count.
         quarters = np.arange(start + 0.25, stop, 0.5)
-        values = (np.where(drowned, clean, raw), steps * floors[0])
-        halves = np.array([np.interp(quarters, centres, each) for each in values])
+        values = (levels[clear], steps * floors[0, clear])
+        halves = np.array([np.interp(quarters, centres[clear], each) for each in values])
         return tile.unit**2 * (halves[:, ::2] + halves[:, 1::2]) / 2
+
+
+def _masked(levels: Floats, floors: Floats) -> Mask:
+    """The frames in which a call or a burst covers the line, whose level they cannot tell."""
+    usual_floors = percentile_filter(floors, 25, _MASKING_FRAMES)
+    usual_levels = percentile_filter(levels, 25, _MASKING_FRAMES)
+    return np.asarray((floors > _MASKING * usual_floors) & (_MASKING * floors > usual_levels))
 
 
 def _quiet_bins(power: Floats, tile: Tile, line: Line, frame_steps: int) -> Indices:

@@ -5,11 +5,14 @@ skirts hide nothing and the costly bank is left only the faint lines.
 """
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from halocline.lofar.detection.floor.flattening import noise_floor, refitted
-from halocline.lofar.detection.frontend.frames import spectrogram
+from halocline.array_types import Floats
+from halocline.lofar.detection.floor.flattening import Floor, noise_floor, refitted
+from halocline.lofar.detection.floor.smooth import smooth_floor
+from halocline.lofar.detection.frontend.frames import middle, spectrogram
 from halocline.lofar.detection.tile import Line, Tile
 from halocline.lofar.detection.tracker.lattice import POINTS_PER_BIN, Gait, Lattice, Route
 from halocline.lofar.detection.tracker.paths import Residue, near
@@ -28,6 +31,7 @@ _ALONE_SHARE, _PAIR_SHARE = 0.65, 0.85  # of a path's energy that one finer path
 _CLEAR_PEAK = 10.0  # a line that stands this high needs no frames of 16 steps
 # In calm noise, fainter lines are left to the bank, which adds up harmonics and weighs every path.
 _CALM_PEAK = 8.0
+_IN_TUNE_CELLS, _BLUR_CELLS = 0.4, 1.5  # how far from a tooth a harmonic's middle and ends may lie
 
 
 def take_plain_lines(tile: Tile) -> tuple[list[Line], Tile]:
@@ -60,7 +64,48 @@ def take_plain_lines(tile: Tile) -> tuple[list[Line], Tile]:
             floor = refitted(floor, tile, rest, known) if loudest else floor
             flat = floor.flattened(rest)
         if not loudest:
+            if floor.learned:
+                lines += _blurred_harmonics(tile, lines)
             return lines, flat
+
+
+def _blurred_harmonics(tile: Tile, lines: list[Line]) -> list[Line]:
+    """The next harmonics of a shaking engine, which are so wide that they pass for ridges.
+
+    They are looked for over the smooth floor, and only where two lines agree that they must lie.
+    """
+    taken, found = [middle(line.cells) + tile.origin for line in lines], list[Line]()
+    guides = [
+        (line, cell)
+        for line, own in zip(lines, taken, strict=True)
+        if line.coherence_steps == 1
+        for cell in _next_teeth(own, taken)
+        if tile.searches(cell - tile.origin)
+    ]
+    if not guides:
+        return []
+    flat = Floor(smooth_floor(tile, tile.spectrogram()), learned=False).flattened(tile)
+    lattice = Lattice(flat, flat.spectrogram(POINTS_PER_BIN), next(iter(_GAITS)))
+    for leader, cell in guides:
+        near_cells = cell - tile.origin + np.array([-_BLUR_CELLS, _BLUR_CELLS])
+        line = _scored(lattice.best(tuple(near_cells)), lattice).line
+        centred = abs(middle(line.cells) + tile.origin - cell) < _IN_TUNE_CELLS
+        lasting = np.ptp(line.span) > 0.4 * np.ptp(leader.span)
+        free = np.abs(np.subtract(taken, cell)).min() > _BLUR_CELLS
+        if line.score > _PLAIN_SCORE and centred and lasting and free:
+            # Where it fades, the engine runs on.
+            path = (leader.cells + tile.origin) * cell / middle(leader.cells + tile.origin)
+            found.append(replace(leader, cells=path - tile.origin, score=line.score))
+            taken.append(cell)
+    return found
+
+
+def _next_teeth(own: float, others: list[float]) -> Floats:
+    """Of the widest comb on which another line is the tooth next to this one."""
+    for number, side in product(range(2, 6), (-1, 1)):
+        if np.abs(np.subtract(others, own * (number + side) / number)).min() < _IN_TUNE_CELLS:
+            return own / number * np.arange(number + 1, number + 4)
+    return np.zeros(0)
 
 
 def _lattices(flat: Tile) -> list[Lattice]:

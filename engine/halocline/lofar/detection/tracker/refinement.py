@@ -11,13 +11,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from halocline.array_types import Floats
 from halocline.lofar.detection.tracker.combs import SNR_RANGE, Comb, Hypothesis, Spectra, top_range
+from halocline.lofar.detection.tracker.lattice import sides_of_leap
 
 _SNR_STEP = 1.5
 # Frame lengths in steps. A frame of n steps suits a wander of n^-1.5 / 3 cells per root step.
 _FRAMES = (0.375, 0.5, 0.625, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _CLEAR_EVIDENCE = 12.5
 _RESTING_STEPS, _RESTING_CELLS = 20, 0.3  # a line this still (RMS) for this long may be steady
-_LEAP_FRAMES, _LEAP_BINS = 8, 2.0  # twice as far as the wander carries a line in so many frames
 
 
 def refined(spectra: Spectra, start: Hypothesis) -> Comb:
@@ -34,25 +34,11 @@ def _path(comb: Comb) -> Floats:
 
 def _beside_leap(spectra: Spectra, comb: Comb) -> Comb | None:
     """The stronger of two combs that the path joined by a leap across the noise, if it did."""
-    path = _path(comb)
-    if comb.evidence < _CLEAR_EVIDENCE or len(path) <= _LEAP_FRAMES:
+    if comb.evidence < _CLEAR_EVIDENCE:
         return None
-    # The band that is left empty if the path is cut at each frame, for a rising and a falling leap.
-    gaps = [
-        (np.maximum.accumulate(each), np.minimum.accumulate(each[::-1])[::-1])
-        for each in (path, path[::-1])
-    ]
-    below = np.concatenate([highest[:-_LEAP_FRAMES] for highest, _ in gaps])
-    above = np.concatenate([lowest[_LEAP_FRAMES:] for _, lowest in gaps])
-    widest = np.argmax(above - below)
-    gap = above[widest] - below[widest]
-    if gap * comb.hypothesis.frame_steps < _LEAP_BINS:
+    within = top_range(spectra.tile, comb.hypothesis.teeth)
+    if not (sides := sides_of_leap(_path(comb), comb.hypothesis.frame_steps, within)):
         return None
-    low, high = top_range(spectra.tile, comb.hypothesis.teeth)
-    sides = (
-        (max(path.min() - gap / 4, low), below[widest] + gap / 4),
-        (above[widest] - gap / 4, min(path.max() + gap / 4, high)),
-    )
     apart = [_climb(spectra, comb.hypothesis, side) for side in sides]
     if sum(each.evidence for each in apart) < comb.evidence:
         return None
