@@ -74,7 +74,7 @@ def _blurred_harmonics(tile: Tile, lines: list[Line]) -> list[Line]:
 
     They are looked for over the smooth floor, and only where two lines agree that they must lie.
     """
-    taken, found = [middle(line.cells) + tile.origin for line in lines], list[Line]()
+    taken, found = [float(middle(line.cells)) + tile.origin for line in lines], list[Line]()
     guides = [
         (line, cell)
         for line, own in zip(lines, taken, strict=True)
