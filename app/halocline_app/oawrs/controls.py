@@ -4,6 +4,7 @@ from typing import Any
 
 from halocline.io.recordings import ArrayRecording, BeamformedImage
 from halocline.oawrs import METHODS
+from halocline.oawrs.array.towing import Tow
 from halocline.oawrs.beamforming.beamformed import PLACE
 from halocline_app.oawrs.model import OawrsModel
 from halocline_app.oawrs.pictures.guides import RowUnit
@@ -13,8 +14,9 @@ from halocline_app.shell.value import Value
 from halocline_app.widgets.forms.form import SettingsForm
 from halocline_app.widgets.text import plain_label
 
+_SEA = "Calibration and sea"
 _SEABED = ("seabed_speed_mps", "seabed_density_ratio", "seabed_loss_db_per_wavelength")
-_SEA_VALUES = ("source_level_db", "source_depth_m", "array_depth_m", "water_depth_m", *_SEABED)
+_LEVEL_AND_DEPTHS = ("source_level_db", "source_depth_m", "array_depth_m", "water_depth_m")
 # Section, whether it starts open, and the fields of which groups it holds; None is all the rest.
 _LAYOUT: tuple[tuple[str, bool, dict[str, tuple[str, ...] | None]], ...] = (
     (
@@ -25,17 +27,17 @@ _LAYOUT: tuple[tuple[str, bool, dict[str, tuple[str, ...] | None]], ...] = (
             "pattern": None,
             "echo": ("looks",),
             "passive": ("band_hz", "time_step_s"),
-            "beam": ("taper", "subaperture_elements"),
             "pings": ("pings_averaged",),
             "map": ("side",),
             "contacts": None,
         },
     ),
     ("Survey", True, {"survey": None}),
-    ("Compare", False, {"view": ("third", "compare")}),
-    (SIMULATOR_SECTION, True, {}),
+    (_SEA, False, {"level": ("full_scale_db",), "setup": _LEVEL_AND_DEPTHS, "sea": None}),
+    ("Seabed by its numbers", False, {"setup": _SEABED}),
     ("Tow", False, {"tow": None}),
-    ("Sea", False, {"setup": _SEA_VALUES, "sea": None}),
+    (SIMULATOR_SECTION, True, {}),
+    ("Compare", False, {"view": ("third", "compare")}),
     ("Channels", False, {"channels": None}),
     ("Pulse and ranges", False, {"echo": None}),
     ("Beams and focus", False, {"beam": None, "passive": None}),
@@ -60,6 +62,8 @@ class Controls:
                 self._forms.setdefault(title, []).append(form)
         self._summary = plain_label(role="muted", wrap=True)
         tab.controls.section("Image").add(self._summary)
+        self._survey_summary = plain_label(role="muted", wrap=True)
+        tab.controls.section("Survey").add(self._survey_summary)
         changing: list[Value[Any]] = [model.source, model.towed, model.cbf, model.surveyor.wanted]
         changing += [values[group] for group in ("tow", "echo", "method", "sea", "setup", "view")]
         for value in changing:
@@ -68,6 +72,8 @@ class Controls:
             value.listen(self._refuse)
         model.cbf.listen(self._summarise)
         model.surveyor.found.listen(self._summarise)
+        for value in (model.towed, model.surveyor.found):
+            value.listen(self._unfold_what_is_missing)
         self._hide_unused()
 
     def form_of(self, name: str) -> SettingsForm:
@@ -81,7 +87,8 @@ class Controls:
             facts = [f"Rows of {RowUnit.of(beams).length(beams.row_step)}{counted}."]
             facts += cbf.notices
         survey = self._model.surveyor.found.value
-        facts += survey.notices if survey else ()
+        self._survey_summary.setText("\n".join(survey.notices) if survey else "")
+        self._survey_summary.setVisible(bool(survey and survey.notices))
         passive = cbf.beams if cbf and not cbf.beams.active else None
         chosen = {
             "band_hz": passive and passive.band_hz,
@@ -93,6 +100,17 @@ class Controls:
         for name, value in chosen.items():
             self.form_of(name).show_chosen(name, value)
         self._summary.setText("\n".join(facts))
+
+    def _unfold_what_is_missing(self) -> None:
+        """A tow needs its log, and a count of fish needs the levels and the sea."""
+        tow, survey = self._model.towed.value, self._model.surveyor.found.value
+        counting = self._model.recipe.survey.target_strength_db is not None
+        missing = {
+            "Tow": isinstance(tow, Tow) and "axis_deg" not in tow.navigation,
+            _SEA: counting and survey is not None and not survey.map.calibrated,
+        }
+        for title in filter(missing.get, missing):
+            self._tab.controls.section(title).heading.setChecked(True)
 
     def _hide_unused(self) -> None:
         hidden = _unused(self._model)
@@ -137,10 +155,11 @@ def _unused(model: OawrsModel) -> set[str]:
         if source.samples.shape[0] == 1:
             hidden.add("pings_averaged")
     if not (model.active and isinstance(source, ArrayRecording)):
-        hidden |= {*recipe.survey.values(), *recipe.sea.values(), *_SEA_VALUES}
+        hidden |= {*recipe.survey.values(), *recipe.sea.values(), *_LEVEL_AND_DEPTHS, *_SEABED}
     elif not model.surveyor.wanted.value and recipe.survey.survey == "auto":
         hidden |= {*recipe.survey.values()}
-    hidden |= {*_SEABED} if recipe.sea.sediment else set()
+    if recipe.sea.sediment or not model.surveyor.wanted.value:
+        hidden |= {*_SEABED}
     hidden |= {"water_depth_m"} if recipe.sea.bathymetry else set()
     if not model.active:
         hidden |= {*recipe.echo.values(), "pixel_m", "rings", *_CUTTING} - {"replica"}

@@ -26,6 +26,7 @@ from halocline_app.oawrs.pictures.making import BeamCache, MethodPicture
 from halocline_app.oawrs.pictures.projections import FromNorth, NorthUp, Polar
 from halocline_app.oawrs.survey.surveyor import Surveyor
 from halocline_app.oawrs.view_settings import (
+    SURVEY_PINGS,
     TRUTH,
     WHOLE_ARRAY,
     ImageViewSettings,
@@ -147,6 +148,15 @@ class OawrsModel:
 
     def change_view(self, **values: Any) -> None:
         self.view.set(self.view.value.updated(values))
+
+    def show_survey(self, shown: bool) -> None:
+        """If there is none yet, this starts one of the next few pings."""
+        source = self.towed.value
+        if shown and not self.surveyor.wanted.value and isinstance(source, ArrayRecording):
+            run = min(source.samples.shape[0], SURVEY_PINGS)
+            first = min(self.recipe.pings.ping, source.samples.shape[0] - run + 1)
+            self.change(ping=first, pings_averaged=run, survey="auto")
+        self.change_view(view="map", show_survey=shown)
 
     def point_at(self, point: Point) -> None:
         self.contacts.chosen.set(None)
@@ -311,14 +321,13 @@ class OawrsModel:
         if self.cursor.value is None or (before and before.beams.active != cbf.beams.active):
             self.cursor.set(cbf.point_of_interest)
         self.surveyor.survey(cbf, lambda survey: self._surveyed(cbf, survey))
-        self._deconvolve()
-        self._measure()
 
     def _surveyed(self, cbf: MethodPicture, survey: Survey | None) -> None:
         if survey is None or survey.targets is None:
             self.contacts.search(cbf)
         else:
             self.contacts.adopt(survey.targets)
+        self._deconvolve()  # only now, since a survey is shown in its place
         self._measure()
 
     def _method_changed(self) -> None:

@@ -26,7 +26,7 @@ from halocline_app.oawrs.survey.shoal_list import ShoalList
 from halocline_app.oawrs.work import mark_of, shape_of
 from halocline_app.project.marks import Mark
 from halocline_app.shell.jobs import Write
-from halocline_app.shell.tab import Tab
+from halocline_app.shell.tab import Export, Tab
 from halocline_app.widgets.panes.pane import Pane
 from halocline_app.widgets.table import TablePanel
 from halocline_app.widgets.transport import TransportBar
@@ -51,8 +51,8 @@ class OawrsTab(Tab):
         self._lay_out()
         self.forms = Controls(self, model)
         self.add_separator()
-        beside = "Show the survey map in place of the deconvolved one"
-        self.add_toggle("Survey", lambda shown: model.change_view(show_survey=shown), "S", beside)
+        combine = "Combine a run of pings into one map, and list its shoals"
+        self.add_toggle("Survey", model.show_survey, "S", combine)
         ring = "Ring the contacts in the pictures"
         self.add_toggle("Contacts", lambda shown: model.change_view(contacts=shown), "C", ring)
         outline = "Outline what the simulator put in the scene"
@@ -67,14 +67,18 @@ class OawrsTab(Tab):
         dialogs.add_to(self, model)
         self.add_dialog("Transmission loss…", lambda: LossView(model.surveyor, self))
         self.add_formats("Result", SHOWN_FORMATS, model.result)
-        for each in ALL_PINGS_FORMATS:
-            self.add_export(each.label, each.file_filter, partial(self._prepare_all, each.write))
+        for each in ALL_PINGS_FORMATS:  # these take long, so they report their progress
+            title, prepare = each.label.partition(",")[0], partial(self._prepare_all, each.write)
+            self.exports.append(
+                Export(f"All pings as {title}", each.file_filter, prepare, "All pings")
+            )
         for label, suffix, write in (
             ("CSV", "csv", shapes.write_table),
             ("GeoJSON", "geojson", shapes.write_geojson),
         ):
             prepare = partial(self._prepare_measurements, write)
-            self.add_export(f"Measurements as {label}", f"{label} (*.{suffix})", prepare)
+            title, kind = f"Measurements as {label}", f"{label} (*.{suffix})"
+            self.exports.append(Export(title, kind, prepare, "Measurements"))
         self._marks: dict[str, Mark] = {}
         for value in (model.cbf, model.view, model.cursor, model.source, model.towed):
             value.listen(self._render)
@@ -173,7 +177,7 @@ class OawrsTab(Tab):
 
     def _show_view(self, name: str, checked: bool) -> None:
         if self.model.active:
-            self.model.change_view(view=name.lower())
+            self.model.change_view(view="polar" if name == "Polar" else "map")
         else:
             self.model.change_view(true_bearing=name == "True")
 
@@ -192,8 +196,9 @@ class OawrsTab(Tab):
         count = len({contact.id for contact in model.contacts.found.value})
         self.tables.setTabText(0, f"Contacts ({count})" if count else "Contacts")
         survey = model.surveyor.found.value
-        commands["Survey"].setVisible(model.surveyor.wanted.value and model.on_map)
-        commands["Survey"].setChecked(view.show_survey)
+        moving = model.active and shape[0] > 1 and bool(model.cbf.value and model.cbf.value.track)
+        commands["Survey"].setVisible(moving or model.surveyor.wanted.value)
+        commands["Survey"].setChecked(model.shows_survey)
         self.tables.setTabVisible(1, model.surveyor.wanted.value)
         self.tables.setTabText(1, f"Shoals ({len(survey.shoals)})" if survey else "Shoals")
         if self.transport.count != shape[0]:

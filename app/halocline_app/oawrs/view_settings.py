@@ -16,7 +16,7 @@ from halocline.oawrs.simulation.scenes import PAPER_SCENES, PAPER_SUBAPERTURE
 from halocline.settings import Settings, setting
 
 TRUTH, WHOLE_ARRAY = "truth", "whole-array"
-_SURVEY_PINGS = 9
+SURVEY_PINGS = 9
 _WIDEST_MAPPED_WAVELENGTHS = 1.2  # with elements further apart, the image is a sliver on the map
 _LEAST_BREADTH = 0.2  # of its length, for an array that is laid out on the compass
 
@@ -56,7 +56,7 @@ def starting_recipe(source: ArraySource) -> Recipe:
     if isinstance(source, BeamformedImage):
         return Recipe(pattern=pattern_of(source, PatternSettings()))
     if not missing_values(source.setup, Recipe().sea):  # a file that describes its sea is a survey
-        return Recipe().updated({"pings_averaged": min(source.samples.shape[0], _SURVEY_PINGS)})
+        return Recipe().updated({"pings_averaged": min(source.samples.shape[0], SURVEY_PINGS)})
     parted = _from_paper(source) and source.samples.shape[2] > PAPER_SUBAPERTURE
     return Recipe().updated({"subaperture_elements": PAPER_SUBAPERTURE if parted else None})
 

@@ -55,7 +55,7 @@ ALL_PINGS_FORMATS = Formats(
     _of_all_pings("HDF5, all pings", ".pings.h5", "write_stack", whole=True),
     _of_all_pings("CSV, all pings", ".pings.csv", "write_table"),
     _of_all_pings("GeoJSON, all pings", ".pings.geojson", "write_geojson"),
-    _of_all_pings("Film of all pings", ".mp4", "write_film"),
+    _of_all_pings("Film, all pings", ".mp4", "write_film"),
 )
 
 

@@ -263,7 +263,6 @@ class LevelSettings(Settings, key="level"):
         low=-100.0,
         high=300.0,
         unset="uncalibrated",
-        advanced=True,
     )
 
 

@@ -57,8 +57,8 @@ def test_a_click_chooses_the_contact_and_gives_its_place(open_scene, window, set
     tab.images.cbf.dragged.emit(0, 0, 300, 200, True)
     settle(window)
     tab.export("Measurements as GeoJSON", tmp_path / "regions.geojson")
-    tab.export("CSV, all pings", tmp_path / "all.pings.csv")
-    tab.export("Film of all pings", tmp_path / "all.mp4")
+    tab.export("All pings as CSV", tmp_path / "all.pings.csv")
+    tab.export("All pings as Film", tmp_path / "all.mp4")
     settle(window)
     (region,) = json.loads((tmp_path / "regions.geojson").read_text())["features"]
     assert region["properties"]["area_m2"] == pytest.approx(60_000)

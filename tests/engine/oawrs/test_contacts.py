@@ -112,3 +112,18 @@ def test_a_beam_of_band_pass_samples_has_its_true_frequency(tones):
         time_s = np.arange(1000, 5000) / sound.rate_hz
         expected = 0.1 * np.cos(2 * np.pi * 1700 * time_s + 1700)
         np.testing.assert_allclose(sound.read(1000, 5000), expected, atol=3e-3)
+
+
+def test_a_blast_100_db_over_the_noise_leaves_no_ghost_later_in_a_long_ping():
+    time_s = np.arange(40 * 1200)[:, None] / 1200 - 0.2
+    blast = (abs(time_s - 0.5) < 0.5) * np.cos(2 * np.pi * (390 + 25 * time_s) * time_s)
+    samples = 0.1 * blast + np.random.default_rng(0).normal(0, 1e-5, (len(time_s), 8))
+    pulse = {"centre_frequency_hz": 415, "bandwidth_hz": 50, "pulse_s": 1, "source_north_m": 300}
+    recording = ArrayRecording.from_samples(
+        samples, sample_rate_hz=1200, element_spacing_m=1.5, sound_speed_mps=1500, **pulse
+    )
+    result = oawrs.image(recording, method="cbf", beams=32, pixel_m=1000, false_contacts=0.01)
+    level_db = result.polar["cbf"].max(axis=1)
+    assert level_db.max() > np.median(level_db) + 95
+    assert level_db[result.beams.rows > 4000].max() < np.median(level_db) + 4
+    assert result.contacts == ()

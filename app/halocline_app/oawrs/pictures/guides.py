@@ -51,10 +51,9 @@ class RowUnit:
         return f"{value / self.size:.3g} {self.name}"
 
 
-def rings(placing: Placing, beams: Beams) -> list[tuple[float, list[Line]]]:
+def rings(placing: Placing, beams: Beams, reach_m: float) -> list[tuple[float, list[Line]]]:
     """Round distances from the array, each with its arcs over the imaged bearings."""
-    pose, reach_m = placing.pose, beams.row_edges[-1]
-    step_m = round_up_nicely(reach_m / _RINGS)
+    pose, step_m = placing.pose, round_up_nicely(reach_m / _RINGS)
     bearing_deg = np.linspace(beams.bearing_edges_deg[0], beams.bearing_edges_deg[-1], 181)
     directions = [towards(compass_deg) for compass_deg in placing.compass_deg(bearing_deg)]
     found = []

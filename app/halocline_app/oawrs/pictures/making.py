@@ -20,6 +20,7 @@ from halocline.oawrs.deconvolution.sharpening import Sharpened
 from halocline.oawrs.imaging import charted, notices_of, polar_db, track_of
 from halocline.oawrs.maps import measuring
 from halocline.oawrs.maps.charting import Bounds, MapChart, chart
+from halocline.oawrs.maps.echo_span import echo_span_m
 from halocline.oawrs.maps.levels import LevelScale, colour_range_db
 from halocline.oawrs.maps.placing import Placing
 from halocline.oawrs.settings import MethodSettings
@@ -112,6 +113,7 @@ class MethodPicture:
     complete: bool = True
     colour_levels: tuple[float, float] | None = None  # CBF's, which all pictures share
     point_of_interest: measuring.Point | None = None
+    reach_m: float | None = None  # beyond which there is only noise
     doubt: "Doubt | None" = None
     score: scoring.SceneScore | None = None
     outlines: Sequence[tuple[Float64s, Float64s]] = ()  # of true features, as bearing and row
@@ -160,8 +162,16 @@ def conventional(
     formed = cache.formed(recipe, portion(progress, 0, 0.85), stored)
     step = portion(progress, 0.85, 1)
     cbf = _picture(recipe, formed, "cbf", formed.beams.cbf, step)
+    beams, source, reach_m, echoes = formed.beams, formed.source, None, cbf.polar
+    if beams.active and isinstance(source, ArrayRecording):
+        near_m, far_m = echo_span_m(beams, source.setup)
+        reach_m = far_m if far_m < beams.row_edges[-1] else None
+        echoes = np.where(((near_m < beams.rows) & (beams.rows < far_m))[:, None], echoes, np.nan)
     return replace(
-        cbf, colour_levels=colour_range_db(cbf.polar), point_of_interest=_point_of_interest(cbf)
+        cbf,
+        colour_levels=colour_range_db(echoes),
+        point_of_interest=_point_of_interest(cbf, echoes),
+        reach_m=reach_m,
     )
 
 
@@ -175,11 +185,11 @@ def close_up(
     return replace(fine, images={picture.name: levels.db(fine.images[picture.name])})
 
 
-def _point_of_interest(cbf: MethodPicture) -> measuring.Point:
+def _point_of_interest(cbf: MethodPicture, echoes_db: Image) -> measuring.Point:
     """Where the cursor starts: on a simulated scene's close pair, or else the clearest echo."""
     truth, beams = cbf.source.truth, cbf.beams
     if not (beams.active and len(truth.get("target_east_m", ()))):
-        return measuring.strongest(beams, cbf.polar)
+        return measuring.strongest(beams, echoes_db)
     place = truth["target_east_m"][-1], truth["target_north_m"][-1]
     range_m, bearing_deg, _ = cbf.placing.to_polar(*place)
     return measuring.snapped(beams, float(bearing_deg), float(range_m))

@@ -56,7 +56,8 @@ class Overlays:
         if beams.bearing_deg[-1] > beams.unambiguous_deg and not beams.full_circle:
             rows = np.linspace(beams.row_edges[0], beams.row_edges[-1], 64)
             limits = [(np.full(64, sign * beams.unambiguous_deg), rows) for sign in (-1, 1)]
-        rings, unit = guides.rings(placing, beams) if on_map else [], RowUnit.of(beams)
+        reach_m = cbf.reach_m or beams.row_edges[-1]
+        rings, unit = guides.rings(placing, beams, reach_m) if on_map else [], RowUnit.of(beams)
         labels = []
         for distance_m, arcs in rings[1::2] if len(rings) > 3 else rings:
             east_m, north_m = arcs[0]
@@ -71,7 +72,7 @@ class Overlays:
                 continue
             pane.layers.lines("rings", [arc for _, arcs in rings for arc in arcs], _RING, width=1)
             pane.layers.labels("ring labels", labels, _OWN_SHIP, anchor=(0.5, 0.5))
-            axis = guides.axis_line(pose, 0.16 * beams.row_edges[-1])
+            axis = guides.axis_line(pose, 0.16 * reach_m)
             pane.layers.lines("axis", [axis], _OWN_SHIP, width=2)
             if track is not None:
                 pane.layers.lines("tow", [(track.east_m, track.north_m)], _OWN_SHIP, width=1)

@@ -12,6 +12,7 @@ from halocline.array_types import Float64s
 from halocline.oawrs import BearingContact, EchoContact, Shoal
 from halocline.oawrs.contacts.contact import Contact
 from halocline.oawrs.maps import measuring
+from halocline.oawrs.maps.charting import Bounds
 from halocline.oawrs.maps.measuring import Point
 from halocline.oawrs.simulation import scoring
 from halocline_app.oawrs.model import OawrsModel
@@ -36,6 +37,17 @@ def row_axis(picture: MethodPicture) -> Axis:
     unit = RowUnit.of(picture.beams)
     label = "Half path" if picture.bistatic else "Range" if picture.beams.active else "Time"
     return Axis(label, unit.name, text=unit.tick)
+
+
+def _worth_seeing(cbf: MethodPicture, *, on_map: bool) -> Bounds | None:
+    """The part of the picture to fit in its pane, if that is not all of it."""
+    if cbf.reach_m is None:
+        return scoring.frame_m(cbf.source) if on_map else None
+    if not on_map:
+        return tuple(cbf.beams.bearing_edges_deg[[0, -1]]), (cbf.beams.row_edges[0], cbf.reach_m)
+    places_m = np.array([(frame.pose.east_m, frame.pose.north_m) for frame in cbf.beams.frames])
+    (west, south), (east, north) = places_m.min(0) - cbf.reach_m, places_m.max(0) + cbf.reach_m
+    return (west, east), (south, north)
 
 
 class ImagesView(QWidget):
@@ -98,7 +110,7 @@ class ImagesView(QWidget):
         self._bring_into_view(place)
 
     def show_shoal(self, shoal: Shoal) -> None:
-        self._model.change_view(view="map", show_survey=True)
+        self._model.show_survey(True)
         self._model.surveyor.chosen.set(shoal)
         self._bring_into_view((shoal.east_m, shoal.north_m))
 
@@ -142,7 +154,6 @@ class ImagesView(QWidget):
             rows = row_axis(frame_like)
             compass = Axis("East", rows.unit, rows.text), Axis("North", rows.unit, rows.text)
             pane.clear()
-            pane.whole = scoring.frame_m(frame_like.source) if on_map else None
             across = Axis("True bearing", "°") if model.from_north else BEARING
             pane.set_axes(*(compass if on_map else (across, rows)))
             pane.set_geometry(square=on_map)
@@ -160,6 +171,7 @@ class ImagesView(QWidget):
         )
         pane.title.setText(picture.label + detail * (pane is self.cbf))
         pane.set_unit(picture.levels.unit)
+        pane.whole = _worth_seeing(cbf or picture, on_map=on_map)
         pane.show_image(*raster, levels=cbf.colour_levels if cbf else None)
         self._close_ups.replace(pane, picture if on_map else None)
         shade = None if shade is None else _DOUBT_OPACITY * shade

@@ -12,7 +12,8 @@ from halocline_app.widgets import theme
 from halocline_app.widgets.panes.image_pane import ImagePane
 from halocline_app.widgets.panes.view_box import Axis
 
-_DOUBT, _DOUBT_OPACITY, _CONTOUR = "#808890", 0.4, "#7088c8e8"
+_DOUBT, _CONTOUR = "#808890", "#7088c8e8"
+_OPACITY = np.array([0, 0.35, 0.7, 0.7])  # for each value of the marks: noise hides more
 _CAUSES = {SurveyMark.SIDE_UNKNOWN: "side not known", SurveyMark.NOISE: "under noise"}
 _MOST_CONTOURS, _MOST_LABELS = 7, 20
 
@@ -44,7 +45,7 @@ class SurveyPane(ImagePane):
         low_db, high_db = solved.colour_range_db
         levels = low_db - fish_db, high_db - fish_db
         self.show_image(solved.strength_db - fish_db, grid.east_m, grid.north_m, levels=levels)
-        shade = _DOUBT_OPACITY * (solved.marks > 0)
+        shade = _OPACITY[solved.marks]
         self.show_overlay("doubt", shade, grid.east_m, grid.north_m, colour=_DOUBT)
         lines, labels = _depth_contours(solved)
         self.layers.lines("depths", lines, _CONTOUR, width=1)

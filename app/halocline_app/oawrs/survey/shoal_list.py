@@ -53,3 +53,4 @@ class ShoalList(Table):
         for column in _FISH_COLUMNS:
             self.setColumnHidden(column, all(shoal.fish is None for shoal in shoals))
         self.show_rows(shoals)
+        self.resizeColumnsToContents()

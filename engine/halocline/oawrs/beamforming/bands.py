@@ -16,6 +16,7 @@ from halocline.oawrs.settings import EchoSettings
 
 LONGEST_REPLICA = 1 << 21
 _IMPULSE_BANDWIDTH = 0.8  # of its centre frequency, as from a usual pulse-echo transducer
+_ROLL_OFF = 0.06  # of a matched filter's band, at both edges together
 _WIDEST_SUBBAND = 2 ** (1 / 3)  # a beam's width then varies by 12 % either way
 
 
@@ -146,7 +147,7 @@ class _PulseSpectrum:
     ) -> None:
         size = 1 << (16 * len(pulse)).bit_length() if len(pulse) < 1 << 17 else 1 << 23
         middle = len(pulse) // 2
-        # About the pulse's middle the phase turns slowest, so straight lines join the samples well.
+        # About the pulse's middle the phase turns slowest, so the samples are easily joined.
         centred = np.roll(np.pad(pulse, (0, size - len(pulse))), -middle)
         self.offset_hz = np.fft.fftshift(np.fft.fftfreq(size, 1 / rate_hz))
         self.values = np.fft.fftshift(np.fft.fft(centred)) / rate_hz
@@ -156,22 +157,38 @@ class _PulseSpectrum:
         self.energy = np.cumsum(np.abs(self.values) ** 2) * rate_hz / size
 
     def matched(self, centre_hz: float, width_hz: float, duration_s: float) -> Band:
-        scale = 1 / np.sqrt(duration_s * self.energy[-1])
+        """A direct blast may be 100 dB over the noise, so the filter must not ring or repeat."""
+        skirt_hz = min(max(1 / duration_s, 0.02 * width_hz), width_hz)
+
+        def edges(hz: Float64s) -> Float64s:
+            passed = tukey((hz - centre_hz) / (width_hz + 2 * skirt_hz) + 0.5, _ROLL_OFF)
+            return np.maximum(passed, 1e-6)  # Doppler's correction needs the phase beyond them
+
+        heard = np.diff(self.energy, prepend=0) @ edges(self.carrier_hz + self.offset_hz)
+        scale = np.sqrt(self.energy[-1] / duration_s) / heard
 
         def response(hz: Float64s) -> Complex128s:
             offset_hz = hz - self.carrier_hz
-            values = np.interp(offset_hz, self.offset_hz, self.values, left=0, right=0)
-            return np.asarray(
-                scale * values.conj() * np.exp(2j * np.pi * offset_hz * self.middle_s)
-            )
+            delay = np.exp(2j * np.pi * offset_hz * self.middle_s)
+            return np.asarray(scale * edges(hz) * self._at(offset_hz).conj() * delay)
 
         return Band(
             centre_hz=centre_hz,
             width_hz=width_hz,
-            skirt_hz=min(max(1 / duration_s, 0.02 * width_hz), width_hz),
+            skirt_hz=skirt_hz,
             length_s=2 * self.middle_s,
             response=response,
         )
+
+    def _at(self, offset_hz: Float64s) -> Complex128s:
+        """By cubics. Straight lines would repeat each echo, many pulses later and 75 dB down."""
+        place = (offset_hz - self.offset_hz[0]) / (self.offset_hz[1] - self.offset_hz[0])
+        index = np.floor(place).astype(np.intp)
+        past = place - index
+        before, at, after, beyond = (self.values.take(index + k, mode="clip") for k in range(-1, 3))
+        bend = (2 - past) * (before - 2 * at + after) + (1 + past) * (at - 2 * after + beyond)
+        values = at + past * (after - at) - past * (1 - past) / 6 * bend
+        return np.where((index >= 0) & (index < len(self.values)), values, 0)
 
 
 def _recorded_pulse(path: Path, setup: ArraySetup, baseband: bool) -> Band:

@@ -22,13 +22,14 @@ _SPEED = Column("Sound speed (m/s)", ("speed", "c", "sound velocity", "velocity"
 _RANGE = Column("Range (m)", ("distance", "r"))
 _LOSS = Column("Loss (dB)", ("transmission loss", "propagation loss", "TL"))
 _SHELF_DEPTH_M = 100.0
+_ANY_SEABED = "a sediment or all three of the seabed's numbers"
 _NEEDED = {
     "source_depth_m": "the source's depth",
     "array_depth_m": "the array's depth",
     "water_depth_m": "the water's depth or a bathymetry grid",
-    "seabed_speed_mps": "a sediment or the seabed's speed",
-    "seabed_density_ratio": "the seabed's density ratio",
-    "seabed_loss_db_per_wavelength": "the seabed's loss",
+    "seabed_speed_mps": _ANY_SEABED,
+    "seabed_density_ratio": _ANY_SEABED,
+    "seabed_loss_db_per_wavelength": _ANY_SEABED,
 }
 
 
@@ -66,11 +67,12 @@ def pulse_peak_share(taper: float) -> float:
 def missing_values(setup: ArraySetup, settings: SeaSettings) -> list[str]:
     """What the model of the sea still needs, in words."""
     given = {"water": settings.bathymetry, "seabed": settings.sediment}
-    return [
+    missing = (
         words
         for name, words in _NEEDED.items()
         if getattr(setup, name) is None and not given.get(name.partition("_")[0])
-    ]
+    )
+    return list(dict.fromkeys(missing))
 
 
 class Sea:

@@ -26,7 +26,7 @@ _POINT_DEG = np.array([-1e-6, 1e-6])
 
 @dataclass(frozen=True, kw_only=True)
 class SceneScore:
-    nmse: float  # the paper's equation 12, in dB over the lowest truth
+    nmse: float  # the paper's equation 12, in dB over the lowest CBF level of each row
     gain: float  # CBF's mean squared dB error over this image's
 
     @property
@@ -54,12 +54,16 @@ def score(
     source: ArrayRecording, beams: Beams, images: list[Image], truth: list[Image]
 ) -> SceneScore | None:
     """Over the `scored_cells`, after averaging the frames. None if the image holds none of them."""
-    cells = scored_cells(source, beams) & (beams.polar(beams.cbf) > 0)
+    conventional = beams.polar(beams.cbf)
+    cells = scored_cells(source, beams) & (conventional > 0)
     if not cells.any():
         return None
     estimate, cbf, true = (beams.polar(frames)[cells] for frames in (images, beams.cbf, truth))
     gain = deconvolution.gain_over_cbf(estimate, cbf, true)
-    return SceneScore(nmse=deconvolution.nmse(estimate, true), gain=gain)
+    lowest = np.min(conventional, axis=1, where=conventional > 0, initial=np.inf)
+    return SceneScore(
+        nmse=deconvolution.nmse(estimate, true, lowest[cells.nonzero()[0]]), gain=gain
+    )
 
 
 def scored_cells(source: ArrayRecording, beams: Beams) -> NDArray[np.bool_]:

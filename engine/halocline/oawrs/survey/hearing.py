@@ -21,7 +21,8 @@ from halocline.oawrs.sea.paths import pulse_peak_share
 from halocline.oawrs.settings import Recipe
 from halocline.progress import Progress
 
-_CELLS_IN_RANGE = 150
+_FEWEST_CELLS, _MOST_CELLS = 150, 400  # in the furthest range
+_SHOAL_CELL_M = 100.0  # in coarser cells, a shoal of a few hundred metres looks like a point
 _CELLS_A_ROW = 1.5
 _BEAMS_A_WIDTH, _MOST_BEAMS = 2, 400  # on each side
 _BESIDE = (0.75, 1.15)  # from the pulse's centre, in its bandwidths: where noise is measured
@@ -51,7 +52,8 @@ class Hearing:
             last_s * setup.sound_speed_mps / 2, (echo.range_m or (0, math.inf))[1]
         )
         resolution_m = setup.sound_speed_mps / (2 * band.width_hz)
-        automatic_m = float(f"{max(self.furthest_m / _CELLS_IN_RANGE, resolution_m):.2g}")
+        fine_m = np.clip(_SHOAL_CELL_M, *self.furthest_m / np.array([_MOST_CELLS, _FEWEST_CELLS]))
+        automatic_m = float(f"{max(fine_m, resolution_m):.2g}")
         self.cell_m = recipe.survey.survey_cell_m or automatic_m
         looks = min(max(round(_CELLS_A_ROW * self.cell_m / resolution_m), 1), 1000)
         self._recipe = recipe.updated({"looks": looks})

@@ -11,8 +11,7 @@ from halocline.oawrs.maps.charting import MapChart
 from halocline.oawrs.maps.geometry import rebin
 from halocline.oawrs.maps.measuring import Point, inside_outline
 from halocline.oawrs.settings import Recipe
-from halocline.oawrs.survey.listing import fish_interval
-from halocline.oawrs.survey.survey_map import SurveyMap, SurveyMark
+from halocline.oawrs.survey.survey_map import SurveyMap, SurveyMark, fish_interval
 from halocline.results.result import Variable
 
 LAYERS = ("scattering_strength", "fish_per_m2", "survey_marks")

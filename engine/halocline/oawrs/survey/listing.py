@@ -15,25 +15,10 @@ from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.settings import SeaSettings
 from halocline.oawrs.survey.patches import Patch, Support
 from halocline.oawrs.survey.settings import SurveySettings
-from halocline.oawrs.survey.survey_map import Shoal
+from halocline.oawrs.survey.survey_map import Shoal, fish_interval
 
 _LEAST_SHARE = 0.7  # a mirror image shows only in the pings of one heading
 _LEAST_SCORE = 0.99
-# What the method itself misses, when all that it is told is right. See the hard_survey suite.
-_METHOD_ERROR_DB = 0.3
-_DB_PER_NEPER = 10 / math.log(10)
-
-
-def fish_interval(
-    section_m2: float, error: float, survey: SurveySettings, sea: SeaSettings
-) -> tuple[float, float, float] | None:
-    """The number of fish with this cross-section, and its 95 % interval. `error` is a share."""
-    if survey.target_strength_db is None:
-        return None
-    doubts_db = survey.target_strength_doubt_db, sea.loss_doubt_db, _METHOD_ERROR_DB
-    factor = 10 ** (min(1.96 * math.hypot(_DB_PER_NEPER * error, *doubts_db), 100) / 10)
-    fish = section_m2 / 10 ** (survey.target_strength_db / 10)
-    return fish, fish / factor, fish * factor
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

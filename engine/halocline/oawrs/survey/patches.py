@@ -13,6 +13,7 @@ from halocline.progress import Progress
 
 MOST_PATCHES = 300
 _POINT_SPREAD = 1.5  # in beams and cells together: how wide the modes' delays may leave a point
+_POINT_DEPTH = 5.0  # cells of range, which do not widen with distance as a beam does
 _POINT_CONTRAST = 10.0  # of a point's nine cells over what surrounds them
 _SKIRT = 2  # cells round a patch into which its strength may have leaked
 _SQUARE = np.ones((3, 3), bool)
@@ -38,20 +39,26 @@ class Support:
 
 
 def find_patches(
-    strength: Float32s, heard: Mask, contrast: float, beam_cells: Floats
+    strength: Float32s, heard: Mask, plain: Mask, contrast: float, beam_cells: Floats
 ) -> list[Patch]:
-    """Points first, even within a shoal, and then what still stands `contrast` over the seabed."""
-    floor, rest = contrast * seabed(strength, heard), strength.copy()
-    point_cells: Floats = (_POINT_SPREAD * (1 + beam_cells)) ** 2
+    """Points first, even within a shoal, and then what still stands `contrast` over the seabed.
+
+    The seabed is judged from the `plain` cells.
+    """
+    floor, rest = contrast * seabed(strength, plain), strength.copy()
+    across: Floats = _POINT_SPREAD * (1 + beam_cells)
+    point_cells = across * np.minimum(across, _POINT_DEPTH)
     patches, (rows, columns) = [], np.indices(strength.shape)
     nine = ndimage.uniform_filter(strength, 3)
     peaks = heard & (nine == ndimage.maximum_filter(nine, 7)) & (nine > floor)
     for row, column in np.argwhere(peaks).tolist():
-        window = np.s_[max(row - 6, 0) : row + 7, max(column - 6, 0) : column + 7]
+        radius = max(4, int(beam_cells[row, column]))
+        down, along = (slice(max(at - radius - 2, 0), at + radius + 3) for at in (row, column))
+        window = down, along
         north, east = rows[window], columns[window]
         away = np.hypot(north - row, east - column)
-        around = float(np.percentile(rest[window][away > 4], 75))
-        excess = (rest[window] - around).clip(0) * (away <= 4)
+        around = float(np.percentile(rest[window][away > radius], 75))
+        excess = (rest[window] - around).clip(0) * (away <= radius)
         core = excess > excess.max() / 10
         if (
             nine[row, column] > _POINT_CONTRAST * around
@@ -99,12 +106,12 @@ def _area(excess: Float32s) -> float:
     return float(excess.sum() ** 2 / np.square(excess).sum()) if excess.any() else np.inf
 
 
-def seabed(strength: Float32s, heard: Mask) -> Float32s:
+def seabed(strength: Float32s, plain: Mask) -> Float32s:
     """A quadratic through the lower levels: it follows a slope or a wrong loss, not a shoal."""
     north, east = np.meshgrid(*(np.linspace(-1, 1, size) for size in strength.shape), indexing="ij")
     terms = np.stack([north**0, north, east, north**2, north * east, east**2], axis=-1)
-    every = max(1, int(heard.sum()) // 5000)
-    known, level = terms[heard][::every], np.log(strength[heard][::every])
+    every = max(1, int(plain.sum()) // 5000)
+    known, level = terms[plain][::every], np.log(strength[plain][::every])
     if len(level) < 10 * terms.shape[-1]:
         return np.full_like(strength, np.median(strength))
     fitted = np.full(len(level), np.percentile(level, 30))

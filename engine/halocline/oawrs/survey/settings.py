@@ -30,7 +30,7 @@ class SurveySettings(Settings, key="survey"):
     )
     survey_cell_m: float | None = setting(
         None,
-        help="The size of the cells that are solved for. By default, 1/150 of the furthest range.",
+        help="The size of the cells that are solved for. By default they follow the furthest echo.",
         label="Survey cell",
         low=1e-6,
         advanced=True,

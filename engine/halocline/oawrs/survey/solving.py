@@ -17,6 +17,7 @@ from halocline.parallel import map_blocks
 from halocline.progress import Progress, portion
 
 _DIRECTIONS_A_CELL = 5  # for each cell of the furthest range, so that they pass over none
+_LEAST_PLAIN = 0.02  # of the map; with less, the seabed is judged under the noise as well
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,17 +36,23 @@ class Solution:
             total += float(np.vdot(model.looks, ratio - 1 - np.log(ratio)))
         return total
 
-    def coverage(self) -> tuple[Mask, Mask]:
-        """The cells that some ping hears, and those where noise is louder than the echo."""
+    def coverage(self) -> tuple[Mask, Mask, Mask]:
+        """The cells that some ping hears, those under noise, and those that show the seabed."""
 
         def unmasked(model: PingModel, mean: Float32s) -> Float32s:
             return model.looks / (mean - model.noise).clip(1e-3)
 
         models, strength = self.models, self.strength
-        looks = on_the_map(models, np.ones_like(strength), unmasked)
-        clear = on_the_map(models, strength, lambda model, mean: model.looks / mean)
+
+        def masked(model: PingModel, mean: Float32s) -> Float32s:
+            return model.looks / mean
+
+        even = np.ones_like(strength)
+        looks = on_the_map(models, even, unmasked)
         heard = looks > np.percentile(looks[looks > 0], 75) / (4 * len(models))
-        return heard, clear < on_the_map(models, strength, unmasked) / 2
+        noisy = on_the_map(models, strength, masked) < on_the_map(models, strength, unmasked) / 2
+        plain = heard & ~noisy & (on_the_map(models, even, masked) > looks / 2)
+        return heard, noisy, plain if plain.sum() > _LEAST_PLAIN * heard.sum() else heard
 
 
 def solve(

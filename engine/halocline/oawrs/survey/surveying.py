@@ -13,6 +13,7 @@ from halocline.oawrs.array.navigation import origin_deg, pose_at
 from halocline.oawrs.beamforming.beams import Beams
 from halocline.oawrs.beamforming.forming import chosen_pings
 from halocline.oawrs.maps.earth import to_earth
+from halocline.oawrs.maps.echo_span import echo_span_m
 from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.sea.bathymetry import water_depth_m
 from halocline.oawrs.sea.grid import MapGrid
@@ -36,6 +37,7 @@ def survey(
     recording: ArrayRecording, recipe: Recipe, beams: Beams, progress: Progress = silent
 ) -> Survey:
     """Invert the pings behind `beams` together."""
+    recipe, trimmed = _within_echoes(recording, recipe, beams)
     pings, hearing = chosen_pings(recording, recipe), Hearing(recording, recipe)
     poses = [pose_at(recording, ping) for ping in pings]
     reach_m = hearing.furthest_m + max(pose.baseline_m for pose in poses) / 2
@@ -58,23 +60,23 @@ def survey(
         for index, each in enumerate(seas)
     )
     solution = min(solutions, key=lambda each: each.misfit)
-    strength, (heard, noisy) = solution.strength, solution.coverage()
+    strength, (heard, noisy, plain) = solution.strength, solution.coverage()
 
     contrast, unknown = 10 ** (recipe.survey.shoal_contrast_db / 10), np.zeros(grid.shape, bool)
     beam_m = np.abs(grid.places - centres.mean()) / heard_pings[0].response.wavelengths_long
     patches_of = partial(
-        find_patches, heard=heard, contrast=contrast, beam_cells=beam_m / grid.cell_m
+        find_patches, heard=heard, plain=plain, contrast=contrast, beam_cells=beam_m / grid.cell_m
     )
     if not solution.tells_sides:
         mirrors = Mirrors.of(heard_pings, grid)
         unknown = mirrors.unknown(beam_m, patches_of(strength))
         strength = mirrors.evened(strength, unknown)
     patches = [p for p in patches_of(strength) if noisy[p.core].mean() < 0.5]
-    notices = _notices(recording, recipe, hearing, sea, len(patches))
+    notices = trimmed + _notices(recording, recipe, hearing, sea, len(patches))
     patches = patches[:MOST_PATCHES]
     supports = weigh(patches, strength, solution.models, portion(progress, 0.92, 1))
-    floor = seabed(strength, heard)
-    scale = float(solution.unit if calibrated else 1 / np.median(floor[heard]))
+    floor = seabed(strength, plain)
+    scale = float(solution.unit if calibrated else 1 / np.median(floor[plain]))
     lister = Lister(
         grid=grid,
         beams=beams,
@@ -129,6 +131,17 @@ def survey(
         notices=notices,
         recount=recount,
     )
+
+
+def _within_echoes(
+    recording: ArrayRecording, recipe: Recipe, beams: Beams
+) -> tuple[Recipe, tuple[str, ...]]:
+    """Ranges that hold only noise would make the cells coarse, so they are left out."""
+    _, far_m = echo_span_m(beams, recording.setup)
+    if recipe.echo.range_m or far_m >= beams.row_edges[-1]:
+        return recipe, ()
+    notice = f"The survey ends at {far_m / 1000:.3g} km, since there is only noise beyond."
+    return recipe.updated({"range_m": (0.0, far_m)}), (notice,)
 
 
 def _bathymetry(recording: ArrayRecording, path: str, grid: MapGrid) -> Float32s | None:

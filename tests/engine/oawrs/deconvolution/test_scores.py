@@ -31,6 +31,8 @@ def test_a_cut_without_two_flanks_has_no_width(cut):
 def test_nmse_and_gain_are_in_decibels():
     truth = [1, 100, 1, 100]
     assert dc.nmse([10, 100, 1, np.nan], truth) == pytest.approx(10**2 / 20**2)
+    by_row = dc.nmse([[10, 100], [100, 1000]], [[1, 100], [100, 1000]], [[0.1], [100]])
+    assert by_row == pytest.approx(10**2 / (10**2 + 30**2 + 0 + 10**2))
     assert dc.gain_over_cbf([10, 100, 1, 100], [100, 100, 1, 100], truth) == pytest.approx(4)
 
 

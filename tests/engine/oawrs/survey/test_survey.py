@@ -14,6 +14,7 @@ from halocline.oawrs.sea.paths import possible_seas
 from halocline.oawrs.simulation.survey_scene import FISH_STRENGTH_DB
 from halocline.oawrs.survey.hearing import Hearing
 from halocline.oawrs.survey.layers import fish_within
+from halocline.oawrs.survey.patches import find_patches
 from halocline.oawrs.survey.patterns import Patterns
 from halocline.oawrs.survey.ping_model import model_ping
 from halocline.oawrs.survey.survey_map import SurveyMark
@@ -170,3 +171,23 @@ def test_a_survey_is_saved_in_every_format_and_loads_whole(result, tmp_path):
     assert np.array_equal(
         band, result.map_variables()["scattering_strength"].values, equal_nan=True
     )
+
+
+def test_pings_that_run_on_into_noise_give_the_same_shoals(tow, result):
+    """As when they are cut from a tow. The noise must set neither the cells nor the seabed."""
+    noise = np.sqrt(tow.truth["noise_per_hz"] * tow.setup.sample_rate_hz / 2)
+    pings, length, elements = tow.samples.shape
+    after = np.random.default_rng(0).standard_normal((pings, 3 * length, elements), "f4") * noise
+    longer = replace(tow, samples=np.concatenate([tow.samples, after], axis=1, dtype="f4"))
+    found = surveyed(longer, survey_cell_m=None, beams=64)
+    assert "only noise beyond" in found.notices[0]
+    assert found.map.cell_m < 70
+    fish = [[shoal.fish for shoal in each.shoals] for each in (found, result)]
+    assert fish[0] == pytest.approx(fish[1], rel=0.2)
+
+
+def test_far_out_a_patch_as_deep_as_a_beam_is_wide_is_a_shoal_and_a_thin_one_a_point():
+    strength, everywhere = np.ones((80, 80), np.float32), np.ones((80, 80), bool)
+    strength[10:22, 10:22] = strength[50:52, 40:52] = 30
+    patches = find_patches(strength, everywhere, everywhere, 4, np.full((80, 80), 12.0))
+    assert [patch.is_point for patch in patches] == [False, True]

@@ -19,10 +19,14 @@ def gain_over_cbf(estimate: ArrayLike, cbf: ArrayLike, truth: ArrayLike) -> floa
     return mean_square_db(cbf, truth) / max(mean_square_db(estimate, truth), 1e-30)
 
 
-def nmse(estimate: ArrayLike, truth: ArrayLike, reference: float | None = None) -> float:
-    """The paper's equation 12, with levels in dB over `reference` (by default the lowest truth)."""
-    errors_db, known = _errors_db(estimate, truth)
-    levels_db = 10 * np.log10(known / (reference or known.min()))
+def nmse(estimate: ArrayLike, truth: ArrayLike, reference: ArrayLike | None = None) -> float:
+    """The paper's equation 12, with levels in dB over `reference` (by default the lowest truth).
+
+    The paper's own reference is the lowest level in each row of the CBF image.
+    """
+    over = np.asarray(1.0 if reference is None else reference)
+    errors_db, known = _errors_db(np.asarray(estimate) / over, np.asarray(truth) / over)
+    levels_db = 10 * np.log10(known / known.min() if reference is None else known)
     return float(np.sum(errors_db**2) / np.sum(levels_db**2)) if levels_db.any() else np.nan
 
 

@@ -130,6 +130,8 @@ def _scores(
     else:
         waves = rng.normal(0, 0.5**0.5, (trials, settings.looks, elements + 1, 2)) @ [1, 1j]
         snapshots = waves[..., 1:] + power**0.5 * waves[..., :1] * steering[:, None]
+        image = deconvolve_snapshots(snapshots, cells=cells, method="cbf")
+    lowest = image.min(axis=1, keepdims=True)
 
     # Past end-fire a beam carries on from the other side, so the axis does too.
     wrapped = np.concatenate([sines - 2, sines, sines + 2])
@@ -150,7 +152,7 @@ def _scores(
             half = width_3db(cut, wrapped, top) / 2
             widths.append(_degrees(centre + half) - _degrees(centre - half))
         rms_deg = np.sqrt(np.mean(np.square(errors)))
-        scores[name] = np.array([rms_deg, nmse(found, truth), np.median(widths)])
+        scores[name] = np.array([rms_deg, nmse(found, truth, lowest), np.median(widths)])
     return scores
 
 
