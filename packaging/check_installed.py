@@ -8,24 +8,14 @@ import os
 import subprocess
 import sys
 import tempfile
-from itertools import cycle
 from pathlib import Path
 
-import av
-import cv2
+import foreign_files
 import h5py
-import hdf5plugin
 import numpy as np
-import scipy.io
-import soundfile
 
-_LINE_HZ, _RATE_HZ = 60.0, 1000
-_STILLS = ("png", "jpg", "tif", "bmp", "pgm")
-_CODECS = {
-    "libx264": {"crf": "10"},
-    "libx265": {"crf": "10", "preset": "ultrafast", "x265-params": "log-level=none"},
-    "ffv1": {},
-}
+_LINE_HZ, _RATE_HZ, _NOISE = 60.0, 1000, 0.05
+_SENSITIVITY_DB = -170
 _KEPT = ("DISPLAY", "XAUTHORITY", "QT_QPA_PLATFORM", "SYSTEMROOT", "USERNAME", "LANG")
 
 
@@ -57,55 +47,68 @@ def check_imaging(installed: Installed) -> None:
     )
 
 
+def check_tows(installed: Installed) -> None:
+    installed.run("simulate oawrs -o tow.h5 --scene survey")
+    installed.run("image tow.h5 -o survey.json --target-strength-db -42")
+    assert installed.result("survey.json")["shoals"][0]["fish"] > 0
+    installed.run(
+        "simulate oawrs -o pings.h5 --scene points --elements 32 --pings 2 --duration-s 4"
+    )
+    installed.run("image pings.h5 -o pings.mp4 --method cbf")
+    for log in foreign_files.write_ship_logs(installed.folder):
+        start = f"{foreign_files.START:%Y-%m-%dT%H:%M:%S}"
+        installed.run(f"image pings.h5 -o placed.json --navigation {log} --start-utc {start}")
+        assert abs(installed.result("placed.json")["contacts"][0]["latitude_deg"] - 60) < 0.1, log
+
+
 def check_lines(installed: Installed) -> None:
-    time_s = np.arange(64 * _RATE_HZ) / _RATE_HZ
-    samples = np.random.default_rng(0).normal(0, 0.05, len(time_s))
+    time_s = np.arange(32 * _RATE_HZ) / _RATE_HZ
+    samples = np.random.default_rng(0).normal(0, _NOISE, len(time_s))
     samples += 0.02 * np.sin(2 * np.pi * _LINE_HZ * time_s)
-    with h5py.File(installed.folder / "lofar.h5", "w") as file:
-        file.create_dataset("samples", data=samples, **hdf5plugin.Blosc())
-        file.attrs["sample_rate_hz"] = _RATE_HZ
-    soundfile.write(installed.folder / "sound.flac", samples, _RATE_HZ)
-    scipy.io.savemat(installed.folder / "matlab.mat", {"x": samples, "sample_rate_hz": _RATE_HZ})
-    installed.run("batch lines lofar.h5 sound.flac matlab.mat -o batch")
-    installed.run("lines lofar.h5 -o drnet.json --method drnet")
-    for name in ("batch/lofar.json", "batch/sound.json", "batch/matlab.json", "drnet.json"):
+    foreign_files.write_sounds(sounds := installed.folder / "sounds", samples, _RATE_HZ)
+    installed.run("batch lines sounds/* -o batch")
+    installed.run("lines sounds/blosc.h5 -o drnet.json --method drnet")
+    for name in (*(f"batch/{path.stem}.json" for path in sounds.iterdir()), "drnet.json"):
         assert abs(installed.result(name)["tracks"][0]["frequency_hz"] - _LINE_HZ) < 1, name
+    installed.run("simulate lofar -o lofar.h5 --scene passage --duration-s 300")
+    installed.run("lines lofar.h5 -o vessel.json")
+    assert installed.result("vessel.json")["contacts"]
+
+
+def check_levels(installed: Installed) -> None:
+    density_db = 10 * np.log10(_NOISE**2 / (_RATE_HZ / 2)) - _SENSITIVITY_DB
+    for curve in foreign_files.write_curves(installed.folder, _SENSITIVITY_DB):
+        installed.run(f"levels sounds/flac.flac -o levels.nc --calibration-curve {curve} --store s")
+        with h5py.File(installed.folder / "levels.nc") as file:
+            assert abs(np.nanmedian(file["psd"][:]) - density_db) < 0.5, curve
 
 
 def check_decoding(installed: Installed) -> None:
     installed.run("simulate optics -o optics.h5 --message OK")
     with h5py.File(installed.folder / "optics.h5") as file:
         frames, rate_hz = file["frames"][:], round(file.attrs["frame_rate_hz"])
-    (installed.folder / "stills").mkdir()
-    for (row, col), suffix in zip(np.ndindex(3, 3), cycle(_STILLS)):
-        cv2.imwrite(str(installed.folder / f"stills/{row}_{col}.{suffix}"), frames[0, row, col])
-    (installed.folder / "videos").mkdir()
-    for (row, col), codec in zip(np.ndindex(3, 3), cycle(_CODECS)):
-        _write_video(
-            installed.folder / f"videos/{row}_{col}.mkv", frames[:, row, col], codec, rate_hz
-        )
-    for arguments in ("optics.h5", "optics.h5 --method cnn-bilstm", "videos"):
+    foreign_files.write_views(installed.folder, frames, rate_hz)
+    foreign_files.write_lens(installed.folder / "lens.yaml")
+    stacks = f"stacks --frame-rate-hz {rate_hz} --calibration lens.yaml"
+    for arguments in ("optics.h5", "optics.h5 --method cnn-bilstm", "videos", stacks):
         installed.run(f"decode {arguments} -o bits.json")
         assert installed.result("bits.json")["bits"] == np.unpackbits(bytearray(b"OK")).tolist()
 
 
-def _write_video(path: Path, pictures: np.ndarray, codec: str, rate_hz: int) -> None:
-    with av.open(str(path), "w") as file:
-        stream = file.add_stream(codec, rate_hz, _CODECS[codec])
-        stream.height, stream.width = pictures.shape[1:]
-        for picture in pictures:
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
-        file.mux(stream.encode())
-
-
 def check_the_rest(installed: Installed) -> None:
     """The window, and the libraries that only some paths load."""
-    for tab in ("oawrs", "lofar", "optics"):
+    for tab in ("tow", "lofar", "optics"):
         installed.run(f"{tab}.h5 --screenshot {tab}.png")
         assert (installed.folder / f"{tab}.png").stat().st_size > 80_000, f"{tab} drew no picture"
     installed.run("image oawrs.h5 -o map.tif --method cbf --latitude-deg 60 --longitude-deg 5")
     installed.run("stills --screenshot stills.png")
-    for network in ("unrolled", "unet", "drnet --validation-examples 32", "cnn-bilstm --scenes 4"):
+    for network in (
+        "unrolled",
+        "unet",
+        "floor",
+        "drnet --validation-examples 32",
+        "cnn-bilstm --scenes 4",
+    ):
         installed.run(f"train {network} -o own.safetensors --minutes 0.001")
 
 
@@ -114,7 +117,9 @@ def main(program: str, *options: str) -> None:
         installed = Installed(Path(program).absolute(), Path(folder))
         check_imaging(installed)
         if "--quick" not in options:
+            check_tows(installed)
             check_lines(installed)
+            check_levels(installed)
             check_decoding(installed)
             check_the_rest(installed)
 
