@@ -57,7 +57,7 @@ def check_tows(installed: Installed) -> None:
     installed.run("image pings.h5 -o pings.mp4 --method cbf")
     for log in foreign_files.write_ship_logs(installed.folder):
         start = f"{foreign_files.START:%Y-%m-%dT%H:%M:%S}"
-        installed.run(f"image pings.h5 -o placed.json --navigation {log} --start-utc {start}")
+        installed.run(f"image oawrs.h5 -o placed.json --navigation {log} --start-utc {start}")
         assert abs(installed.result("placed.json")["contacts"][0]["latitude_deg"] - 60) < 0.1, log
 
 
