@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from halocline.settings import Settings
     from halocline_app.cli.declarations import Job, Simulator, Training
     from halocline_app.project.marks import WorkRules
+    from halocline_app.shell.tab import Tab
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Domain:
     @property
     def trainings(self) -> "dict[str, Training]":
         return import_module(f"halocline_app.{self.name}.commands").TRAININGS
+
+    def tab_class(self) -> "type[Tab]":
+        """The first call takes up to half a second, so a worker makes it where it can."""
+        module = import_module(f"halocline_app.{self.name}.tab")
+        import_module(f"halocline_app.{self.name}.commands")
+        return getattr(module, f"{self.name.capitalize()}Tab")
 
     @property
     def work(self) -> "WorkRules":

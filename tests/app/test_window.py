@@ -27,6 +27,19 @@ def test_a_dropped_file_brings_up_its_tab_and_becomes_recent(window, settle, wri
     assert recent_sources()[0].paths == (path,)
 
 
+def test_a_new_tab_comes_up_unless_the_user_has_turned_back(window, settle):
+    workspace = window.workspace
+    workspace.show_tab("lofar")
+    window.tab_bar.setCurrentIndex(2)
+    window.tab_bar.setCurrentIndex(1)
+    workspace.cancel()
+    settle(window)
+    assert workspace.current == "lofar" and window.tab_bar.currentIndex() == 1
+    window.tab_bar.setCurrentIndex(2)
+    workspace.cancel()
+    assert workspace.current == "optics" and workspace.tab.isVisible()
+
+
 def test_many_channels_are_offered_as_an_array(window, settle, tmp_path):
     soundfile.write(path := tmp_path / "a.wav", np.zeros((2000, 4)), 1000)
     window.documents.open_paths([path])

@@ -72,7 +72,7 @@ def run_window(
         if source is not None:
             window.documents.open(source, settings)
         if not window.workspace.busy:
-            window.workspace.show_tab(window.workspace.current)
+            window.workspace.bring_up(window.workspace.current)
 
     if screenshot is not None:
         refuse_overwriting(screenshot, source.paths if source else ())

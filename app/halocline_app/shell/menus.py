@@ -84,7 +84,7 @@ class Menus:
             _add(
                 menu,
                 domain.title,
-                partial(self._workspace.show_tab, domain.name),
+                partial(self._workspace.bring_up, domain.name),
                 f"Ctrl+{number}",
             )
         menu.addSeparator()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import import_module
 
 from halocline.errors import InputError
 from halocline.io.origin import Origin
@@ -17,7 +16,6 @@ from halocline_app.project.contents import Groups
 from halocline_app.project.kept_results import Kept, KeptResults, digest
 from halocline_app.project.marks import UNSOUND, Values
 from halocline_app.project.shelf import Loan, Shelf, is_same_recording
-from halocline_app.shell.tab import Tab
 from halocline_app.shell.tab_settings import TabSettings
 from halocline_app.shell.value import Value
 from halocline_app.widgets.forms.form import SettingsForm
@@ -53,8 +51,7 @@ class Stores:
 class Slot:
     def __init__(self, domain: Domain, stores: Stores, shown: Callable[[str], None]) -> None:
         self.domain = domain
-        module = import_module(f"halocline_app.{domain.name}.tab")
-        self.tab: Tab = getattr(module, f"{domain.name.capitalize()}Tab")()
+        self.tab = domain.tab_class()()
         self.source: Origin | None = None
         self.verdict = ""
         self.carried: Groups = {}  # the calibration and corrections of an earlier recording

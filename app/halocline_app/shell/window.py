@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtCore import QByteArray, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QDockWidget,
@@ -130,8 +130,7 @@ class Window(QMainWindow):
         column.addWidget(self._pages, 1)
 
     def _tab_chosen(self, index: int) -> None:
-        if (name := list(DOMAINS)[index]) != self.workspace.current:
-            self.workspace.show_tab(name)
+        self.workspace.bring_up(list(DOMAINS)[index])
 
     def _add_tab(self, tab: Tab) -> None:
         self._pages.addWidget(tab)
@@ -145,7 +144,8 @@ class Window(QMainWindow):
 
     def _render_tab(self) -> None:
         tab = self.workspace.tab
-        self.tab_bar.setCurrentIndex(list(DOMAINS).index(self.workspace.current))
+        with QSignalBlocker(self.tab_bar):
+            self.tab_bar.setCurrentIndex(list(DOMAINS).index(self.workspace.current))
         self._pages.setCurrentWidget(tab)
         for slot in self.workspace.slots.values():
             slot.tab.toolbar.setVisible(slot.tab is tab)

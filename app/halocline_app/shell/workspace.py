@@ -14,7 +14,7 @@ from halocline.errors import InputError
 from halocline.io import NeedsMapping, write_recording
 from halocline.io.origin import Origin
 from halocline.io.recordings import Recording, SoundRecording
-from halocline_app.domains import DOMAINS, domain_of
+from halocline_app.domains import DOMAINS, Domain, domain_of
 from halocline_app.home import home_folder
 from halocline_app.project import Project, TabState
 from halocline_app.project.kept_results import KeptResults
@@ -45,7 +45,10 @@ class Workspace(QObject):
         self.asks_for_mappings = True
         self.batch: Path | None = None
         self.slots: dict[str, Slot] = {}
-        self.opener = Job("Opening", Dispatcher(self).post)
+        post = Dispatcher(self).post
+        self.opener, self._builder = Job("Opening", post), Job("Loading", post)
+        self._builder.state.listen(self._builder_changed)
+        self._wanted = first_tab  # the tab that is being built
         self.opener.state.listen(self._opener_changed)
         self.stores = Stores(Shelf(Project()), KeptResults())
         # A project's tabs stay here until they are restored, so that saving again loses nothing.
@@ -66,7 +69,8 @@ class Workspace(QObject):
 
     @property
     def jobs(self) -> list[Job]:
-        return [self.opener, *(job for slot in self.slots.values() for job in slot.tab.jobs)]
+        of_tabs = (job for slot in self.slots.values() for job in slot.tab.jobs)
+        return [self.opener, self._builder, *of_tabs]
 
     @property
     def busy(self) -> bool:
@@ -87,7 +91,16 @@ class Workspace(QObject):
         shelved = [path for work in works for path in work.source.paths]
         return shelved + [path for slot in self.slots.values() for path in slot.tab.own_paths()]
 
+    def bring_up(self, name: str) -> None:
+        """`show_tab`, in steps that leave the window responsive while a new tab is built."""
+        if name in self.slots:
+            self.show_tab(name)
+        else:
+            self._wanted, work = name, partial(_build_tab, DOMAINS[name])
+            self._builder.submit(work, lambda _: self.show_tab(name), self._slot)
+
     def show_tab(self, name: str) -> None:
+        self._builder.reset()
         self.current = name
         self._fill_current()
         for slot in self.slots.values():
@@ -112,8 +125,11 @@ class Workspace(QObject):
 
         def work(progress: Reporter) -> Opened:
             if not (typed or source.options or source.overrides) and is_result(source):
-                return _with_result(source, stores, progress, recording_at)
-            return replace(stores.fetch(source, source.open(progress)), typed=typed)
+                opened = _with_result(source, stores, progress, recording_at)
+            else:
+                opened = replace(stores.fetch(source, source.open(progress)), typed=typed)
+            _build_tab(domain_of(opened.recording), progress)
+            return opened
 
         def ask(error: Exception) -> bool:
             if not self.asks_for_mappings:
@@ -124,7 +140,7 @@ class Workspace(QObject):
                 self.needs_recording.emit(source, str(error), error.is_folder)
             return isinstance(error, NeedsMapping | RecordingNotFound)
 
-        self.opener.submit(work, lambda opened: self._take(opened, source), failed=ask)
+        self.opener.submit(work, lambda opened: self._take(opened, source), self._slot, ask)
 
     def open_scene(self, tab: str, source: Origin) -> None:
         self._slot(tab).restore(TabState(source=source))
@@ -171,6 +187,7 @@ class Workspace(QObject):
     def load(self, project: Project, path: Path | None = None) -> None:
         """Replace everything that is open."""
         self.opener.reset()
+        self._builder.reset()
         for slot in self.slots.values():
             slot.close()
         if self.slots:
@@ -224,6 +241,7 @@ class Workspace(QObject):
 
     def close(self, *, wait: bool) -> None:
         self.opener.close(wait=False)
+        self._builder.close(wait=False)
         for slot in self.slots.values():
             slot.tab.close_jobs(wait=wait)
 
@@ -286,11 +304,23 @@ class Workspace(QObject):
         self.shown.emit()
         self.edited.emit()
 
+    def _builder_changed(self) -> None:
+        state = self._builder.state.value
+        if state.stale and not state.busy:  # the tab bar has moved on, so the tab must follow
+            self.show_tab(self._wanted)
+        self.activity_changed.emit()
+
     def _opener_changed(self) -> None:
         state = self.opener.state.value
         if state.stale and not state.busy:  # nothing came of it: do not leave the tab empty
             self.show_tab(self.current)
         self.activity_changed.emit()
+
+
+def _build_tab(domain: Domain, progress: Reporter) -> None:
+    """Import it on this worker, then have the window's thread build it in a turn of its own."""
+    domain.tab_class()
+    progress.publish(domain.name)
 
 
 def _with_result(
