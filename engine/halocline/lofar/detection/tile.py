@@ -35,7 +35,7 @@ class Tile:
 
     def searches(self, cells: Floats) -> Mask:
         """Which of these frequencies lie in the searched band."""
-        return (cells > self.searched.start - 1) & (cells < self.searched.stop)
+        return (cells > self.searched.start - 0.5) & (cells < self.searched.stop - 0.5)
 
     def spectrogram(self, points_per_cell: int = 1) -> Floats:
         """Hann power [half step, point]; row k is centred on k / 2 steps. White noise reads as
