@@ -129,7 +129,9 @@ class LofarTab(Tab):
             "Lines", model.detector, without=["band_hz", "channel"]
         )
         self.add_settings("Contacts", model.searcher.contact_settings)
-        self._view_form = self.add_settings("View", model.look, without=["compare", "show_truth"])
+        self._view_form = self.add_settings(
+            "View", model.look, without=["compare", "show_truth"], expanded=False
+        )
         self.add_settings("Calibration", model.calibration, expanded=False)
         self._demon_form = self.add_settings("DEMON", model.demon.settings, expanded=False)
         self.add_settings("Listening", model.player.settings, expanded=False)
@@ -147,12 +149,12 @@ class LofarTab(Tab):
         toggle("AINP", model.set_ainp, "I", "Suppress impulses with AINP, in picture and detector")
         toggle("Compare", show("compare"), "C", "Before and after suppression, side by side")
         toggle("Harmonics", self._show_comb, "H", "A harmonic cursor: drag any of its lines")
-        toggle("Truth", show("show_truth"), "", "Draw the lines that the simulator put in")
         self.add_separator()
         select = toggle("Select", drag_with("select"), "S", "Drag a box to hear or annotate")
         drags.addAction(select)
         drags.addAction(toggle("Draw", drag_with("line"), "D", "Drag along a line to add it"))
         toggle("Listen", self._listen, "Space", "Play the selection, or what is in view")
+        toggle("Truth", show("show_truth"), "", "Draw the lines that the simulator put in")
         self.add_tool("Show or hide tracks", self._toggle_tracks, "T")
         self.add_tool("Earlier", partial(self.display.page, -0.8), "[")
         self.add_tool("Later", partial(self.display.page, 0.8), "]")
@@ -201,7 +203,7 @@ class LofarTab(Tab):
 
     def _add_files(self) -> None:
         made_late = (replace(each, write=partial(_write, each)) for each in Report.formats())
-        self.add_formats("Tracks", Formats(*made_late), self._prepare_report)
+        self.add_formats("Contacts and lines", Formats(*made_late), self._prepare_report)
         self.add_export(_PAGE, "PDF (*.pdf)", self._prepare_pages)
         self.add_export("Selection as sound", "WAV (*.wav)", self._prepare_sound)
         self.add_tool("Import Raven selections…", partial(self._import, audacity=False))

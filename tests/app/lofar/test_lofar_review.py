@@ -165,6 +165,7 @@ def test_the_approach_shows_its_evidence_and_its_page_is_written(tab, window, se
     text = "".join(page.pages[0].extract_text().split())
     assert len(page.pages) == 1 and len(page.pages[0].images) == 1
     assert all(words in text for words in ("<b>Ferry", "171.0", "knots", "false_alarm"))
+    assert "2025-08-1012:02:30UTC±" in text and "12:04" in text  # the closest point, and a tick
 
 
 @pytest.fixture

@@ -98,7 +98,7 @@ def test_a_file_opens_to_its_lines_and_their_calibrated_levels(tab, window, sett
     tab.model.select((5, 78), (45, 82))
     level = re.search(r"([\d.]+) dB re 1 µPa$", tab.results.summary.text())
     assert float(level[1]) == pytest.approx(127, abs=0.3)
-    tab.export("Tracks as JSON", tmp_path / "lines.json")
+    tab.export("Contacts and lines as JSON", tmp_path / "lines.json")
     settle(window)
     tracks = json.loads((tmp_path / "lines.json").read_text())["tracks"]
     assert [track["level_db"] for track in tracks] == pytest.approx([127] * 3, abs=0.3)
@@ -136,7 +136,7 @@ def test_decisions_can_be_undone_and_outlive_a_new_search_and_a_restart(
     change(tab.model.detector, false_alarm=0.001)
     settle(window)
     assert listed(tab, "decision") == ["accepted", "rejected", ""]
-    tab.export("Tracks as CSV", tmp_path / "lines.csv")
+    tab.export("Contacts and lines as CSV", tmp_path / "lines.csv")
     window.documents.save_as(tmp_path / "work.halocline")
     settle(window)
     rows = csv.DictReader((tmp_path / "lines.csv").read_text("utf-8-sig").splitlines())
@@ -227,7 +227,7 @@ def test_marked_noise_sets_the_threshold_until_it_is_undone(tab):
 
 
 def test_a_raven_table_goes_out_and_comes_back_once(tab, window, settle, tmp_path):
-    tab.export("Tracks as Raven selections", tmp_path / "table.txt")
+    tab.export("Contacts and lines as Raven selections", tmp_path / "table.txt")
     settle(window)
     change(tab.model.search, find_lines=False)
     for _ in range(2):

@@ -108,7 +108,7 @@ def test_a_deployment_opens_on_its_levels_with_gaps_closed_or_shown(folder, open
 def test_zooming_hands_over_to_the_lofargram_and_back(folder, opened, window, settle, searches):
     tab = opened(folder)
     pages = tab.deployment.pages
-    assert not searches
+    assert not searches and not tab.commands["Draw"].isEnabled()
     pages.long_view.show_places((440, 640))
     turn_wheel(pages.long_view.pane, 1)
     assert pages.long_shown
@@ -121,7 +121,7 @@ def test_zooming_hands_over_to_the_lofargram_and_back(folder, opened, window, se
     assert tab.model.recorded.shows(tab.display.main.in_view)
     found = tab.model.searcher.findings.value.detection.tracks
     assert sorted(round(track.frequency_hz) for track in found) == [20, 40, 60]
-    assert len(searches) == 1
+    assert len(searches) == 1 and tab.commands["Draw"].isEnabled()
 
     turn_wheel(tab.display.main, -2)
     assert pages.long_shown
@@ -231,7 +231,7 @@ def test_a_project_reopens_on_the_same_view_without_searching(
     assert tab.display.main.in_view.span_s == pytest.approx((14_400, 14_520))
     assert (len(tab.model.searcher.current.report.tracks), len(searches)) == (3, 1)
     tab.commands["Long view"].trigger()
-    tab.export("Tracks as JSON", tmp_path / "all.json")
+    tab.export("Contacts and lines as JSON", tmp_path / "all.json")
     settle(again)
     assert tab.deployment.pages.long_view.places_s == pytest.approx((130, 700))
     assert tab.deployment.long.whole.value.statistic == "peak"

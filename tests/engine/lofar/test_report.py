@@ -73,6 +73,14 @@ def test_a_result_of_release_0_1_loads_without_its_recording(tmp_path):
     assert again["recording"].items() >= stored["recording"].items()
 
 
+def test_a_result_of_release_0_2_loads_with_its_contact():
+    loaded = halocline.load(SAMPLE.with_name("lines-with-contacts.json"))
+    (contact,) = loaded.contacts
+    assert contact.figure("shaft_hz") == "9.00 ± 0.04"
+    assert [line.harmonic for line in loaded.lines_of(contact)] == [2, 3, 5]
+    assert loaded.probability[8, [18, 27, 45]].min() > 0.9
+
+
 def test_a_damaged_result_is_refused_by_name(found, tmp_path):
     found.save(tmp_path / "lines.json")
     stored = json.loads((tmp_path / "lines.json").read_text())

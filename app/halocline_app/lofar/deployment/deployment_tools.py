@@ -31,6 +31,7 @@ from halocline_app.shell.value import Value
 from halocline_app.widgets.text import ElidedLabel
 
 _SECTION = "Deployment"
+_LOFARGRAM_TOOLS = ("AINP", "Compare", "Harmonics", "Draw", "Listen")
 _CSV = "CSV (*.csv)"
 
 
@@ -192,6 +193,8 @@ class Deployment:
                 toolbar.insertAction(toolbar.actions()[0], self._turning)
             else:
                 toolbar.removeAction(self._turning)
+        for name in _LOFARGRAM_TOOLS:
+            self._tab.commands[name].setEnabled(not pages.long_shown)
         self._section.setVisible(offered)
         for form in self._forms:
             form.setVisible(pages.long_shown)

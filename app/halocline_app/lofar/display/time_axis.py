@@ -24,7 +24,7 @@ def time_axis(start: datetime | None, *, upright: bool = False) -> Axis:
     if start is None:
         return Axis("Time", "s")
     clock = _Clock(start.timestamp(), upright)
-    return Axis(f"UTC, from {start:%Y-%m-%d}", text=clock.text, ticks=clock.ticks)
+    return Axis(f"UTC (first day {start:%Y-%m-%d})", text=clock.text, ticks=clock.ticks)
 
 
 def round_spacing_s(least_s: float) -> float:

@@ -74,7 +74,7 @@ def ruler_axis(ruler: Ruler, start: datetime | None) -> Axis:
     if not ruler.closed or len(ruler.coverage.starts_s) == 1:
         return time_axis(start)
     clock = _ClosedClock(ruler, start)
-    title = f"UTC, from {start:%Y-%m-%d}" if start else "Time (s)"
+    title = f"UTC (first day {start:%Y-%m-%d})" if start else "Time (s)"
     return Axis(f"{title}, with the gaps closed", text=clock.text, ticks=clock.ticks)
 
 

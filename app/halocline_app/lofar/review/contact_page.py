@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from html import escape
 from pathlib import Path
 
@@ -24,9 +24,9 @@ from halocline.array_types import Float64s
 from halocline.io.writing.output import atomic_path
 from halocline.lofar.contacts.figures import closing_speeds
 from halocline.lofar.contacts.loudness import summed_levels_db
-from halocline.lofar.exporting import utc_text
 from halocline.lofar.lofargram.grid import Span
 from halocline.progress import Progress
+from halocline_app.lofar.display.time_axis import clock_text, round_spacing_s
 
 _DOTS_PER_INCH, _MARGIN_MM = 96, 14
 _PICTURE_CELLS, _MOST_LINES = 2**19, 24
@@ -42,6 +42,7 @@ class _Plot:
     area: QRectF
     span_s: Span
     limits: Span
+    began: datetime | None  # the recording's start, if it has a clock
 
     def points(self, times_s: Float64s, values: Float64s) -> list[QPointF]:
         across = np.interp(times_s, self.span_s, (self.area.left(), self.area.right()))
@@ -67,17 +68,16 @@ class _Plot:
         painter.setPen(QPen(QColor(_INK), 0.6))
         painter.drawRect(area)
         painter.drawText(area.topLeft() - QPointF(0, 5), title)
-        times_s, values = (
-            _ticks(self.span_s, area.width() / 70),
-            _ticks(self.limits, area.height() / 30),
-        )
+        spacing_s = round_spacing_s(np.ptp(self.span_s) * 70 / area.width())
+        origin_s = self.began.timestamp() if self.began else 0
+        times_s = _multiples(spacing_s, np.add(self.span_s, origin_s)) - origin_s
+        values = _ticks(self.limits, area.height() / 18)
         along = self.points(times_s, np.full_like(times_s, self.limits[0]))
         beside = self.points(np.full_like(values, self.span_s[0]), values)
         for time_s, point in zip(times_s, along, strict=True):
             painter.drawLine(point, point + QPointF(0, 3))
-            painter.drawText(
-                QRectF(point.x() - 40, point.y() + 3, 80, 14), _Flag.AlignCenter, f"{time_s:.10g} s"
-            )
+            text = clock_text(origin_s, time_s, spacing_s) if self.began else f"{time_s:.10g} s"
+            painter.drawText(QRectF(point.x() - 40, point.y() + 3, 80, 14), _Flag.AlignCenter, text)
         for value, point in zip(values, beside, strict=True):
             painter.drawLine(point, point - QPointF(3, 0))
             box = QRectF(point.x() - 55, point.y() - 7, 50, 14)
@@ -122,17 +122,19 @@ def _page(
     font.setPixelSize(10)
     painter.setFont(font)
     lines = [line for line in report.lines_of(contact) if line.stands] or report.lines_of(contact)
-    span_s = contact.start_s, contact.end_s
+    span_s, began = (contact.start_s, contact.end_s), report.recording.start_time
     top = _write(painter, 0, width, _heading(report, contact)) + 24
     _lofargram(painter, QRectF(34, top, width - 50, 330), report, contact, lines, picture)
 
     top, half = top + 372, width / 2
     levels_db = summed_levels_db(lines, contact.times_s, [report.offsets_db[m.id] for m in lines])
-    level = _Plot(painter, QRectF(34, top, half - 50, 100), span_s, _limits(levels_db))
+    level = _Plot(painter, QRectF(34, top, half - 50, 100), span_s, _limits(levels_db), began)
     level.curve(contact.times_s, levels_db, _INK)
     level.frame(f"Level of its lines ({report.calibration.level_unit})")
     heard, fit = closing_speeds(contact, lines, report.contact_settings.sound_speed_mps)
-    doppler = _Plot(painter, QRectF(half + 34, top, half - 50, 100), span_s, _limits(heard[1]))
+    doppler = _Plot(
+        painter, QRectF(half + 34, top, half - 50, 100), span_s, _limits(heard[1]), began
+    )
     doppler.curve(*heard, _INK)
     if fit is not None:
         doppler.curve(*fit, _FIT, 1.5)
@@ -162,7 +164,7 @@ def _lofargram(
     painter.drawImage(
         area, QImage(grey.data, columns, rows, columns, QImage.Format.Format_Grayscale8)
     )
-    plot = _Plot(painter, area, drawn.span_s, drawn.band_hz)
+    plot = _Plot(painter, area, drawn.span_s, drawn.band_hz, report.recording.start_time)
     rail_hz = 3 * (drawn.band_hz[1] - drawn.band_hz[0]) / area.height()
     for line in lines:
         every = slice(None, None, 1 + len(line.times_s) // 300)
@@ -177,14 +179,14 @@ def _lofargram(
     plot.frame("Frequency (Hz), with each of the contact's lines between pairs of ticks")
 
 
+def _moment(report: lofar.Report, time_s: float, *, dated: bool = False) -> str:
+    if (began := report.recording.start_time) is None:
+        return f"{time_s:.0f} s"
+    moment = began + timedelta(seconds=time_s + 0.5)
+    return moment.strftime("%Y-%m-%d %H:%M:%S UTC" if dated else "%H:%M:%S")
+
+
 def _heading(report: lofar.Report, contact: lofar.Contact) -> str:
-    recording, began = report.recording, report.recording.start_time
-
-    def utc(time_s: float | None) -> str:
-        if began is None or time_s is None:
-            return ""
-        return f" ({utc_text(began + timedelta(seconds=time_s))[:19].replace('T', ' ')} UTC)"
-
     def told(name: str, unit: str) -> str:
         return f"{text} {unit}" if (text := contact.figure(name)) else "not told by the data"
 
@@ -192,10 +194,14 @@ def _heading(report: lofar.Report, contact: lofar.Contact) -> str:
     blades = f", {contact.blades} blades" if contact.blades else ""
     unexplained = contact.fundamental_hz is not None and contact.shaft_hz is None
     spacing = f"; harmonics of {told('fundamental_hz', 'Hz')}" * unexplained
+    closest = told("closest_s", "s")
+    if report.recording.start_time and contact.closest_s is not None:
+        closest = _moment(report, contact.closest_s, dated=True) + closest[closest.find(" ") :]
+    heard = _moment(report, contact.start_s, dated=True), _moment(report, contact.end_s)
     pairs = [
-        ("Recording", f"{recording.name}, channel {contact.channel}"),
-        ("Closest at", told("closest_s", "s") + utc(contact.closest_s)),
-        ("Heard", f"{contact.start_s:.0f} to {contact.end_s:.0f} s{utc(contact.start_s)}"),
+        ("Recording", f"{report.recording.name}, channel {contact.channel}"),
+        ("Closest at", closest),
+        ("Heard", " to ".join(heard)),
         ("Slant range", told("closest_m", "m")),
         ("Shaft rate", told("shaft_hz", "Hz") + spacing),
         ("Speed", told("speed_mps", "m/s") + knots),
@@ -210,22 +216,14 @@ def _heading(report: lofar.Report, contact: lofar.Contact) -> str:
 
 def _lines_table(report: lofar.Report, lines: Sequence[lofar.Annotation]) -> str:
     strongest = set(sorted(lines, key=lambda line: -(line.snr_db or 0))[:_MOST_LINES])
-    titles = ("Frequency (Hz)", "Harmonic", "Start (s)", "End (s)", "SNR (dB)")
-    rows: list[tuple[str, ...]] = [
-        (*titles, f"Level ({report.calibration.level_unit})", "Decision", "Name")
-    ]
+    titles = ("Frequency (Hz)", "Harmonic", "SNR (dB)", f"Level ({report.calibration.level_unit})")
+    rows: list[tuple[str, ...]] = [(*titles, "Start", "End", "Decision", "Name")]
     for line in (line for line in lines if line in strongest):
         level_db = line.level_dbfs and line.level_dbfs + report.offsets_db[line.id]
-        numbers = (
-            line.frequency_hz,
-            line.harmonic,
-            line.start_s,
-            line.end_s,
-            line.snr_db,
-            level_db,
-        )
-        texts = ("" if n is None else f"{n:.{d}f}" for n, d in zip(numbers, "200011", strict=True))
-        rows.append((*texts, line.decision, line.label[:30]))
+        numbers = line.frequency_hz, line.harmonic, line.snr_db, level_db
+        texts = ("" if n is None else f"{n:.{d}f}" for n, d in zip(numbers, "2011", strict=True))
+        times = (_moment(report, time_s) for time_s in (line.start_s, line.end_s))
+        rows.append((*texts, *times, line.decision, line.label[:30]))
     cells = ["".join(f"<td align=right>{escape(cell)}</td>" for cell in row) for row in rows]
     body = "".join(f"<tr>{row}</tr>" for row in cells[1:])
     left_out = len(lines) - len(strongest)
@@ -270,4 +268,8 @@ def _limits(values: Float64s) -> Span:
 def _ticks(limits: Span, most: float) -> Float64s:
     least = (limits[1] - limits[0]) / most
     step = next(s for k in (1, 2, 5, 10) if (s := k * 10 ** np.floor(np.log10(least))) >= least)
+    return _multiples(step, np.array(limits))
+
+
+def _multiples(step: float, limits: Float64s) -> Float64s:
     return step * np.arange(np.ceil(limits[0] / step), np.floor(limits[1] / step) + 1)
