@@ -1,5 +1,6 @@
 import json
 
+import h5py
 import numpy as np
 import pytest
 
@@ -24,3 +25,10 @@ def test_a_result_that_cannot_be_read_is_named_with_the_cause(tmp_path, damage, 
     path.write_text(damage(path.read_text()))
     with pytest.raises(halocline.InputError, match=f"a.json: .*{words}"):
         halocline.load(path)
+
+
+def test_a_result_loads_while_the_notebook_has_its_file_open(tmp_path):
+    sound = SoundRecording.from_samples(np.random.default_rng(0).normal(size=5000), 1000)
+    lofar.band_levels(sound).save(path := tmp_path / "levels.nc")
+    with h5py.File(path):
+        assert halocline.load(path).job == "levels"

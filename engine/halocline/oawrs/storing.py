@@ -13,6 +13,7 @@ import numpy as np
 
 from halocline.io.faults import naming
 from halocline.io.origin import Origin
+from halocline.io.readers.containers.hdf5_files import open_hdf5
 from halocline.io.recordings import ArraySetup
 from halocline.io.writing.output import plain
 from halocline.oawrs.array.track import TowTrack
@@ -35,7 +36,7 @@ def read_result(path: Path, stored: Mapping[str, Any], origin: Origin) -> Findin
             return Findings(
                 origin=origin, settings=_settings(stored["settings"]), **_findings(stored)
             )
-        with h5py.File(path, locking=False) as file:
+        with open_hdf5(path) as file:
             return read_parts(file, stored, origin)
 
 

@@ -72,8 +72,10 @@ def stored_header(path: Path) -> dict[str, Any] | None:
     """The stored values, with their `job`, if the file is a result. OSError if it is damaged."""
     import h5py
 
+    from halocline.io.readers.containers.hdf5_files import open_hdf5
+
     if h5py.is_hdf5(path):
-        with h5py.File(path, locking=False) as file:
+        with open_hdf5(path) as file:
             if HEADER_ATTRIBUTE in file.attrs:
                 return _parsed(file.attrs[HEADER_ATTRIBUTE])
             stored, parts = dict(file.attrs), set(file)

@@ -94,10 +94,10 @@ def write_netcdf(levels: BandLevels, path: Path) -> None:
 
 
 def read_result(path: Path, stored: Mapping[str, Any], origin: Origin) -> BandLevels:
-    import h5py
+    from halocline.io.readers.containers.hdf5_files import open_hdf5
 
     start = stored["start_utc"] and datetime.fromisoformat(stored["start_utc"])
-    with naming(path, KeyError), h5py.File(path, locking=False) as file:
+    with naming(path, KeyError), open_hdf5(path) as file:
         bounds_hz, offsets_db = file["frequency_bounds"][...], file["calibration"][...]
         bands = Bands(file["frequency"][...], np.append(bounds_hz[:, 0], bounds_hz[-1, 1]))
         starts_s = np.round(file["time"][...] - (start.timestamp() if start else 0), 6)

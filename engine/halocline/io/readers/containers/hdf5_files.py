@@ -4,8 +4,8 @@ import math
 import re
 import struct
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from threading import RLock
@@ -108,22 +108,32 @@ class Visit:
 
     def _file(self, path: Path) -> h5py.File:
         if path not in self._files:
-            self._files[path] = self._stack.enter_context(self._open(path))
+            self._files[path] = self._stack.enter_context(open_hdf5(path))
         return self._files[path]
 
-    def _open(self, path: Path) -> h5py.File:
+
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[h5py.File]:
+    """For reading, whoever else has the file open."""
+    with ExitStack() as stack:
         try:
-            return h5py.File(path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES)
+            file = h5py.File(path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES)
         except OSError as error:
             if "locking flag" in str(error):  # this very process has it open already
-                return h5py.File(path, "r")
-            if "already open for write" not in str(error):
+                file = h5py.File(path, "r")
+            elif "already open for write" in str(error):
+                file = _open_beside_writer(path, stack)
+            else:
                 raise
-        try:
-            return h5py.File(path, "r", locking=False, swmr=True)
-        except OSError:
-            # A writer without SWMR marks the file as busy; the file-object driver reads it anyway.
-            return h5py.File(self._stack.enter_context(path.open("rb")), "r")
+        yield stack.enter_context(file)
+
+
+def _open_beside_writer(path: Path, stack: ExitStack) -> h5py.File:
+    try:
+        return h5py.File(path, "r", locking=False, swmr=True)
+    except OSError:
+        # A writer without SWMR marks the file as busy; the file-object driver reads it anyway.
+        return h5py.File(stack.enter_context(path.open("rb")), "r")
 
 
 def visit_file(path: Path, action: Callable[[Visit], T]) -> T:
