@@ -21,6 +21,8 @@ class Job:
     settings: tuple[type[Settings], ...]
     result: type[BaseResult]
     run: Callable[..., BaseResult]  # run(recording, progress, *settings)
+    # Quicker runs for the formats, by label, that hold only the result's list.
+    list_only: Mapping[str, Callable[..., BaseResult]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

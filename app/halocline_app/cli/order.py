@@ -86,13 +86,14 @@ class Order:
         job = self.command.job
         refuse_overwriting(output, [*inputs, *self.named_files()])
         check_output(output)
-        job.result.formats().for_path(output)
+        label = job.result.formats().for_path(output).label
+        run = job.run if whole else job.list_only.get(label, job.run)
         source, recording = self._open(tuple(path.absolute() for path in inputs))
         refuse_overwriting(output, recording.paths)
         own = self._own(source, recording)
         settings = self.settings(own)
         try:
-            result = job.run(self._corrected(recording, own), progress, *settings)
+            result = run(self._corrected(recording, own), progress, *settings)
             for path in filter(None, (output, whole)):
                 result.save(path)
         except InputError as error:

@@ -1,6 +1,8 @@
 """`halocline image`, `halocline simulate oawrs`, and `halocline train unrolled|unet`."""
 
+from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from halocline import oawrs
@@ -13,9 +15,11 @@ from halocline.settings import Settings
 from halocline_app.cli.declarations import Job, Simulator, Training
 
 
-def _image(source: ArraySource, progress: Progress, *groups: Settings) -> oawrs.Result:
+def _run(
+    job: Callable[..., oawrs.Findings], source: ArraySource, progress: Progress, *groups: Settings
+) -> oawrs.Findings:
     named: dict[str, Any] = {f.name: g for f, g in zip(fields(oawrs.Recipe), groups, strict=True)}
-    return oawrs.image(source, oawrs.Recipe(**named), progress=progress)
+    return job(source, oawrs.Recipe(**named), progress=progress)
 
 
 def _unused(scene: oawrs.SceneSettings) -> set[str]:
@@ -30,7 +34,12 @@ def training_task(settings: deconvolution.UnrolledSettings | deconvolution.UNetS
     return training.training_task(settings)
 
 
-JOB = Job(settings=SETTING_GROUPS, result=oawrs.Result, run=_image)
+JOB = Job(
+    settings=SETTING_GROUPS,
+    result=oawrs.Result,
+    run=partial(_run, oawrs.image),
+    list_only={each.label: partial(_run, oawrs.find) for each in oawrs.Findings.formats()},
+)
 SIMULATOR = Simulator(settings=oawrs.SceneSettings, run=oawrs.simulate, unused=_unused)
 TRAININGS = {
     "unrolled": Training(settings=deconvolution.UnrolledSettings, task=training_task),

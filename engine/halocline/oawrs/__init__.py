@@ -7,7 +7,7 @@ from halocline.oawrs.beamforming.forming import form_beams
 from halocline.oawrs.contacts.contact import BearingContact, EchoContact
 from halocline.oawrs.deconvolution import METHODS, deconvolve, deconvolve_snapshots
 from halocline.oawrs.deconvolution.sharpening import deconvolve_beams
-from halocline.oawrs.imaging import image
+from halocline.oawrs.imaging import find, image
 from halocline.oawrs.result import Findings, Result, write_geotiff, write_hdf5
 from halocline.oawrs.settings import Recipe
 from halocline.oawrs.simulation.scenes import SceneSettings
@@ -29,6 +29,7 @@ __all__ = [
     "deconvolve_beams",
     "deconvolve_snapshots",
     "extract_beam",
+    "find",
     "form_beams",
     "image",
     "simulate",

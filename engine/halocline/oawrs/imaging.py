@@ -19,7 +19,7 @@ from halocline.oawrs.contacts.listing import list_contacts
 from halocline.oawrs.deconvolution import sharpening
 from halocline.oawrs.maps.charting import MapChart, chart
 from halocline.oawrs.maps.levels import LevelScale
-from halocline.oawrs.result import Result
+from halocline.oawrs.result import Findings, Result
 from halocline.oawrs.sea.paths import missing_values
 from halocline.oawrs.settings import Recipe
 from halocline.oawrs.survey.survey_map import Survey
@@ -60,21 +60,55 @@ def image(
     True
     """
     recipe = (recipe or Recipe()).updated(settings)
-    if isinstance(source, ArrayRecording):
-        source = towed(source, recipe, portion(progress, 0, 0.05))
-    beams = form_beams(source, recipe, portion(progress, 0.05, 0.2))
+    source, beams, contacts, found = _search(source, recipe, portion(progress, 0, 0.4))
     levels = LevelScale.of(source, beams, recipe.level)
-    found = survey_of(source, recipe, beams, portion(progress, 0.2, 0.5))
-    reached = 0.2 if found is None else 0.5
-    contacts: tuple[Contact, ...] = ()
-    if found is None or found.targets is None:
-        step = portion(progress, reached, reached + 0.05)
-        contacts = list_contacts(beams, levels, recipe, track_of(source), step)
-    sharp = sharpening.sharpen(beams, recipe.method, portion(progress, reached + 0.05, 0.9))
+    sharp = sharpening.sharpen(beams, recipe.method, portion(progress, 0.4, 0.9))
     images = {"cbf": beams.cbf, "deconvolved": sharp.images}
     maps = charted(beams, levels, images, recipe, portion(progress, 0.9, 1))
     polar = {name: polar_db(beams, levels, frames) for name, frames in images.items()}
     return gathered(source, recipe, beams, images, polar, maps, sharp.marks, contacts, found)
+
+
+@lists_settings(*SETTING_GROUPS)
+def find(
+    source: ArraySource,
+    recipe: Recipe | None = None,
+    *,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Findings:
+    """List the contacts and shoals that `image` would, sooner, by making no pictures.
+
+    Parameters
+    ----------
+    source, recipe
+        As for `image`.
+    {settings}
+
+    Examples
+    --------
+    >>> ships = oawrs.simulate(oawrs.SceneSettings(scene="ships", elements=32, duration_s=5))
+    >>> len(oawrs.find(ships).contacts) > 0
+    True
+    """
+    recipe = (recipe or Recipe()).updated(settings)
+    source, beams, contacts, found = _search(source, recipe, progress)
+    return Findings(**_listed(source, recipe, beams, contacts, found))
+
+
+def _search(
+    source: ArraySource, recipe: Recipe, progress: Progress
+) -> tuple[ArraySource, Beams, tuple[Contact, ...], Survey | None]:
+    """The source with its pings cut, its beams, and what is in them."""
+    if isinstance(source, ArrayRecording):
+        source = towed(source, recipe, portion(progress, 0, 0.1))
+    beams = form_beams(source, recipe, portion(progress, 0.1, 0.4))
+    found = survey_of(source, recipe, beams, portion(progress, 0.4, 0.9))
+    if found is not None and found.targets is not None:
+        return source, beams, found.targets, found
+    levels = LevelScale.of(source, beams, recipe.level)
+    step = portion(progress, 0.4 if found is None else 0.9, 1)
+    return source, beams, list_contacts(beams, levels, recipe, track_of(source), step), found
 
 
 def is_survey(source: ArraySource, recipe: Recipe, beams: Beams) -> bool:
@@ -131,22 +165,12 @@ def gathered(
     survey: Survey | None = None,
 ) -> Result:
     """The result of stages that have run."""
-    levels = LevelScale.of(source, beams, recipe.level)
     return Result(
-        origin=Origin.stamped(source),
-        settings=recorded_settings(source, recipe),
-        active=beams.active,
-        contacts=survey.targets if survey and survey.targets is not None else contacts,
-        shoals=survey.shoals if survey else (),
-        survey_unit=survey.map.unit if survey else "",
+        **_listed(source, recipe, beams, contacts, survey),
         survey=survey.map if survey else None,
-        level_unit=levels.unit,
-        origin_deg=beams.origin_deg,
-        start_time=source.start_time if isinstance(source, ArrayRecording) else None,
-        notices=notices_of(source, beams) + (survey.notices if survey else ()),
         recipe=recipe,
         beams=beams,
-        levels=levels,
+        levels=LevelScale.of(source, beams, recipe.level),
         polar=polar,
         map=maps,
         images=images,
@@ -154,6 +178,28 @@ def gathered(
         track=track_of(source),
         source=source,
     )
+
+
+def _listed(
+    source: ArraySource,
+    recipe: Recipe,
+    beams: Beams,
+    contacts: tuple[Contact, ...],
+    survey: Survey | None,
+) -> dict[str, Any]:
+    """The fields of `Findings`."""
+    return {
+        "origin": Origin.stamped(source),
+        "settings": recorded_settings(source, recipe),
+        "active": beams.active,
+        "contacts": contacts,
+        "shoals": survey.shoals if survey else (),
+        "survey_unit": survey.map.unit if survey else "",
+        "level_unit": LevelScale.of(source, beams, recipe.level).unit,
+        "origin_deg": beams.origin_deg,
+        "start_time": source.start_time if isinstance(source, ArrayRecording) else None,
+        "notices": notices_of(source, beams) + (survey.notices if survey else ()),
+    }
 
 
 def notices_of(source: ArraySource, beams: Beams) -> tuple[str, ...]:

@@ -183,6 +183,8 @@ class Result(Findings):
 
     def summary(self) -> dict[str, Any]:
         beams, listed = self.beams, super().summary()
+        if self.survey is not None:
+            return listed
         bearing_deg, row = measuring.strongest(beams, self.polar["cbf"])
         return {
             "contacts": listed["contacts"],

@@ -127,3 +127,12 @@ def test_a_blast_100_db_over_the_noise_leaves_no_ghost_later_in_a_long_ping():
     assert level_db.max() > np.median(level_db) + 95
     assert level_db[result.beams.rows > 4000].max() < np.median(level_db) + 4
     assert result.contacts == ()
+
+
+def test_a_target_that_the_modes_spread_in_range_is_listed_once():
+    ping = oawrs.simulate(oawrs.SceneSettings(scene="survey", seed=2, pings=1))
+    listed = oawrs.find(ping, survey="off", beams=64).contacts
+    places = np.array([complex(contact.east_m, contact.north_m) for contact in listed])
+    targets = ping.truth["target_east_m"] + 1j * ping.truth["target_north_m"]
+    assert (abs(places[:, None] - targets) < 200).sum(axis=0).tolist() == [1, 1, 1]
+    assert len({contact.id for contact in listed}) == 3

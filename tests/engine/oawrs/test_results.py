@@ -44,6 +44,7 @@ def test_the_json_file_loads_as_the_list_alone(result, tmp_path):
     loaded = halocline.load(tmp_path / "result.json")
     assert (loaded.contacts, loaded.settings) == (result.contacts, result.settings)
     assert list(loaded.to_dataframe().columns) == list(result.columns)
+    assert oawrs.find(result.source, result.recipe).contacts == result.contacts
 
 
 def test_a_result_plots_both_pictures(result):
@@ -67,6 +68,15 @@ def test_a_result_in_the_first_format_loads_whole_and_saves_again(name, tmp_path
             assert result.level_unit == file.attrs["level_unit"]
         assert (result.recipe.method.method, result.recipe.beam.beams) == ("richardson-lucy", 32)
         assert (result.origin_deg, result.settings[0].sample_rate_hz) == ((17, 110), 8000)
+
+
+def test_a_stored_survey_and_a_stored_list_load_whole():
+    survey = halocline.load(SAMPLES / "survey-release-0.2.h5")
+    assert survey.summary() == {"contacts": 3, "shoals": 4, "fish": 9_300_000, "notes": ""}
+    assert np.nanmedian(survey.survey.strength_db) == pytest.approx(-54, abs=1)
+    assert len(survey.beams.frames) == len(survey.track.east_m) == 5
+    ships = halocline.load(SAMPLES / "ships-release-0.2.json")
+    assert [len(track.bearings_deg) for track in ships.contacts] == [4] * 4
 
 
 def test_a_result_with_a_part_missing_is_bad_input(result, tmp_path):

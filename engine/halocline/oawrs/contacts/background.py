@@ -17,6 +17,7 @@ _BLOCK_CELLS = 4
 _WIDE_BLOCKS, _WIDE_BEAMS, _LONG_BLOCKS = 12, 8, 50  # on either side
 _MOST_OVER_TYPICAL = 3.5  # of a block: echoes are cut down to this, and background hardly ever
 _CLEARLY = 3.0  # standard errors
+_SPREAD_CONTRAST = 8.0
 # Range cells and beams from the peak, from and to. Each is also mirrored through the peak.
 _NEAR = (
     ((2, 9), (0, 0)),
@@ -131,6 +132,33 @@ def near_backgrounds(
             total = values[:, :-2].sum(axis=1) + 2 * values[:, -3]
             found.append((total / np.maximum(looks, 1) - 2 * own * intensity[rows, columns], looks))
     return np.array(found, float).swapaxes(0, 1)
+
+
+def beyond_spread(
+    intensity: Float32s, row: int, column: int, spread: int, steps: Steps, *, circle: bool
+) -> float:
+    """The background of an echo that multipath has spread over some rows, or inf if it is none.
+
+    Its own later arrivals fill the small windows. Unlike a shoal or a ridge, it soon ends both ways
+    in range, and is no wider than a beam.
+    """
+    width, beam = intensity.shape[1], np.arange(-1, 2)
+
+    def mean(first: float, last: float, aside: Float64s | Indices) -> float:
+        columns = column + np.rint(aside).astype(np.intp)
+        columns = columns % width if circle else columns[(columns >= 0) & (columns < width)]
+        rows = slice(*(max(row + round(end * spread), 0) for end in (first, last)))
+        values = intensity[rows, columns]
+        return float(values[values > 0].mean()) if (values > 0).any() else 0.0
+
+    flank = np.linspace(2, 3, 4) * steps[1]
+    around = [
+        mean(-2, -1, beam),
+        mean(1.5, 2.5, beam),
+        *(mean(-0.5, 1, s * flank) for s in (-1, 1)),
+    ]
+    compact = min(around[:2]) > 0 and mean(-0.5, 1, beam) > _SPREAD_CONTRAST * max(around)
+    return max(around) if compact else math.inf
 
 
 def chance_of(

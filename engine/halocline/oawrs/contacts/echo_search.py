@@ -27,6 +27,9 @@ _MOST_LISTED = 1000
 # Errors of gain, phase and pulse leave this much of a strong echo at other bearings and ranges.
 _LEAK_IN_BEARING, _LEAK_IN_RANGE = 1e-3, 1e-5
 _SIDELOBE_MARGIN = 2.0  # of power
+# In shallow water, modes up to 16° steep spread an echo over this share of its range.
+_SPREAD, _LEAST_SPREAD = 0.04, 8  # the least is in range cells
+_LOUD = 40.0  # over the wide background: only such peaks are tried as spread echoes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,9 +86,17 @@ def find_echoes(
     bearing_deg = field.grid.at_deg(columns + across[order])
     leaked, found = np.zeros(len(peak)), list[EchoPeak]()
     plausible = (expected(peak, slice(None)) <= false_peaks) | (range_m <= nearest_m)
-    for index in np.flatnonzero(plausible).tolist():
+    spread = np.maximum(_SPREAD * range_m * _FINER / echoes.step_m, _LEAST_SPREAD * steps[0])
+    loud = (peak > _LOUD * floor) & (np.cumsum(peak > _LOUD * floor) <= _MOST_LISTED)
+    for index in np.flatnonzero(plausible | loud).tolist():
         own = max(math.sqrt(peak[index]) - math.sqrt(leaked[index]), 0) ** 2
         false = float(expected(np.array([own]), np.array([index]))[0])
+        if false > false_peaks and loud[index] and range_m[index] > nearest_m:
+            at = int(rows[index]), int(columns[index]), int(spread[index])
+            same = (abs(rows - at[0]) < 1.5 * at[2]) & (abs(columns - at[1]) < 1.5 * steps[1])
+            if same.argmax() == index:  # the loudest of its arrivals
+                ratio = own / background.beyond_spread(intensity, *at, steps, circle=circle)
+                false = rice * max(2 * ratio - 1, 1) * math.exp(-ratio)
         if own < least * floor[index] or (false > false_peaks and range_m[index] > nearest_m):
             continue
         leaked += peak[index] * _lobes(beams, echoes, field, index, rows, bearing_deg)

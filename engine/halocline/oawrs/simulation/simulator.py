@@ -90,6 +90,7 @@ def simulate(
         pulse_s=settings.pulse_s,
         start_s=start_s + baseline_m / SOUND_SPEED_MPS,
     ).updated({name: values[0] for name, values in navigation.items()})
+    navigation["time_s"] = np.arange(settings.ping_count, dtype=float) * _PING_INTERVAL_S
     blank = ArrayRecording(samples=np.empty((0, 0, 0)), setup=setup, navigation=navigation, **about)
     poses = [pose_at(blank, ping) for ping in range(settings.ping_count)]
     band = matched_band(setup, EchoSettings(), baseband=False)
@@ -104,6 +105,7 @@ def simulate_survey(settings: SceneSettings, **sea: Any) -> ArrayRecording:
         survey_scene.navigation(settings.ping_count, _FIRST_AXIS_DEG),
     )
     setup = survey_scene.SETUP.updated(_POSITION_DEG | {n: v[0] for n, v in navigation.items()})
+    navigation["time_s"] = np.arange(settings.ping_count, dtype=float) * _PING_INTERVAL_S
     blank = ArrayRecording(
         name="Simulated survey",
         simulation=settings.values(),

@@ -48,14 +48,14 @@ def find_patches(
     floor, rest = contrast * seabed(strength, plain), strength.copy()
     across: Floats = _POINT_SPREAD * (1 + beam_cells)
     point_cells = across * np.minimum(across, _POINT_DEPTH)
-    patches, (rows, columns) = [], np.indices(strength.shape)
+    patches = []
     nine = ndimage.uniform_filter(strength, 3)
     peaks = heard & (nine == ndimage.maximum_filter(nine, 7)) & (nine > floor)
     for row, column in np.argwhere(peaks).tolist():
         radius = max(4, int(beam_cells[row, column]))
         down, along = (slice(max(at - radius - 2, 0), at + radius + 3) for at in (row, column))
         window = down, along
-        north, east = rows[window], columns[window]
+        north, east = np.indices(rest[window].shape) + np.array([[[down.start]], [[along.start]]])
         away = np.hypot(north - row, east - column)
         around = float(np.percentile(rest[window][away > radius], 75))
         excess = (rest[window] - around).clip(0) * (away <= radius)
