@@ -220,3 +220,18 @@ def test_wav_files_and_a_log_put_targets_within_a_range_cell(log, tmp_path):
     for ping in (1, 2, 3):
         assert max(misses_m([c for c in listed if c["ping"] == ping])) < CELL_M
     assert len({contact["id"] for contact in listed}) <= 3 * len(TARGETS) + 1
+
+
+def test_an_array_that_steams_away_from_its_source_is_charted_and_surveyed(log):
+    mooring = -500 - 400j
+    settings = {"source_mooring_deg": to_earth(ORIGIN_DEG, mooring.real, mooring.imag)}
+    settings |= {"navigation": log, "method": "cbf", "beams": 64, "pixel_m": 200}
+    recording = recording_of(heard(0, mooring)[: 7 * RATE_HZ])
+    result = oawrs.image(recording, survey="on", survey_cell_m=200, **settings)
+    pose = result.beams.frames[0].pose
+    arrival_m = complex(*pose.array_m(pose.direct_m))
+    source_m = complex(pose.source_east_m, pose.source_north_m)
+    assert 2 * pose.direct_m == pytest.approx(abs(arrival_m - source_m), abs=1e-6)
+    assert 2 * pose.direct_m > pose.baseline_m + 1
+    for level_db in (result.map.images["cbf"], result.survey.strength_db):
+        assert np.isfinite(level_db).mean() > 0.5

@@ -47,6 +47,8 @@ class Formed:
     track: TowTrack | None
     made: dict[object, Sharpened] = field(default_factory=dict)
     stored: Result | None = None  # if they were loaded: they then lack their element data
+    # Each method's last map, after the first image and the settings that it was charted from.
+    charts: dict[str, tuple[Image, object, MapChart | None]] = field(default_factory=dict)
 
     def remembered(self, key: object, make: Callable[[], Sharpened]) -> Sharpened:
         if (sharp := self.made.get(key)) is None:
@@ -87,6 +89,8 @@ class BeamCache:
                 source, form_beams(source, recipe, progress), track_of(source)
             )
         self._recent.move_to_end(key)
+        for older in list(self._recent.values())[:-1]:
+            older.charts.clear()
         while len(self._recent) > 1 and self._cells() > _KEPT_CELLS:
             self._recent.popitem(last=False)
         return self._recent[key]
@@ -272,7 +276,11 @@ def _picture(
         level_db = stored.map.images["cbf" if name == "cbf" else "deconvolved"]
         maps = replace(stored.map, images={name: level_db})
     elif mapped:
-        maps = charted(beams, levels, {name: images}, recipe, progress)
+        asked, last = (recipe.map, recipe.level), formed.charts.get(name)
+        if last is None or last[0] is not images[0] or last[1] != asked:
+            last = images[0], asked, charted(beams, levels, {name: images}, recipe, progress)
+            formed.charts[name] = last
+        maps = last[2]
     others = {TRUTH: "Truth", WHOLE_ARRAY: "CBF, whole array"}
     return MethodPicture(
         name=name,

@@ -42,7 +42,7 @@ class Overlays:
         self._draw("preview", [shape] if shape else [], named=False)
 
     def _drawn(self) -> list[ImagePane]:
-        return [pane for pane in self._panes if pane.picture is not None]
+        return [pane for pane in self._panes if pane.picture is not None and not pane.isHidden()]
 
     def _draw_guides(self) -> None:
         cbf, on_map = self._model.cbf.value, self._model.on_map

@@ -81,8 +81,8 @@ class ImagesView(QWidget):
                 pane.describe = partial(self._describe, pane)
             pane.clicked.connect(partial(self._clicked, pane))
         self.cbf.cursor_moved.connect(self._hovered)
-        for state in (model.surveyor.wanted, model.surveyor.found):
-            state.listen(self._render)
+        model.surveyor.wanted.listen(self._render)
+        model.surveyor.found.listen(self._surveyed)
         model.surveyor.chosen.listen(self.survey.draw_shoals)
         for first, second in combinations(self.panes, 2):
             first.link(second)
@@ -145,6 +145,12 @@ class ImagesView(QWidget):
         self._explain_blanks()
         self._describe_cursor()
         self.overlays.redraw()
+
+    def _surveyed(self) -> None:
+        had_picture = self.survey.picture is not None
+        self.survey.render_survey()
+        if not had_picture:
+            self.overlays.redraw()
 
     def _show(
         self, pane: ImagePane, picture: MethodPicture | None, frame_like: MethodPicture | None

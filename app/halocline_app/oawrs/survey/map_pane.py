@@ -25,17 +25,23 @@ class SurveyPane(ImagePane):
         super().__init__("Survey", Axis("East", "m"), Axis("North", "m"), unit="dB")
         self._model = model
         self._fish: Floats | None = None
+        self._shown: tuple[object, ...] = ()
         self.describe = self._describe
         self.follow(model.surveyor.job)
 
     def render_survey(self) -> None:
         survey, cbf = self._model.surveyor.found.value, self._model.cbf.value
         if survey is None or cbf is None or not self._model.shows_survey:
+            self._shown = ()
             self.set_geometry(square=self._model.shows_survey)
             failure = self._model.surveyor.job.state.value.failure
             self.clear(failure.message if failure else "Inverting the pings…")
             return
-        self.set_geometry(square=True)
+        if (wanted := (survey, self._model.view.value.contacts)) == self._shown:
+            return
+        if not self._shown:
+            self.set_geometry(square=True)
+        self._shown = wanted
         solved, grid, unit = survey.map, survey.map.grid, RowUnit.of(cbf.beams)
         self._fish = fish_per_m2(solved, cbf.recipe)
         fish_db = 0.0 if self._fish is None else cbf.recipe.survey.target_strength_db or 0.0

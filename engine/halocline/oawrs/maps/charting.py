@@ -78,8 +78,8 @@ def _corners_m(beams: Beams, side: str) -> Float64s:
     ends_m = beams.row_edges[[0, -1], None]
     outlines = []
     for pose in (frame.pose for frame in beams.frames):
-        nearest_m = np.maximum(ends_m, pose.baseline_m / 2 * (1 + 1e-9) + 1e-12)
-        if ends_m[-1] > pose.baseline_m / 2:
+        nearest_m = np.maximum(ends_m, pose.direct_m * (1 + 1e-9) + 1e-12)
+        if ends_m[-1] > pose.direct_m:
             outlines += Placing.of(beams, side, pose).to_map(nearest_m, bearing_deg)
     if not outlines:
         raise InputError(

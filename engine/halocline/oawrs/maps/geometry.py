@@ -39,6 +39,16 @@ class Pose:
     def baseline_m(self) -> float:
         return float(np.hypot(self.source_east_m - self.east_m, self.source_north_m - self.north_m))
 
+    @property
+    def direct_m(self) -> float:
+        """Half the path of the direct sound, which has to catch up with a moving array."""
+        to_source_m = np.array(
+            [self.source_east_m - self.east_m, self.source_north_m - self.north_m]
+        )
+        mach = np.array([self.east_mps, self.north_mps]) / self.sound_speed_mps
+        closing_m, spare = to_source_m @ mach, max(1 - mach @ mach, 1e-9)
+        return float((np.sqrt(closing_m**2 + spare * self.baseline_m**2) - closing_m) / spare / 2)
+
     def compass_deg(self, bearing_deg: ArrayLike, side: int, range_m: ArrayLike = 0.0) -> Float64s:
         """`side` is 1 on the right, looking along the axis, and -1 on the left."""
         true_deg = np.add(bearing_deg, self._aberration_deg(bearing_deg))

@@ -127,6 +127,15 @@ class Sea:
             layer_shares=self._layer_shares if self._layer_m else None,
         )
 
+    def counts_by_depth(self, pose: Pose, reach_m: float, places: Complexes) -> Float32s:
+        """[place, third of the water]: the count if fish keep to it, over that if they do not."""
+        paths = self.paths(pose, reach_m)
+        both = paths.out.gain(places) * paths.back.gain(places)
+        if self._layer_m or both.shape[-1] == 1:
+            return np.ones((len(places), 3), np.float32)
+        thirds = np.stack([part.mean(axis=-1) for part in np.array_split(both, 3, axis=-1)], -1)
+        return np.asarray(both.mean(axis=-1, keepdims=True) / thirds.clip(1e-30))
+
     def loss_from_source(
         self, source: complex, reach_m: float, radials: int, depths: int
     ) -> tuple[Float64s, Float64s, Float32s]:

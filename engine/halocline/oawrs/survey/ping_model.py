@@ -55,7 +55,7 @@ def model_ping(ping: HeardPing, patterns: Patterns, paths: TwoWay, grid: MapGrid
     centre = complex(pose.east_m, pose.north_m)
 
     def place(range_m: Floats) -> Complexes:
-        nearest_m = np.maximum(range_m, pose.baseline_m / 2 + 1e-6 * edges_m[-1])
+        nearest_m = np.maximum(range_m, pose.direct_m + 1e-6 * edges_m[-1])
         east_m, north_m = pose.to_map(nearest_m, patterns.direction_deg, -1)
         return (east_m + 1j * north_m).astype(np.complex64)
 

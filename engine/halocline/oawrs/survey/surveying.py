@@ -105,6 +105,9 @@ def survey(
         return tuple(counter.shoal(number, *each) for number, each in enumerate(wide, 1))
 
     shoals = recount(recipe.survey, recipe.sea)
+    if calibrated and shoals:
+        places = np.array([complex(shoal.east_m, shoal.north_m) for shoal in shoals])
+        notices += _depth_notice(sea.counts_by_depth(poses[0], reach_m, places))
     targets = tuple(lister.target(n, *each) for n, each in enumerate(points, len(wide) + 1))
     sided = len(beams.frames) > 1 and unknown[heard].mean() < 0.5
     marks = SurveyMark.SIDE_UNKNOWN * unknown | SurveyMark.NOISE * noisy
@@ -163,6 +166,16 @@ def _bathymetry(recording: ArrayRecording, path: str, grid: MapGrid) -> Float32s
         for which in (0, 1)
     )
     return water_depth_m(Path(path), latitude_deg, longitude_deg).astype(np.float32)
+
+
+def _depth_notice(counts: Float32s) -> tuple[str, ...]:
+    """Under a thermocline, little sound reaches fish that keep near the surface."""
+    fewest, most = np.sort(np.median(counts, axis=0))[[0, -1]]
+    notice = (
+        f"The fish are taken to fill the water. If they keep to one layer, there are {fewest:.1f} "
+        f"to {most:,.1f} times as many, so give their depth."
+    )
+    return (notice,) * bool(most > 2 or fewest < 0.5)
 
 
 def _notices(

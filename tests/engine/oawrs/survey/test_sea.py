@@ -90,6 +90,10 @@ def test_a_thermocline_hides_fish_above_it_from_a_sonar_below(tmp_path):
         for layer in ((0, 20), (50, 90))
     )
     assert above > below + 10
+    places = np.array([6000 + 0j])
+    ((top, _, bottom),) = sea_of(speed_profile=str(path)).counts_by_depth(Pose(), 8000, places)
+    assert top > 5 > 1 > bottom
+    assert sea_of().counts_by_depth(Pose(), 8000, places) == pytest.approx(1, abs=0.5)
 
 
 def test_a_table_of_loss_is_used_both_ways_and_never_stretched_far(tmp_path):
