@@ -8,7 +8,7 @@ from inputs import halocline
 
 from halocline.oawrs.sea.modes import SpeedProfile, trapped_modes
 from halocline.oawrs.sea.propagation import Radials, Waveguide
-from halocline.oawrs.sea.settings import SEDIMENTS
+from halocline.oawrs.sea.sea_settings import SEDIMENTS
 
 
 def survey(folder, pings):

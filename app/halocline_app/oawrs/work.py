@@ -10,7 +10,7 @@ import msgspec
 from halocline.errors import InputError
 from halocline.io.recordings import ArraySetup, Recording
 from halocline.oawrs.array.tow_settings import TowSettings
-from halocline.oawrs.sea.settings import SeaSettings
+from halocline.oawrs.sea.sea_settings import SeaSettings
 from halocline.oawrs.settings import ChannelSettings, LevelSettings
 from halocline_app.project.marks import Mark, Values, WorkRules, new_id
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 from halocline.oawrs import deconvolution
 from halocline.oawrs.array.tow_settings import TowSettings
 from halocline.oawrs.contacts.contact_settings import ContactSettings
-from halocline.oawrs.sea.settings import SeaSettings
-from halocline.oawrs.survey.settings import SurveySettings
+from halocline.oawrs.sea.sea_settings import SeaSettings
+from halocline.oawrs.survey.survey_settings import SurveySettings
 from halocline.settings import Settings, refuse_unknown, setting
 
 MOST_PINGS_AVERAGED = 256

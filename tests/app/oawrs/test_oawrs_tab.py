@@ -173,8 +173,10 @@ def test_pings_play_in_turn_and_keep_a_target_in_place(open_scene, window, settl
     np.testing.assert_allclose(
         brightest_near(tab.images.cbf, target(tab), 90)[0], target(tab), atol=25
     )
-    tab.model.change(ping=1, pings_averaged=3)
+    tab.model.change(survey_cell_m=60, method="cbf")
+    tab.commands["Survey"].trigger()
     settle(window)
+    assert tab.images.survey.isVisible() and tab.images.survey.picture is not None
     assert tab.transport.slider.value() == 0
     assert len(tab.model.deconvolved.value.images) == 3
 

@@ -103,7 +103,7 @@ def test_pings_from_a_moving_array_agree_on_the_target_but_not_its_mirror(echoes
     navigation = {"axis_deg": axes_deg, "array_east_m": east_m + 5e5, "source_east_m": -east_m}
     samples = np.concatenate([ping.samples for ping in pings])
     recording = replace(pings[0], samples=samples, navigation=navigation)
-    charted = oawrs.image(recording, method="cbf", pings_averaged=3, pixel_m=10).map
+    charted = oawrs.image(recording, method="cbf", pings_averaged=3, pixel_m=10, survey="off").map
     level_db, north = charted.images["cbf"], charted.north_m > 0
     found_m = centre_m(level_db[north], charted.east_m, charted.north_m[north])
     np.testing.assert_allclose(found_m, target, atol=20)

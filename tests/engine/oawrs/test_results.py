@@ -21,7 +21,12 @@ def result(request, tmp_path_factory):
     write_recording(path, oawrs.simulate(oawrs.SceneSettings(**SMALL, **scene)))
     pings = 2 if request.param == "two pings" else 1
     return oawrs.image(
-        open_recording(path), pings_averaged=pings, pixel_m=40, spreading_db=10, **QUICK
+        open_recording(path),
+        pings_averaged=pings,
+        pixel_m=40,
+        survey_cell_m=40,
+        spreading_db=10,
+        **QUICK,
     )
 
 

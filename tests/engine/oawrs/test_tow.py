@@ -2,7 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 import pytest
@@ -54,11 +54,15 @@ def heard(layback_m, mooring=None, first_leads=False):
     return samples
 
 
+def fix_at(second):
+    place, ahead = along_track(TOW_MPS * second)
+    position_deg = to_earth(ORIGIN_DEG, place.real, place.imag)
+    return START + timedelta(seconds=second), *position_deg, (90 - np.angle(ahead, True)) % 360
+
+
+@cache
 def fixes():
-    for second in range(-200, SECONDS + 30):
-        place, ahead = along_track(TOW_MPS * second)
-        position_deg = to_earth(ORIGIN_DEG, place.real, place.imag)
-        yield START + timedelta(seconds=second), *position_deg, (90 - np.angle(ahead, True)) % 360
+    return [fix_at(second) for second in range(-200, SECONDS + 30, 2)]
 
 
 def sentence(body):

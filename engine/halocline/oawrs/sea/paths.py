@@ -15,7 +15,7 @@ from halocline.oawrs.maps.geometry import Pose
 from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.modes import Seabed, SpeedProfile
 from halocline.oawrs.sea.propagation import DEEPEST_WAVELENGTHS, LAYERS, Radials, Waveguide
-from halocline.oawrs.sea.settings import SEDIMENTS, SeaSettings
+from halocline.oawrs.sea.sea_settings import SEDIMENTS, SeaSettings
 
 _DEPTH = Column("Depth (m)", ("z",))
 _SPEED = Column("Sound speed (m/s)", ("speed", "c", "sound velocity", "velocity", "sv"))

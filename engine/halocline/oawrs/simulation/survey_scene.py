@@ -18,7 +18,7 @@ from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.modes import SpeedProfile
 from halocline.oawrs.sea.paths import TwoWay, pulse_peak_share
 from halocline.oawrs.sea.propagation import ModeFan, Radials, Waveguide
-from halocline.oawrs.sea.settings import SEDIMENTS
+from halocline.oawrs.sea.sea_settings import SEDIMENTS
 
 FISH_STRENGTH_DB, FULL_SCALE_DB = -42.0, 180.0
 ELEMENTS, DURATION_S = 64, 10.0

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from halocline.array_types import Float32s, Float64s
 from halocline.oawrs.contacts.contact import EchoContact, Outline
 from halocline.oawrs.sea.grid import MapGrid
-from halocline.oawrs.sea.settings import SeaSettings
-from halocline.oawrs.survey.settings import SurveySettings
+from halocline.oawrs.sea.sea_settings import SeaSettings
+from halocline.oawrs.survey.survey_settings import SurveySettings
 
 # What the method itself misses, when all that it is told is right. See the hard_survey suite.
 _METHOD_ERROR_DB = 0.3

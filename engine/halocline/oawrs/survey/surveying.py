@@ -18,15 +18,15 @@ from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.sea.bathymetry import water_depth_m
 from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.paths import Sea, missing_values, possible_seas
-from halocline.oawrs.sea.settings import SeaSettings
+from halocline.oawrs.sea.sea_settings import SeaSettings
 from halocline.oawrs.settings import Recipe
+from halocline.oawrs.survey.counting import Lister
 from halocline.oawrs.survey.hearing import Hearing
-from halocline.oawrs.survey.listing import Lister
 from halocline.oawrs.survey.patches import MOST_PATCHES, find_patches, seabed, weigh
-from halocline.oawrs.survey.settings import SurveySettings
 from halocline.oawrs.survey.sides import Mirrors
 from halocline.oawrs.survey.solving import solve
 from halocline.oawrs.survey.survey_map import Shoal, Survey, SurveyMap, SurveyMark
+from halocline.oawrs.survey.survey_settings import SurveySettings
 from halocline.progress import Progress, portion, silent
 
 MOST_CELLS = 4_000_000

@@ -12,7 +12,7 @@ from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.modes import Seabed, SpeedProfile, absorption_db_per_km, trapped_modes
 from halocline.oawrs.sea.paths import Sea
 from halocline.oawrs.sea.propagation import Radials, Waveguide
-from halocline.oawrs.sea.settings import SEDIMENTS, SeaSettings
+from halocline.oawrs.sea.sea_settings import SEDIMENTS, SeaSettings
 
 EVEN = SpeedProfile(depth_m=(0.0,), speed_mps=(1500.0,))
 SAND, HERTZ = SEDIMENTS["sand"], 300.0

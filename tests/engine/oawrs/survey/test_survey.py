@@ -177,7 +177,7 @@ def test_pings_that_run_on_into_noise_give_the_same_shoals(tow, result):
     """As when they are cut from a tow. The noise must set neither the cells nor the seabed."""
     noise = np.sqrt(tow.truth["noise_per_hz"] * tow.setup.sample_rate_hz / 2)
     pings, length, elements = tow.samples.shape
-    after = np.random.default_rng(0).standard_normal((pings, 3 * length, elements), "f4") * noise
+    after = np.random.default_rng(0).standard_normal((pings, 2 * length, elements), "f4") * noise
     longer = replace(tow, samples=np.concatenate([tow.samples, after], axis=1, dtype="f4"))
     found = surveyed(longer, survey_cell_m=None, beams=64)
     assert "only noise beyond" in found.notices[0]

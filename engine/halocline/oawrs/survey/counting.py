@@ -12,10 +12,10 @@ from halocline.oawrs.maps.earth import LatLon, to_earth
 from halocline.oawrs.maps.levels import LevelScale
 from halocline.oawrs.maps.measuring import cell_at
 from halocline.oawrs.sea.grid import MapGrid
-from halocline.oawrs.sea.settings import SeaSettings
+from halocline.oawrs.sea.sea_settings import SeaSettings
 from halocline.oawrs.survey.patches import Patch, Support
-from halocline.oawrs.survey.settings import SurveySettings
 from halocline.oawrs.survey.survey_map import Shoal, fish_interval
+from halocline.oawrs.survey.survey_settings import SurveySettings
 
 _LEAST_SHARE = 0.7  # a mirror image shows only in the pings of one heading
 _LEAST_SCORE = 0.99
