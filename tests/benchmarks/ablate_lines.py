@@ -29,12 +29,11 @@ STAGES = {
     "floor's margin": ("floor.flattening._WIDEST_MARGIN", 0.0),
     "bursts": ("floor.flattening._BURST_LEVEL", np.inf),
     "calls": ("floor.flattening._CALL_RISE", 1e12),
+    "flow noise": ("floor.flattening._FLOW_RISE", 1.0),
     "masked frames": ("tracker.paths._MASKING", 1e12),
-    "frame gains": ("tracker.combs._CHANCE_DEVIATIONS", np.inf),
     "finer lattices": ("tracker.plain._GAITS", dict([next(iter(plain._GAITS.items()))])),
     "cuts at hops": ("tracker.lattice._HOP_BINS", np.inf),
     "cuts at leaps": ("tracker.lattice._LEAP_BINS", np.inf),
-    "resting combs": ("tracker.refinement._at_rest", lambda *_: None),
     "sequels": ("joining.sequels._guide", lambda *_: None),
     "silent harmonics": ("tracker.guided._FEWEST_MEMBERS", np.inf),
     "blurred harmonics": ("tracker.plain._IN_TUNE_CELLS", 0.0),
@@ -68,7 +67,7 @@ def _row(ships, tonals):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", help=f"of {', '.join(STAGES)}; by default, all")
-    parser.add_argument("--share", type=float, default=1, help="1 takes about 20 minutes")
+    parser.add_argument("--share", type=float, default=1, help="1 takes about 15 minutes")
     parser.add_argument("--seed", type=int, default=1)
     asked = parser.parse_args()
     seeds = [range(1000 * asked.seed, 1000 * asked.seed + round(n * asked.share)) for n in (6, 40)]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 READERS = {
     "image": "halocline.oawrs.storing:read_result",
     "lines": "halocline.lofar.storing:read_result",
-    "levels": "halocline.lofar.levels.storing:read_result",
+    "levels": "halocline.lofar.levels.level_files:read_result",
     "decode": "halocline.optics.storing:read_result",
 }
 HEADER_ATTRIBUTE = "halocline_result"  # holds `BaseResult.header` as JSON text

@@ -8,7 +8,7 @@ import numpy as np
 
 from halocline.errors import InputError
 from halocline.io.writing.output import write_csv
-from halocline.lofar.levels.storing import utc_text, write_spectra
+from halocline.lofar.levels.level_files import utc_text, write_spectra
 from halocline.settings import Settings
 from halocline_app.lofar.long_view.calendar_pane import HourlyContacts
 from halocline_app.lofar.long_view.long_model import LongModel

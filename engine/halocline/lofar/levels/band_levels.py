@@ -88,7 +88,7 @@ class BandLevels(BaseResult):
 
     @classmethod
     def formats(cls) -> Formats:
-        from halocline.lofar.levels.storing import FORMATS
+        from halocline.lofar.levels.level_files import FORMATS
 
         return FORMATS
 

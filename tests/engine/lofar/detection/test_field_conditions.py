@@ -71,6 +71,13 @@ def test_the_other_methods_stand_behind_the_same_floor(method):
     assert not search(noise(128) + striations(128), method=method).tracks
 
 
+def test_steep_flow_noise_makes_no_track():
+    frequencies_hz = np.fft.rfftfreq(600 * RATE_HZ, 1 / RATE_HZ)
+    density = 1 + 1e5 / (1 + (frequencies_hz / 3) ** 6)
+    flow = np.fft.irfft(np.fft.rfft(noise(600)) * np.sqrt(density))
+    assert not search(flow, band_hz=(0, 40)).tracks
+
+
 def test_each_line_of_a_passing_vessel_is_one_true_track_with_its_own_number():
     recording = simulate(SceneSettings(scene="passage", alpha=1.9, duration_s=300, seed=1))
     truth, followed = recording.truth, []

@@ -24,7 +24,7 @@ _CHANCE_GAIN = 0.0045  # in a bin, which the network wins by following the noise
 _ROUGH = 60.0  # the log likelihood ratio beyond that at which the data reject the smooth floor
 _BURST_CELLS, _BURST_LEVEL = 13, 1.6  # the level is a logarithm, at four deviations of noise
 _CALL_STEPS, _CALL_BINS, _CALL_RISE = 9, 11, 8.0  # a call lasts under half of those steps
-_FLOW_CELLS = 7
+_FLOW_CELLS, _FLOW_RISE = 7, 1.5
 _ROAMING_BINS = 33  # within which a fast line lasts
 _WIDEST_MARGIN = 0.35  # the learned floor is raised by its standard error, up to this logarithm
 
@@ -73,7 +73,7 @@ def noise_floor(tile: Tile) -> Floor:
     raised = np.maximum(raised, _calls(log_floor, power))
     # Flow noise and swell can fall away from 0 Hz more steeply than the network follows.
     low = slice(max(FRAME_STEPS * (_FLOW_CELLS - tile.origin - tile.heard.start), 0))
-    raised[:, low] = np.maximum(raised[:, low], rival[2 * rows, low])
+    raised[:, low] = np.clip(rival[2 * rows, low], raised[:, low], _FLOW_RISE * raised[:, low])
     levels = np.full((tile.steps + 1, FRAME_STEPS * tile.width), np.inf, np.float32)
     sounding = np.flatnonzero(presence > 0.2)
     levels[sounding, bins] = raised[np.searchsorted(rows, sounding).clip(max=len(rows) - 1)]

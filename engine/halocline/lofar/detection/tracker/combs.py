@@ -19,7 +19,6 @@ _WALK_STATES = 1.4  # RMS move of the top tooth in a frame; the frame's length s
 _PHASE_NOISE = 0.16  # rad^2 a frame, for the top tooth, beyond what its moves explain
 _LOWEST_CELL = 2.5  # of a fundamental: closer teeth would share their noise
 _LOUDEST_AMPLITUDE = 4.0  # of a frame's spectrum, in units of the noise
-_CHANCE_DEVIATIONS = 4.0  # of a frame's power
 _END_ODDS = {True: 0.6, False: 0.15}  # of a birth, or a death, within the tile: alone, in a comb
 _NO_HISTORY = np.zeros((0, 0, 0), np.float32)
 
@@ -61,12 +60,7 @@ class Spectra:
             spectra = fft.fft(rows, _POINTS_PER_BIN * size)
             spectra *= _centring(size)
             power = np.square(spectra.real) + np.square(spectra.imag)
-            # An impulse between the floor's rows would lend evidence to every path at once.
-            cells = tile.heard.stop - tile.heard.start
-            mean = power.mean(axis=1, keepdims=True) * (tile.width / cells)
-            chance = 1 + _CHANCE_DEVIATIONS / np.sqrt(cells * frame_steps)
-            gains = np.where(mean > chance, 1 / np.sqrt(mean + 1e-9), 1).astype(np.float32)
-            spectra *= np.minimum(gains, _LOUDEST_AMPLITUDE / np.sqrt(power + np.float32(1e-9)))
+            spectra *= np.minimum(1, _LOUDEST_AMPLITUDE / np.sqrt(power + np.float32(1e-9)))
             starts = frame_steps * np.arange(len(rows))
             presence = tile.presence(starts, starts + frame_steps) / frame_steps
             self._made[frame_steps] = spectra, presence

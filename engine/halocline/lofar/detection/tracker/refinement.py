@@ -6,10 +6,6 @@ line wherever separate lines explain the sound better.
 
 from dataclasses import replace
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-
-from halocline.array_types import Floats
 from halocline.lofar.detection.tracker.combs import SNR_RANGE, Comb, Hypothesis, Spectra, top_range
 from halocline.lofar.detection.tracker.lattice import sides_of_leap
 
@@ -17,19 +13,12 @@ _SNR_STEP = 1.5
 # Frame lengths in steps. A frame of n steps suits a wander of n^-1.5 / 3 cells per root step.
 _FRAMES = (0.375, 0.5, 0.625, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _CLEAR_EVIDENCE = 12.5
-_RESTING_STEPS, _RESTING_CELLS = 20, 0.3  # a line this still (RMS) for this long may be steady
 
 
 def refined(spectra: Spectra, start: Hypothesis) -> Comb:
     """The comb with the SNR and wander that explain it best."""
     comb = _climb(spectra, start, top_range(spectra.tile, start.teeth))
-    comb = _beside_leap(spectra, comb) or comb
-    return _at_rest(spectra, comb) or comb
-
-
-def _path(comb: Comb) -> Floats:
-    posterior = comb.posterior
-    return posterior.top_cells[posterior.path][posterior.alive > 0.5]
+    return _beside_leap(spectra, comb) or comb
 
 
 def _beside_leap(spectra: Spectra, comb: Comb) -> Comb | None:
@@ -37,27 +26,13 @@ def _beside_leap(spectra: Spectra, comb: Comb) -> Comb | None:
     if comb.evidence < _CLEAR_EVIDENCE:
         return None
     within = top_range(spectra.tile, comb.hypothesis.teeth)
-    if not (sides := sides_of_leap(_path(comb), comb.hypothesis.frame_steps, within)):
+    path = comb.posterior.top_cells[comb.posterior.path][comb.posterior.alive > 0.5]
+    if not (sides := sides_of_leap(path, comb.hypothesis.frame_steps, within)):
         return None
     apart = [_climb(spectra, comb.hypothesis, side) for side in sides]
     if sum(each.evidence for each in apart) < comb.evidence:
         return None
     return max(apart, key=lambda each: each.evidence)
-
-
-def _at_rest(spectra: Spectra, comb: Comb) -> Comb | None:
-    """The steady comb at which a restless path rests for long, if there is one."""
-    path, frame_steps = _path(comb), comb.hypothesis.frame_steps
-    frames = round(_RESTING_STEPS / frame_steps)
-    if frame_steps >= 2 or len(path) <= frames or np.ptp(path) <= 3:
-        return None
-    stretches = sliding_window_view(path, frames)
-    rest = stretches[np.argmin(stretches.std(axis=1))]
-    if rest.std() >= _RESTING_CELLS:
-        return None
-    held = _climb(spectra, comb.hypothesis, (rest.mean() - 1.25, rest.mean() + 1.25))
-    steady = held.hypothesis.frame_steps >= 2 * frame_steps
-    return held if steady and held.evidence > _CLEAR_EVIDENCE else None
 
 
 def _climb(spectra: Spectra, start: Hypothesis, within: tuple[float, float]) -> Comb:
