@@ -71,6 +71,7 @@ class Manual(QDialog):
         self.contents = QListWidget()
         self.contents.setFixedWidth(230)
         self.contents.setWordWrap(True)
+        self.contents.setSpacing(2)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for title, path in contents():
             item = QListWidgetItem(f"  {title}" if path else title.upper(), self.contents)
