@@ -1,13 +1,10 @@
-"""The tab's exports. Each gathers what it needs now, and returns the function that writes it."""
+"""What each of the tab's exports writes, gathered from what is on screen."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from halocline.errors import InputError
 from halocline.optics import Decoding
-from halocline.results.formats import Format
 from halocline_app.optics.model import OpticsModel
-from halocline_app.shell.jobs import Write
 from halocline_app.shell.value import Value
 from halocline_app.widgets.panes.colour_scale import Levels
 
@@ -19,7 +16,7 @@ def decoding(model: OpticsModel) -> Decoding:
     return found
 
 
-def picture(model: OpticsModel, on_screen: Value[Levels], chosen: Format) -> Write:
+def pictures(model: OpticsModel, on_screen: Value[Levels]) -> Decoding:
     """Of the frame, the focus and the levels on screen."""
     frame = model.player.shown.value
     # A colour picture has no colour bar, so its levels are the player's.
@@ -30,17 +27,10 @@ def picture(model: OpticsModel, on_screen: Value[Levels], chosen: Format) -> Wri
         picture_frame=model.index.value,
         grey_levels=levels,
     )
-    shown = _cameras(model).using(focusing)
-    write: Callable[..., None] = chosen.write
-    return lambda path, progress: write(shown, path, progress)
+    return cameras(model).using(focusing)
 
 
-def rig(model: OpticsModel, chosen: Format) -> Write:
-    shown = _cameras(model)
-    return lambda path, _: chosen.write(shown, path)
-
-
-def _cameras(model: OpticsModel) -> Decoding:
+def cameras(model: OpticsModel) -> Decoding:
     """The views as they are shown, which needs no message."""
     array = model.array.value
     if array is None or model.aligning.state.value.stale:

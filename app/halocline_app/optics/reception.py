@@ -147,9 +147,9 @@ def _listen(
             heard.append(Heard.of(last, seen) if last else nothing)
             latest = last
 
-    def update() -> Update:
+    def update(decoding: Decoding) -> Update:
         nonlocal heard, updated_at_s
-        made = Update(receiver.snapshot().of_array(array), heard, array)
+        made = Update(decoding.of_array(array), heard, array)
         heard, updated_at_s = [], time.monotonic()
         return made
 
@@ -165,15 +165,15 @@ def _listen(
             receiver.push(frames[index : index + 1])
             note(receiver.snapshot())
             if time.monotonic() - updated_at_s > UPDATE_EVERY_S:
-                reporter.publish(update())
+                reporter.publish(update(receiver.snapshot()))
         if not more_to_come:
             break
         if fresh:
-            reporter.publish(update())
+            reporter.publish(update(receiver.snapshot()))
         time.sleep(POLL_EVERY_S)
         reporter.check()
-    note(receiver.finish())
-    return update()
+    note(whole := receiver.finish())
+    return update(whole)
 
 
 def _patiently(reread: Callable[[], LazyArray], reporter: Reporter) -> LazyArray:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QInputDialog, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QInputDialog, QSplitter, QVBoxLayout, QWidget
 
 from halocline.io.recordings import CameraRecording, Recording
 from halocline.learning.task import Task
@@ -143,10 +143,8 @@ class OpticsTab(Tab):
         self._decoding_form = self.add_settings("Decoding", model.decode, without=link)
         from_screen = ("disparity_px", "picture_frame", "grey_levels")
         self.add_settings("Refocusing", model.focusing, without=from_screen)
-        truth = QCheckBox("Show the true source")
-        truth.toggled.connect(self.show_truth.set)
         self.score = plain_label(role="muted", wrap=True)
-        self.controls.section(SIMULATOR_SECTION).add(truth, self.score)
+        self.controls.section(SIMULATOR_SECTION).add(self.score)
         self._framing_form = self.add_settings(
             "Code and framing", model.decode, only=link, expanded=False
         )
@@ -177,6 +175,9 @@ class OpticsTab(Tab):
             self._ask_distance,
             tip="Say how far away the clicked point or the backdrop is, to make depths absolute",
         )
+        self.truth = self.add_toggle(
+            "Truth", self.show_truth.set, "T", "Mark where the simulator put the lamp"
+        )
         self.add_dialog(
             "Bit errors against SNR…",
             lambda: SweepDialog(self, "Bit errors against SNR", Takes(), chart_takes),
@@ -190,14 +191,12 @@ class OpticsTab(Tab):
     def _add_exports(self) -> None:
         model, levels = self.model, self.pictures.refocused.scale.levels
         self.add_formats("Decoding", FINDINGS, partial(exporting.decoding, model))
-        for each in PICTURES:
-            self.add_export(
-                each.label, each.file_filter, partial(exporting.picture, model, levels, each)
-            )
-        self.add_export(RIG.label, RIG.file_filter, partial(exporting.rig, model, RIG))
+        self.add_formats("Views", PICTURES, partial(exporting.pictures, model, levels))
+        self.add_formats("Calibration", RIG, partial(exporting.cameras, model))
 
     def _render_controls(self) -> None:
         model, array = self.model, self.model.array.value
+        self.truth.setVisible(bool(model.recording and model.recording.truth))
         self.follow.setEnabled(model.can_follow)
         self.follow.setChecked(model.following.value)
         self.trace_point.setChecked(model.point_trace.value is not None or model.tracing.busy)

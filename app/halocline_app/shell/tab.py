@@ -184,6 +184,8 @@ class Tab(QWidget):
 
         def prepared(chosen: Format) -> Write:
             result = prepare()
+            if chosen.slow:
+                return partial(chosen.write, result)
             return lambda path, _: chosen.write(result, path)
 
         for each in formats:
@@ -268,7 +270,9 @@ class Tab(QWidget):
 
         def run(progress: Progress) -> None:
             refuse_overwriting(target, inputs)
-            check_output(target, suffixes_of(export.file_filter))
+            # The format is chosen already, so a.tif will do for a.stack.tif.
+            endings = (Path(f"a{suffix}").suffix for suffix in suffixes_of(export.file_filter))
+            check_output(target, list(dict.fromkeys(endings)))
             write(target, progress)
 
         job.submit(run, lambda _: self.said.emit(f"Exported {target}"))

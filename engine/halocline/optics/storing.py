@@ -152,15 +152,18 @@ FINDINGS = Formats(
     Format(label="an energy map", suffixes=(".energy.tif",), write=exports.write_energy_map),
     Format(label="an eye diagram", suffixes=(".eye.tif",), write=exports.write_eye_diagram),
 )
-# These need no message, and read the recording again. Each writer also takes a `progress`.
+# These need no message, and read the recording again.
 PICTURES = Formats(
-    Format(label="Refocused video", suffixes=(".mp4",), write=exports.write_refocused_video),
-    Format(
-        label="Refocused frames", suffixes=(".tif", ".tiff"), write=exports.write_refocused_frames
-    ),
-    Format(label="Focal stack", suffixes=(".stack.tif",), write=exports.write_focal_stack),
-    Format(label="Depth map", suffixes=(".depth.tif",), write=exports.write_depth_map),
-    Format(label="All in focus", suffixes=(".sharp.tif",), write=exports.write_all_in_focus),
+    *(
+        Format(label=label, suffixes=suffixes, write=write, slow=True)
+        for label, suffixes, write in (
+            ("a refocused video", (".mp4",), exports.write_refocused_video),
+            ("refocused frames", (".tif", ".tiff"), exports.write_refocused_frames),
+            ("a focal stack", (".stack.tif",), exports.write_focal_stack),
+            ("a depth map", (".depth.tif",), exports.write_depth_map),
+            ("an all-in-focus picture", (".sharp.tif",), exports.write_all_in_focus),
+        )
+    )
 )
-RIG = Format(label="Rig", suffixes=(".rig.json",), write=write_rig)
-FORMATS = Formats(*FINDINGS, *PICTURES, RIG)
+RIG = Formats(Format(label="a saved rig", suffixes=(".rig.json",), write=write_rig))
+FORMATS = Formats(*FINDINGS, *PICTURES, *RIG)

@@ -12,8 +12,9 @@ from halocline.errors import InputError
 class Format:
     label: str  # such as "Raven selection table"
     suffixes: tuple[str, ...]  # in lower case, the usual one first
-    write: Callable[[Any, Path], None]  # write(result, path)
+    write: Callable[..., None]  # write(result, path)
     whole: bool = False  # `halocline.load` gives the result back from it
+    slow: bool = False  # `write` also takes a progress, through which it can be cancelled
 
     @property
     def file_filter(self) -> str:

@@ -170,16 +170,16 @@ def test_known_bits_are_scored_and_the_results_export(opened, save, tank, window
     names = {
         "Decoding as JSON": "a.json",
         "Decoding as a table of bits": "a.csv",
-        "Refocused video": "a.mp4",
+        "Views as a refocused video": "a.mp4",
     }
-    for title, name in (names | {"Focal stack": "a.stack.tif"}).items():
+    for title, name in (names | {"Views as a focal stack": "a.tif"}).items():
         tab.export(title, tmp_path / name)
     settle(window)
     assert json.loads((tmp_path / "a.json").read_text())["messages"][0]["text"] == "Hi"
     assert len((tmp_path / "a.csv").read_text("utf-8").splitlines()) == 17
     with av.open(tmp_path / "a.mp4") as video:
         assert video.streams.video[0].frames == len(tank[1])
-    middle_plane = tifffile.imread(tmp_path / "a.stack.tif")[20]
+    middle_plane = tifffile.imread(tmp_path / "a.tif")[20]
     np.testing.assert_array_equal(middle_plane, tab.pictures.refocused.picture.values)
 
     tab.export("Decoding as JSON", path)

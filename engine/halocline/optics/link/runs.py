@@ -118,15 +118,20 @@ def chip_means(trace: Float64s, starts: Float64s, rate: float) -> Float64s:
     return (np.interp(starts + rate, frames, integral) - np.interp(starts, frames, integral)) / rate
 
 
-def snr_db(trace: Float64s, run: Run, contrast_energy: float) -> float | None:
+def snr_db(
+    trace: Float64s, run: Run, contrast_energy: float, hidden: Sequence[int] = ()
+) -> float | None:
     """The signal-to-noise ratio of a decision whose chips have that energy about their threshold.
 
     It is measured on frames that lie wholly within one level. In the others, an error of timing
-    would pass for noise.
+    would pass for noise, and so would the `hidden` symbols.
     """
     start, stop = max(run.span[0], 0), min(run.span[1], len(trace))
     guard = 0 if run.rate == 1 else min(0.5, (run.rate - 1) / 2)
     shares = np.array([run.moved(by).waveform(start, stop) for by in (-guard, guard)])
+    for symbol in hidden:
+        begin, end = (run.edges[symbol : symbol + 2] - start + (-1, 1)).clip(0).astype(int)
+        shares[:, begin:end] = np.nan
     dark, lit = (trace[start:stop][(abs(shares - level) < 1e-3).all(axis=0)] for level in (0, 1))
     if min(len(dark), len(lit)) < 3:
         return None

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,9 +32,23 @@ def pooled(views: NDArray[np.float32], factor: int) -> NDArray[np.float32]:
     if factor == 1:
         return views
     count, height, width = views.shape
-    size = width // factor, count * height // factor
-    means = cv2.resize(views.reshape(-1, width), size, interpolation=cv2.INTER_AREA)
-    return np.asarray(means, np.float32).reshape(count, -1, size[0])
+    means = np.zeros((count, height // factor, width // factor), np.float32)
+    _pool(np.ascontiguousarray(views).reshape(-1, width), factor, means.reshape(-1, width // factor))
+    return means
+
+
+@compiled(fastmath=True)
+def _pool(lines: NDArray[np.float32], factor: int, out: NDArray[np.float32]) -> None:
+    scale = np.float32(1 / factor**2)
+    for y in range(len(lines)):
+        line, means = lines[y], out[y // factor]
+        if factor == 2:  # The usual case. With a constant stride, the loop is vectorised.
+            for x in range(len(means)):
+                means[x] += scale * (line[2 * x] + line[2 * x + 1])
+        else:
+            for x in range(len(means)):
+                for offset in range(factor):
+                    means[x] += scale * line[factor * x + offset]
 
 
 @compiled()

@@ -29,7 +29,7 @@ _READ_EVERY, _LEARN_EVERY = 4, 32
 # Searches take turns: a faint or slow code needs a long look, and a drifting source a short one.
 _SEARCH_FRAMES = History.KEPT, 144, 272, 144
 _LOOK_BACK_FRAMES = 160  # A light may have begun this long before the stretch in which it is found.
-_TIMING_CHIPS, _TIMING_TRIES = 48, 4
+_TIMING_CHIPS, _TIMING_TRIES = 48, 6
 
 
 class Listener:
@@ -51,6 +51,7 @@ class Listener:
         self._history, self._delays = History(channels.count), Delays(channels)
         self._links: dict[Link, Source] = {}
         self._read_until, self._timing_tries = 0, _TIMING_TRIES * (intake.in_use.sum() > 1)
+        self._timed_until = 0
         # What the trace shows between messages, and whether that is a source.
         self._watched: Callable[[Float32s, int], Float64s] | None = None
         self._heard = False
@@ -162,6 +163,7 @@ class Listener:
         """Delay the views that started late. True if any was."""
         history, in_use, (start, stop) = self._history, self._intake.in_use.ravel(), link.span
         ripe = stop - start >= _TIMING_CHIPS * link.run.rate or link.over or last
+        ripe &= stop > self._timed_until  # Otherwise there is nothing new to learn from.
         if not (self._timing_tries and ripe and start >= history.start - link.run.rate):
             return False
         first = max(history.start, start - _LOOK_BACK_FRAMES)
@@ -177,9 +179,12 @@ class Listener:
         )
         more = np.where(abs(leads) > 0.7, np.rint(leads), 0).astype(np.int64)
         self._timing_tries = self._timing_tries - 1 if more.any() or not seen[in_use].all() else 0
-        # The past cannot be hurried, so for a view that lags, all the others wait.
-        wait = -min(int(more.min()), 0)
-        if not (more.any() and self._delays.add(more + wait, history)):
+        self._timed_until = 0 if more.any() else stop + (stop - start) // 2
+        if not more.any():
+            return False
+        # The view that started first is never delayed, so frames are counted as it counts them.
+        wait = -int((self._delays.frames + more)[seen].min())
+        if not self._delays.add(np.maximum(more + wait, -self._delays.frames), history):
             return False
         self.start_frames += wait
         link.delay(wait)

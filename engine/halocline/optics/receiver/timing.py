@@ -27,14 +27,10 @@ class Delays:
 
     def applied(self, views: Float32s) -> Float32s:
         self._recent.append(views)
-        if self.frames.any():
-            views = views.copy()
-            for at, delay in zip(np.ndindex(self._channels.grid), self.frames, strict=True):
-                views[at] = self._recent[max(len(self._recent) - 1 - int(delay), 0)][at]
-        return views
+        return self._in_step(0) if self.frames.any() else views
 
     def add(self, more: Int64s, history: History, since: int = 0) -> bool:
-        """Delay views further, and in the history from a frame on. False if that is too much."""
+        """Change the delays, and the history from a frame on. False if that is too much."""
         if (self.frames + more).max() > MOST_DELAY_FRAMES:
             return False
         self.frames += more
@@ -42,10 +38,20 @@ class Delays:
         for views in channels.sharp_views(rows), channels.coarse_views(rows):
             for at, delay in zip(np.ndindex(channels.grid), more, strict=True):
                 if delay:
-                    views[:, *at] = views[(np.arange(len(rows)) - delay).clip(0), *at]
-        for vector in rows:
-            channels.refocus(vector)
+                    views[:, *at] = views[(np.arange(len(rows)) - delay).clip(0, len(rows) - 1), *at]
+        for back, vector in enumerate(rows[::-1]):
+            if back < -more.min():  # A view that waits less now shows frames that were held.
+                channels.fill(self._in_step(back), vector)
+            else:
+                channels.refocus(vector)
         return True
+
+    def _in_step(self, back: int) -> Float32s:
+        """The views, each with its delay, as they were so many frames ago."""
+        views, newest = np.empty_like(self._recent[-1]), len(self._recent) - 1
+        for at, delay in zip(np.ndindex(self._channels.grid), self.frames.tolist(), strict=True):
+            views[at] = self._recent[max(newest - back - delay, 0)][at]
+        return views
 
 
 def view_leads(

@@ -91,10 +91,11 @@ class CodeModem(Modem):
         )
         message, ends = packet(soft, self, source, run.rate, settled)
         heard = wide[slice(*ends)]
+        hidden = [at - ends[0] for at in soft.hidden if at in range(*ends)]
         return replace(
             message,
             inverted=message.inverted != bool(levels.idle),
-            snr_db=snr_db(trace, heard, len(code) * code.var()),
+            snr_db=snr_db(trace, heard, len(code) * code.var(), hidden),
         ), heard
 
     def bit_scores(self, trace: Float64s, rate: float) -> Float64s:
