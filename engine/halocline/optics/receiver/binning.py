@@ -33,7 +33,9 @@ def pooled(views: NDArray[np.float32], factor: int) -> NDArray[np.float32]:
         return views
     count, height, width = views.shape
     means = np.zeros((count, height // factor, width // factor), np.float32)
-    _pool(np.ascontiguousarray(views).reshape(-1, width), factor, means.reshape(-1, width // factor))
+    _pool(
+        np.ascontiguousarray(views).reshape(-1, width), factor, means.reshape(-1, width // factor)
+    )
     return means
 
 

@@ -79,7 +79,7 @@ class Link:
     def delay(self, frames: int) -> None:
         """The views have been put in step, which made the light so much later."""
         self.run, self._final_before = self.run.moved(frames), 0
-        if self._spot and not (self._spot.moving or self._spot.crowded):
+        if self._spot and not self._spot.roams:
             self._spot = None  # All the views together will place it better.
 
     def begin_at(self, frame: int) -> bool:

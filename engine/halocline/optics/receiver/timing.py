@@ -38,7 +38,9 @@ class Delays:
         for views in channels.sharp_views(rows), channels.coarse_views(rows):
             for at, delay in zip(np.ndindex(channels.grid), more, strict=True):
                 if delay:
-                    views[:, *at] = views[(np.arange(len(rows)) - delay).clip(0, len(rows) - 1), *at]
+                    views[:, *at] = views[
+                        (np.arange(len(rows)) - delay).clip(0, len(rows) - 1), *at
+                    ]
         for back, vector in enumerate(rows[::-1]):
             if back < -more.min():  # A view that waits less now shows frames that were held.
                 channels.fill(self._in_step(back), vector)

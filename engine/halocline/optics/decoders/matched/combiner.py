@@ -1,7 +1,6 @@
 """Learn the weighted sum of channels that follows the source best and cancels its clutter."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -10,17 +9,26 @@ from scipy import ndimage
 
 from halocline.array_types import Complex128s, Float32s, Float64s, Indices
 from halocline.optics.decoders.matched.channels import Blob, Channels
+from halocline.optics.decoders.matched.drift import drifting_spot
 from halocline.optics.decoders.matched.location import find_halo, find_spot, halo_round
 from halocline.optics.decoders.matched.signature import Signature
-from halocline.optics.decoders.matched.spot import SPOT_SIGMA, BlockAmplitudes, Spot, measured_spot
+from halocline.optics.decoders.matched.spot import (
+    SPOT_SIGMA,
+    BlockAmplitudes,
+    Measured,
+    Onward,
+    Spot,
+    measured_spot,
+    misfit,
+)
 
 _MOST_TERMS = 16
 _FAINTEST_VIEW = 0.15
 _DETAIL, _HALO = 0, 1  # the first two terms: the spot or else the shadows, and the whole halo
 _SHADOW_CELLS = 5.0  # Wider changes of brightness are the water's, and not things in the way.
 _SHADOW_LUCK_NATS = 1.5
-
-Onward = Callable[[Float32s, int], Float64s]  # of frames [time, channel], and the first's number
+_GOOD_MISFIT = 0.2
+_SIMPLER = 0.8  # A spot is taken to roam only if that leaves this share of the misfit, or less.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -81,25 +89,15 @@ def fit_source(
     """
     signature = Signature.measured(rows[span], waveform, channels)
     blob, halo_error = find_halo(signature.strength, channels)
-    strength = signature.strength.copy()
-    sharp = strength[channels.sharp].reshape(-1, *channels.size)
-    spot = spot or find_spot(sharp, channels, blob.disparity, None)
-    if spot:
-        amplitudes = BlockAmplitudes(rows, first, span, waveform, channels)
-        spot = amplitudes.tracked(spot)
-        if spot.moving or spot.crowded:
-            sharp[:] = amplitudes.strength(spot)
-        likely = blob.disparity if spot.disparity is None else spot.disparity
-        placed = find_spot(sharp, channels, likely, spot)
-        spot = placed or (spot if spot.moving or spot.crowded else None)
+    likely = blob.disparity if spot is None or spot.disparity is None else spot.disparity
+    found, strength = _spot(rows, first, span, waveform, channels, signature, likely, spot)
+    spot = found.spot if found else None
     if spot:
         blob = halo_round(spot, blob, strength, channels)
     halo = channels.template(blob)
     halos = np.einsum("trcyx,rcyx->trc", channels.coarse_views(rows), halo).reshape(len(rows), -1)
-    if spot:
-        clutter = signature.clutter
-        spot, views, detail = measured_spot(rows, first, spot, span, waveform, clutter, channels)
-        detail_onward = _spot_onward(spot, rows, first, detail, channels)
+    if found:
+        views, detail, detail_onward = found.views, found.trace, found.onward
     else:
         shadows = _shadows(blob, scenery, channels)
 
@@ -112,7 +110,7 @@ def fit_source(
     # The more candidates there are of a kind, the better the luckiest of them fits by chance.
     luck_nats = np.full(features.shape[1], math.log(features.shape[1]) + 3)
     luck_nats[: sums.shape[1]] = math.log(sums.shape[1]) + 3
-    if spot and (spot.swift or spot.crowded):  # What helps now would be elsewhere a moment later.
+    if spot and spot.roams:  # What helps now would be elsewhere a moment later.
         luck_nats[:] = math.inf
     luck_nats[_DETAIL] = _SHADOW_LUCK_NATS
     chosen, coefficients = _forward_select(
@@ -145,13 +143,47 @@ def fit_source(
     )
 
 
-def _spot_onward(
-    spot: Spot, rows: Float32s, first: int, detail: Float64s, channels: Channels
-) -> Onward:
-    """The spot's plain level, raised to match its cleaned one over the latest frames."""
-    recent = max(len(rows) - 24, 0)
-    offset = np.median(detail[recent:] - spot.level(rows[recent:], first + recent, channels))
-    return lambda rows, first: spot.level(rows, first, channels) + offset
+def _spot(
+    rows: Float32s,
+    first: int,
+    span: slice,
+    waveform: Float64s,
+    channels: Channels,
+    signature: Signature,
+    likely_disparity: float,
+    known: Spot | None,
+) -> tuple[Measured | None, Float32s]:
+    """The spot, if there is one, and the strengths [channel] in which it shows.
+
+    It either drifts behind leaves, or roams: it moves fast, or among snow. What it did before is
+    tried first, and the other only if that follows the waveform badly.
+    """
+    strength, clutter = signature.strength.copy(), signature.clutter
+    sharp = strength[channels.sharp].reshape(-1, *channels.size)
+    still = find_spot(sharp, channels, likely_disparity, None)
+
+    def drifting() -> Measured | None:
+        return still and drifting_spot(rows, first, still, clutter, channels)
+
+    def roaming() -> Measured | None:
+        if (spot := known or still) is None:
+            return None
+        amplitudes = BlockAmplitudes(rows, first, span, waveform, channels)
+        spot = amplitudes.tracked(spot)
+        sharp[:] = amplitudes.strength(spot)
+        spot = find_spot(sharp, channels, likely_disparity, spot) or spot
+        return measured_spot(rows, first, spot, span, waveform, clutter, channels)
+
+    best, least = None, math.inf
+    for way in (roaming, drifting) if known and known.roams else (drifting, roaming):
+        found = way()
+        if found and (way is drifting or found.spot.roams):
+            left = misfit(found.trace[span], waveform) / (_SIMPLER if way is roaming else 1)
+            if left < least:
+                best, least = found, left
+        if least < _GOOD_MISFIT:
+            break
+    return best, strength if best and best.spot.roams else signature.strength
 
 
 def _shadows(halo: Blob, scenery: Float32s, channels: Channels) -> Float32s:

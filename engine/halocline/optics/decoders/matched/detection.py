@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from halocline.array_types import Float32s, Float64s
 from halocline.optics.decoders.matched.channels import Channels
+from halocline.optics.decoders.matched.drift import drifting_spot
 from halocline.optics.decoders.matched.location import find_spot
 from halocline.optics.decoders.matched.search import Candidate
 from halocline.optics.decoders.matched.sightings import agreed_spots, blinking_paths
 from halocline.optics.decoders.matched.signature import Signature
-from halocline.optics.decoders.matched.spot import BlockAmplitudes, Spot, measured_spot
+from halocline.optics.decoders.matched.spot import Spot
 from halocline.optics.link.gate import NEAR_MISS_NATS, margin_nats
 from halocline.optics.link.runs import Modem, Run
 
@@ -34,9 +35,7 @@ def channel_detections(
         signature = Signature.measured(rows, nearest.fast, channels)
         sharp = signature.strength[channels.sharp].reshape(-1, *channels.size)
         if spot := find_spot(sharp, channels, sum(channels.disparities) / 2, None):
-            whole, guess = slice(0, len(rows)), nearest.fast / (2 * nearest.fast.std())
-            spot = BlockAmplitudes(rows, 0, whole, guess, channels).tracked(spot)
-            trace = measured_spot(rows, 0, spot, whole, guess, signature.clutter, channels)[2]
+            trace = drifting_spot(rows, 0, spot, signature.clutter, channels).trace
             run, margin = weigh(trace, modem)
             if run and margin > 0:
                 yield run

@@ -6,8 +6,6 @@ import numpy as np
 from halocline.array_types import Complex128s, Float32s, Float64s
 
 BLOCK_FRAMES = 12
-_MOST_MOVE = 2  # cells in a block
-_MOVE_COST = 0.25  # for each cell, in the units of the scores
 
 
 def blocks(frames: int) -> tuple[list[slice], Float64s]:
@@ -17,22 +15,27 @@ def blocks(frames: int) -> tuple[list[slice], Float64s]:
     return parts, np.array([(part.start + part.stop - 1) / 2 for part in parts])
 
 
-def best_path(scores: Float32s) -> tuple[Complex128s, float]:
-    """The path with the highest total, and that total."""
+def best_path(
+    scores: Float32s, most_move: int = 2, move_cost: float = 0.25
+) -> tuple[Complex128s, float]:
+    """The path with the highest total, and that total.
+
+    It moves by up to `most_move` cells in a block, and each costs `move_cost` of the score.
+    """
     totals, near = scores.copy(), np.ones((3, 3), np.uint8)
     for now in range(1, len(totals)):
         reached = totals[now - 1]
-        for _ in range(_MOST_MOVE):
-            reached = np.maximum(reached, cv2.dilate(reached, near) - _MOVE_COST)
+        for _ in range(most_move):
+            reached = np.maximum(reached, cv2.dilate(reached, near) - move_cost)
         totals[now] += reached
     path = [divmod(int(totals[-1].argmax()), totals.shape[2])]
     for before in totals[-2::-1]:
         ys, xs = (
-            np.arange(max(at - _MOST_MOVE, 0), min(at + _MOST_MOVE + 1, size))
+            np.arange(max(at - most_move, 0), min(at + most_move + 1, size))
             for at, size in zip(path[-1], before.shape, strict=True)
         )
         moves = np.maximum.outer(abs(ys - path[-1][0]), abs(xs - path[-1][1]))
-        down, right = divmod(int((before[ys][:, xs] - _MOVE_COST * moves).argmax()), len(xs))
+        down, right = divmod(int((before[ys][:, xs] - move_cost * moves).argmax()), len(xs))
         path.append((int(ys[down]), int(xs[right])))
     return np.array(path[::-1]) @ [1j, 1], float(totals[-1].max())
 

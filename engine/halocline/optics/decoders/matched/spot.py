@@ -1,6 +1,6 @@
 """Follow a sharp spot as it moves, and measure it as leaves, snow and bubbles pass before it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,9 +16,11 @@ SPOT_SIGMA = 0.7  # cells
 _COASTING_FRAMES = 60  # A spot is taken to keep its speed for this long after it was last seen.
 _CLEAR_BLOCK = 6.0  # A block in which it stands this far above the noise shows where it is.
 _STILL_CELLS = 1.0
-_SWIFT = 0.05  # cells a frame
+_SWIFT = 0.06  # cells a frame: more than a drifting spot can move
 _REACH, _SWIFT_REACH = 4, 8  # cells from where it was thought to be
 _SIDE = np.arange(-2, 3)
+
+Onward = Callable[[Float32s, int], Float64s]  # of frames [time, channel], and the first's number
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,6 +48,11 @@ class Spot:
         """Whether it does more than drift. Speed is taken over a few blocks, against noise."""
         steps = abs(self.path[3:] - self.path[:-3]) / (self.frames[3:] - self.frames[:-3])
         return bool(len(steps) and np.median(steps) > _SWIFT)
+
+    @property
+    def roams(self) -> bool:
+        """Whether it does what a drifting spot cannot: go fast or far, or pass among snow."""
+        return self.swift or self.crowded or bool(abs(self.path - self.path.mean()).max() > _REACH)
 
     def at(self, frames: Float64s | Indices) -> Complex128s:
         places = np.interp(frames, self.frames, self.path)
@@ -95,6 +102,20 @@ class Spot:
         lines = (np.arange(len(self.shifts))[:, None] * height + ys) * width
         cells, shape = lines[..., None] + xs[:, :, None], down[..., None] * across[:, :, None]
         return cells.reshape(*places.shape, -1), shape.reshape(*places.shape, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    spot: Spot
+    views: Float64s  # [time, view]: its level in each
+    trace: Float64s  # [time]: its level in all
+    onward: Onward  # continues `trace` through later frames
+
+
+def misfit(trace: Float64s, waveform: Float64s) -> float:
+    """The share of a trace's variance that a waveform does not explain."""
+    likeness = np.mean(trace * (waveform - waveform.mean()))
+    return float(1 - likeness**2 / (trace.var() * waveform.var() + 1e-30))
 
 
 class BlockAmplitudes:
@@ -186,7 +207,7 @@ def measured_spot(
     waveform: Float64s,
     clutter: Indices,
     channels: Channels,
-) -> tuple[Spot, Float64s, Float64s]:
+) -> Measured:
     """Its level in each view and in all, by whichever way of joining them follows the waveform.
 
     The plain sum has the least noise, and is freed of clutter that shows elsewhere too.
@@ -198,10 +219,6 @@ def measured_spot(
     def without(background: Float32s | Float64s) -> Float32s:
         return np.asarray((patches - background)[when, places.reshape(cells.shape)], np.float32)
 
-    def misfit(trace: Float64s) -> float:
-        likeness = np.mean(trace[span] * (waveform - waveform.mean()))
-        return float(1 - likeness**2 / (trace[span].var() * waveform.var() + 1e-30))
-
     # The background under the spot shows only in the frames where the light is off.
     rough = spot.level(rows, first, channels)
     middle = (np.percentile(rough[span], 15) + np.percentile(rough[span], 85)) / 2
@@ -210,31 +227,33 @@ def measured_spot(
     modes = (pool @ clutter_modes(pool - pool.mean(axis=0)))[:, : len(quiet) // 8]
     design = np.hstack([modes, np.ones((len(rows), 1), np.float32)])
     views = _levels(without(design @ (np.linalg.pinv(design[quiet]) @ patches[quiet])) * shape)
-    trace = np.sum(views * _openness(views, spot.weights), axis=1)
+    trace = np.sum(views * openness(views, spot.weights), axis=1)
+    enough = 1.3 if spot.crowded else 0.7
+    spot, crowded = (replace(spot, crowded=each) for each in (False, True))
     if np.count_nonzero(spot.weights > 0.3) > 2:
-        crowded = replace(spot, crowded=True)
         seen = without(np.median(patches[quiet[:: len(quiet) // 32 + 1]], axis=0))
         calm = crowded.joined(seen, shape)
-        if (spot.crowded and misfit(calm) < 1.3 * misfit(trace)) or misfit(calm) < 0.7 * misfit(
-            trace
-        ):
-            return crowded, _levels(seen * shape), calm
-    return replace(spot, crowded=False), views, trace
+        if misfit(calm[span], waveform) < enough * misfit(trace[span], waveform):
+            spot, views, trace = crowded, _levels(seen * shape), calm
+    # Later frames get its plain level, raised to match the cleaned one over the latest.
+    recent = max(len(rows) - 24, 0)
+    offset = np.median(trace[recent:] - spot.level(rows[recent:], first + recent, channels))
+    return Measured(spot, views, trace, lambda rows, at: spot.level(rows, at, channels) + offset)
 
 
 def _levels(weighted: Float32s) -> Float64s:
     return np.asarray(weighted.sum(axis=-1), np.float64)
 
 
-def _openness(views: Float64s, weights: Float64s) -> Float64s:
+def openness(views: Float64s, weights: Float64s) -> Float64s:
     """Unit-norm weights [time, view]: how each view varies, just then, with their sum."""
-    fast = views - _smoothed(views, 10)
+    fast = views - smoothed(views, 10)
     shared = fast * (fast @ (weights + 0.3))[:, None]  # Closed views may open.
     # While the light rests, the weights stay as they were on the whole.
-    shared = np.maximum(_smoothed(shared, 12), 0) + 0.05 * np.maximum(shared.mean(axis=0), 0)
+    shared = np.maximum(smoothed(shared, 12), 0) + 0.05 * np.maximum(shared.mean(axis=0), 0)
     return np.asarray(shared / (np.linalg.norm(shared, axis=1, keepdims=True) + 1e-30))
 
 
-def _smoothed(series: Float64s, frames: float) -> Float64s:
+def smoothed(series: Float64s, frames: float) -> Float64s:
     size = 1, 2 * round(2.5 * frames) + 1
     return np.asarray(cv2.GaussianBlur(series, size, frames), np.float64).reshape(series.shape)
