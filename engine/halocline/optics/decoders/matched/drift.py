@@ -36,6 +36,7 @@ def drifting_spot(
         leak = np.asarray(np.linalg.pinv(design[quiet]) @ patches[quiet], np.float32)
         return leak, np.asarray(patches - design @ leak, np.float32).reshape(-1, *cells.shape)
 
+    # Closed views may open.
     weighted = down * (spot.weights + 0.3).astype(np.float32)[:, None, None]
     lines = (weighted @ cleaned(slice(None))[1]).swapaxes(1, 2).reshape(-1, across[:, 0].size)
     movie = (lines @ np.hstack(list(across)).T).reshape(len(rows), len(_OFFSETS), -1)
