@@ -13,6 +13,7 @@ from halocline.optics.link.runs import Modem, Run
 _LEARNING_FRAMES = 320  # Weights come from this many frames, so they follow a drifting source.
 _ECHO_FRAMES = 90
 _PIECE_CHIPS = 28
+_KEPT_SHARE = 0.7  # of the evidence for the message
 
 
 class Link:
@@ -35,6 +36,7 @@ class Link:
         self.trace = self._raw_trace = np.zeros(0)
         self.places: Complex128s = np.zeros(0, complex)  # [frame of the trace], in cells
         self.over = False
+        self._current = True  # whether the history is still the one that the trace was made from
         self._history, self._channels, self._modem = history, channels, modem
         self._scenery, self._spot = scenery, spot
         self._final_before = 0  # The trace before this frame is no longer rewritten.
@@ -70,15 +72,20 @@ class Link:
 
     def learn(self) -> None:
         """Refit position and weights to the bits so far, and read those again."""
+        before, margin = dict(vars(self)), margin_nats(self.trace, self.run)
         self._fit()
         self.retime()
+        # A fit that has lost the light would cut the message short.
+        if before["_current"] and margin_nats(self.trace, self.run) < _KEPT_SHARE * margin:
+            vars(self).update(before)
+        self._current = True
         recent = self.run.span[1] - _LEARNING_FRAMES
         if recent > self.run.span[0]:
             self._final_before = max(self._final_before, recent)
 
     def delay(self, frames: int) -> None:
         """The views have been put in step, which made the light so much later."""
-        self.run, self._final_before = self.run.moved(frames), 0
+        self.run, self._final_before, self._current = self.run.moved(frames), 0, False
         if self._spot and not self._spot.roams:
             self._spot = None  # All the views together will place it better.
 

@@ -11,7 +11,7 @@ from halocline.optics.link.message import Message, Source
 KEPT_MESSAGES = 1000
 _NEAR_CELLS = 4
 _BROKEN_CHIPS = 170  # A light that was hidden for up to this long may have been sending meanwhile.
-_UNBROKEN = 0.3  # the chance that two odd pieces so close together are each a whole message
+_UNBROKEN = 0.1  # the chance that two odd pieces so close together are each a whole message
 
 
 class Ledger:
@@ -79,10 +79,20 @@ class Ledger:
         odd = (len(before.bits) % 8 or len(message.bits) % 8) and before.bits != message.bits
         if self._length_known or gap_chips > (_BROKEN_CHIPS if odd else 2):
             return message
-        for place in range(1, min(len(self.messages), 20) + 1):
-            if self.messages[-place] is before and not before.checksum_ok:
-                self.messages[-place] = _no_surer(before, _UNBROKEN)
+        self.doubt(before, 1.0)
         return message if _checked(message) else _no_surer(message, _UNBROKEN)
+
+    def doubt(self, message: Message, broken_chance: float) -> Message:
+        """Allow for a recent message being a piece of a longer one, unless a check rules it out."""
+        if self._length_known or message.checksum_ok or broken_chance < 1e-3:
+            return message
+        doubted = _no_surer(message, 1 - broken_chance * (1 - _UNBROKEN))
+        for place in range(1, min(len(self.messages), 20) + 1):
+            if self.messages[-place] is message:
+                self.messages[-place] = doubted
+        if (latest := self._latest.get(message.transmitter)) and latest[0] is message:
+            self._latest[message.transmitter] = doubted, latest[1]
+        return doubted
 
 
 def _checked(message: Message) -> bool:

@@ -3,18 +3,19 @@
 A "frame" here is one step of the history, which for a slow clock is the mean of several.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from halocline.array_types import Float32s, Float64s
+from halocline.array_types import Float32s
 from halocline.optics.cameras.rig import Rig
 from halocline.optics.decoders.matched.channels import Channels, History
 from halocline.optics.decoders.matched.detection import channel_detections, spot_detections
 from halocline.optics.decoders.matched.search import candidates
-from halocline.optics.decoders.matched.spot import Spot
+from halocline.optics.decoders.matched.spot import Onward, Spot
 from halocline.optics.link.gate import margin_nats
+from halocline.optics.link.leftovers import NEAR_CHIPS, chip_variance, leftover_chance
 from halocline.optics.link.message import Message, Source
 from halocline.optics.link.runs import Modem, Run
 from halocline.optics.receiver.follower import Link
@@ -30,6 +31,17 @@ _READ_EVERY, _LEARN_EVERY = 4, 32
 _SEARCH_FRAMES = History.KEPT, 144, 272, 144
 _LOOK_BACK_FRAMES = 160  # A light may have begun this long before the stretch in which it is found.
 _TIMING_CHIPS, _TIMING_TRIES = 48, 6
+
+
+@dataclass(frozen=True, eq=False)
+class _Ended:
+    """A settled message, and what it takes to see whether its light then stayed at rest."""
+
+    message: Message
+    start: int
+    rate: float
+    variance: float
+    onward: Onward
 
 
 class Listener:
@@ -52,8 +64,9 @@ class Listener:
         self._links: dict[Link, Source] = {}
         self._read_until, self._timing_tries = 0, _TIMING_TRIES * (intake.in_use.sum() > 1)
         self._timed_until = 0
+        self._ended: list[_Ended] = []
         # What the trace shows between messages, and whether that is a source.
-        self._watched: Callable[[Float32s, int], Float64s] | None = None
+        self._watched: Onward | None = None
         self._heard = False
 
     def take(self, views: Float32s) -> None:
@@ -76,6 +89,7 @@ class Listener:
                 self._settle(link)
             if not self._links:
                 self._search(last)
+        self._look_after(last)
         self.arriving = {link: self._read(link, settled=False)[0] for link in self._links}
         if self._watched and not self._links:
             start = max(self.series.stop, history.start)
@@ -131,6 +145,7 @@ class Listener:
         if not link.convincing:
             return False
         self._links[link] = source
+        self._ended.clear()
         self._learn(link, last)
         return link in self._links
 
@@ -151,7 +166,8 @@ class Listener:
         source = self._links[link] = self._describe(link)
         frame = link.span[1] * self._stride
         older = list(self._links.items())[: list(self._links).index(link)]
-        if any(self._ledger.near(source, other, frame) for _, other in older):
+        run = link.run.moved(link.origin)
+        if any(self._ledger.near(source, at, frame) or old.echoed_by(run) for old, at in older):
             del self._links[link]
         elif not older:
             self._watched, self._heard, self.series.rate = link.fit.onward, True, link.run.rate
@@ -199,18 +215,38 @@ class Listener:
         more = lead * (np.arange(len(in_use)) == view)
         if not self._delays.add(more, history, link.fitted_from + since - lead):
             return False
+        link.delay(0)
         frame = (link.fitted_from + since) * self._stride
         self._intake.flag(int(in_use[:view].sum()), frame, "dropped a frame")
         return True
 
     def _settle(self, link: Link) -> None:
-        message, sent = self._read(link, settled=True)
+        (message, sent), ledger = self._read(link, settled=True), self._ledger
         until = min(link.origin + max(sent.span[1], 1), self._history.stop)
-        if message.bits and margin_nats(link.trace, sent) > 0 and not self._ledger.repeats(message):
-            self.fresh.append(self._ledger.add(message, until))
+        kept = message.bits and margin_nats(link.trace, sent) > 0 and not ledger.repeats(message)
+        variance, near = chip_variance(link.trace, sent), round(NEAR_CHIPS * sent.rate)
+        if kept:
+            before = link.trace[: max(sent.span[0] - 2, 0)][-near:]
+            if not message.preamble_ok:
+                message = ledger.doubt(message, leftover_chance(before, sent.rate, variance))
+            self.fresh.append(message := ledger.add(message, until))
         self._read_until = max(self._read_until, until)
         if not (link.begin_at(until) and link.convincing):
             del self._links[link]
+            if kept:
+                self._ended.append(_Ended(message, until + 2, sent.rate, variance, link.fit.onward))
+
+    def _look_after(self, last: bool) -> None:
+        """Doubt a message that was followed by more blinking, if no other message explains that."""
+        history = self._history
+        for ended in list(self._ended):
+            stop = min(ended.start + round(NEAR_CHIPS * ended.rate), history.stop)
+            if last or history.stop >= stop + _LOOK_BACK_FRAMES:
+                self._ended.remove(ended)
+                if history.start <= ended.start < stop:
+                    after = ended.onward(history.rows(ended.start, stop), ended.start)
+                    chance = leftover_chance(after, ended.rate, ended.variance)
+                    self._ledger.doubt(ended.message, chance)
 
     def _read(self, link: Link, settled: bool) -> tuple[Message, Run]:
         source, ledger, stride = self._links[link], self._ledger, self._stride

@@ -10,6 +10,8 @@ from halocline.compiling import compiled
 
 _SEARCH_CELLS = 5  # A view may jump this far from one frame to the next.
 _POINTS = 1000
+_MATCHED = 0.8  # A view shows its scene if that leaves this share of its detail unexplained.
+_LUCK = 6.0  # Few points must fit better still, or plain noise would seem to shake.
 _BETTER = 0.9  # A move must leave this share of the misfit, or less, to show that a view shakes.
 _SHAKING_FRAMES = 32  # and for so long after that, smaller moves are believed too
 _LOST_FRAMES = 64
@@ -56,7 +58,7 @@ class Steadier:
                 _detail(views[view]), self._points[view], motion, self._misfits[view]
             )
             self._misfits[view] = misfit
-            matched = misfit < 0.8 * unrelated
+            matched = misfit < unrelated * min(1 - _LUCK / math.sqrt(len(self._at[0])), _MATCHED)
             self._shaking_for[view] -= 1
             if matched and misfit < _BETTER * still:
                 self._shaking_for[view] = _SHAKING_FRAMES

@@ -177,13 +177,13 @@ def _spot(
     best, least = None, math.inf
     for way in (roaming, drifting) if known and known.roams else (drifting, roaming):
         found = way()
-        if found and (way is drifting or found.spot.roams):
+        if found and (way is drifting or found.spot.roams or (found.spot.moving and not still)):
             left = misfit(found.trace[span], waveform) / (_SIMPLER if way is roaming else 1)
             if left < least:
                 best, least = found, left
         if least < _GOOD_MISFIT:
             break
-    return best, strength if best and best.spot.roams else signature.strength
+    return best, strength if best and (best.spot.roams or not still) else signature.strength
 
 
 def _shadows(halo: Blob, scenery: Float32s, channels: Channels) -> Float32s:
