@@ -1,11 +1,13 @@
 """The list of messages, which is the tab's answer, and the list of what each camera measured."""
 
 import numpy as np
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from halocline.optics import Message, RigFit, Source
 from halocline.optics.link.message import DOUBTFUL_BELOW
 from halocline_app.optics.model import OpticsModel
 from halocline_app.widgets.table import Column, Table
+from halocline_app.widgets.text import plain_label
 from halocline_app.widgets.theme import appearance
 
 WIDEST_TEXT_PX = 130
@@ -15,10 +17,10 @@ Place = tuple[int, int]
 
 def message_table(model: OpticsModel) -> Table:
     columns = [
-        Column("Light", lambda message: message.transmitter),
+        Column("Transmitter", lambda message: message.transmitter),
         Column("Frame", lambda message: int(message.edges[0]) + 1),
         Column("Text", lambda message: message.text),
-        Column("Sure", lambda m: m.overall_confidence if m.settled else None, _percent),
+        Column("Confidence", lambda m: m.overall_confidence if m.settled else None, _percent),
         Column("Depth (mm)", lambda m: _Depth.of(m.source), str),
         Column("Check", _check),
         Column("Bits", lambda message: len(message.bits)),
@@ -37,6 +39,7 @@ def message_table(model: OpticsModel) -> Table:
             table.resizeColumnsToContents()
             table.setColumnWidth(2, min(table.columnWidth(2), WIDEST_TEXT_PX))
             table.setColumnHidden(0, all(message.transmitter == 1 for message in shown))
+            table.setColumnHidden(4, all(message.source.depth_mm is None for message in shown))
 
     model.reception.decoding.listen(render)
     table.setColumnHidden(0, True)
@@ -77,7 +80,9 @@ def _colour(message: Message) -> str | None:
     return theme.warning if message.overall_confidence < DOUBTFUL_BELOW else None
 
 
-def rig_table(model: OpticsModel) -> Table:
+def rig_page(model: OpticsModel) -> QWidget:
+    """What the rig measured of itself: in a line, and camera by camera."""
+
     def fit() -> RigFit | None:
         return model.array.value.fit if model.array.value else None
 
@@ -98,10 +103,18 @@ def rig_table(model: OpticsModel) -> Table:
     ]
     table = Table(columns, key=tuple)
 
+    summary, page = plain_label(role="muted", wrap=True), QWidget()
+    layout = QVBoxLayout(page)
+    layout.setContentsMargins(0, 4, 0, 0)
+    layout.addWidget(summary)
+    layout.addWidget(table, 1)
+
     def render() -> None:
         array = model.array.value
         table.show_rows([] if array is None else list(np.ndindex(array.numbers.shape)))
+        table.resizeColumnsToContents()
+        summary.setText(f" Measured: {fit()}." if fit() else "")
 
     model.array.listen(render)
     render()
-    return table
+    return page

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 from halocline.optics import Message, Source, eye_diagram
 from halocline.optics.evaluation.eye import EYE_CHIPS, EYE_LEVELS
 from halocline.roc import roc_curve
-from halocline_app.optics.lists import rig_table
+from halocline_app.optics.lists import rig_page
 from halocline_app.optics.model import OpticsModel
 from halocline_app.optics.pictures import X_AXIS, Y_AXIS, show_spanning
 from halocline_app.widgets.panes.image_pane import ImagePane
@@ -42,7 +42,7 @@ class Pages(QTabWidget):
         if not self.panes:
             kinds = {"energy": EnergyPane, "focus": FocusPane, "roc": BitRoc, "eye": EyePane}
             self.panes = {name: kind(self._model) for name, kind in kinds.items()}
-            pages = *self.panes.values(), rig_table(self._model)
+            pages = *self.panes.values(), rig_page(self._model)
             for holder, page in zip(self._holders, pages, strict=True):
                 holder.addWidget(page)
 

@@ -127,8 +127,8 @@ class Pictures(QSplitter):
             for part in (self.views, self.depth_bar):
                 part.setVisible(rows * cols > 1 and not mapped)
             self.refocused.title.setText("All in focus" if mapped else title)
-            told = f": {array.fit}" if array.fit and array.fit.moves_views else ""
-            self.views.title.setText(f"Cameras{told}")
+            corrected = bool(array.fit and array.fit.moves_views)
+            self.views.title.setText("Cameras" + ", corrected (see the Rig page)" * corrected)
             self.refocused.canvas.setToolTip("Click to focus on a point" * (rows * cols > 1))
             self._render_marks()
 

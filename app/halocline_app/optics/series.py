@@ -29,7 +29,7 @@ class TimePlot(PlotPane):
             self._show_range(extent[0], None)
 
 
-class Series(QSplitter):
+class TracePlots(QSplitter):
     """While the video plays, the curves stop at the frame on screen."""
 
     def __init__(self, model: OpticsModel) -> None:
@@ -97,9 +97,9 @@ class Series(QSplitter):
             traces = [curve(decoding.series_frames, decoding.trace, 0)]
             scores = [curve(decoding.series_frames, decoding.score, 2)]
             if len(levels := decoding.transmitter_levels()) > 1:
-                frames, title = decoding.series_frames, "Each light's trace"
+                frames, title = decoding.series_frames, "Each transmitter's trace"
                 traces = [
-                    replace(curve(frames, level, place), name=f"Light {number}")
+                    replace(curve(frames, level, place), name=f"Transmitter {number}")
                     for place, (number, level) in enumerate(levels.items())
                 ]
             title = title if decoding.present else "Trace of what changes most"

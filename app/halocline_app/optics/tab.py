@@ -26,7 +26,7 @@ from halocline_app.optics.model import OpticsModel
 from halocline_app.optics.pages import Pages
 from halocline_app.optics.pictures import Pictures
 from halocline_app.optics.readout import Readout
-from halocline_app.optics.series import Series
+from halocline_app.optics.series import TracePlots
 from halocline_app.shell.slot import SIMULATOR_SECTION
 from halocline_app.shell.tab import Tab
 from halocline_app.shell.value import Value
@@ -47,7 +47,7 @@ class OpticsTab(Tab):
         self.show_truth = Value(False)
         self.pictures = Pictures(model, self.show_truth)
         self.transport = TransportBar(model.index)
-        self.readout, self.series = Readout(model), Series(model)
+        self.readout, self.series = Readout(model), TracePlots(model)
         self.pages, self.messages = Pages(model, self.series), TablePanel(message_table(model))
         self._lay_out()
         self._add_controls()

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import av
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from halocline.optics import exports as files
 from halocline.optics.cameras.probe import brightness_trace
 from halocline.optics.evaluation.metrics import KnownMessage, score_bits
 from halocline.optics.evaluation.sweep import comparison_charts
+from halocline.optics.evaluation.takes import errors_against_snr
 from halocline.progress import Cancelled
 from halocline.roc import area_under_roc
 
@@ -42,6 +45,30 @@ def test_auc_is_the_chance_that_a_one_outscores_a_zero(ones, zeros):
 def test_wrong_missing_and_extra_bits_are_counted_apart():
     score = score_bits([message(1, 1), message(1, -1, 1, 1)], [1, 0, 1], sent=3)
     assert (score.errors, score.missing, score.extra) == (1, 4, 1)
+
+
+def test_a_lost_bit_spoils_none_after_it():
+    known = KnownMessage(known_text="Halocline")
+    score = known.score([message(*np.delete(2 * np.array(known.payload) - 1, 30))])
+    assert (score.errors, score.missing, score.extra) == (0, 1, 0)
+
+
+def test_a_repeated_pattern_may_be_joined_anywhere():
+    known = KnownMessage(known_bits="1110010", known_repeats=True)
+    heard = np.tile(2 * np.array(known.payload) - 1, 6)[3:]
+    heard[20] *= -1
+    score = known.score([message(*heard)])
+    assert (score.errors, score.missing, len(score.sent)) == (1, 0, 39)
+
+
+def test_takes_are_pooled_by_their_snr():
+    takes = [
+        Decoding(messages=(replace(message(*scores), snr_db=snr_db),))
+        for scores, snr_db in (((1, -1, 1, 1), 4.2), ((1, 1, 1, 1), 5.0), ((1, -1, 1, 1), 9.0))
+    ]
+    measured, ideal = errors_against_snr(takes, KnownMessage(known_bits="1011")).curves
+    assert (measured.x, measured.y) == (pytest.approx([4.6, 9]), [1 / 8, 0])
+    assert np.interp(6, ideal.x, ideal.y) == pytest.approx(0.023, rel=0.02)  # 2 standard deviations
 
 
 def test_known_text_is_utf8_and_excludes_known_bits():

@@ -9,7 +9,7 @@ from halocline.array_types import Float32s, Float64s, Mask
 from halocline.compiling import compiled
 
 _SEARCH_CELLS = 5  # A view may jump this far from one frame to the next.
-_POINTS = 1000
+_POINTS, _FEWEST_POINTS = 1000, 200  # In a smaller picture, the lamp would be the scene.
 _MATCHED = 0.8  # A view shows its scene if that leaves this share of its detail unexplained.
 _LUCK = 6.0  # Few points must fit better still, or plain noise would seem to shake.
 _BETTER = 0.9  # A move must leave this share of the misfit, or less, to show that a view shakes.
@@ -52,7 +52,7 @@ class Steadier:
 
     def follow(self, views: Float32s, usable: Mask) -> None:
         """Update `motion` from the next views [view, y, x]."""
-        for view in np.flatnonzero(usable) if len(self._at[0]) > 50 else ():
+        for view in np.flatnonzero(usable) if len(self._at[0]) >= _FEWEST_POINTS else ():
             motion = self.motion[view].copy()
             still, misfit, unrelated = _tracked(
                 _detail(views[view]), self._points[view], motion, self._misfits[view]

@@ -22,9 +22,13 @@ class Link:
         chips = np.concatenate(
             [np.zeros(p) if np.isscalar(p) else framing.spread(framing.frame(p)) for p in parts]
         )
-        edges = frames_per_chip * np.arange(len(chips) + 1)
-        lit = np.append(0, np.cumsum(chips)) * frames_per_chip
-        return np.diff(np.interp(np.arange(int(edges[-1]) + 1), edges, lit))
+        return self.keyed(chips, frames_per_chip)
+
+    def keyed(self, chips, frames_per_chip):
+        """The same for plain chips, which may each have their own length."""
+        lengths = np.broadcast_to(frames_per_chip, len(chips))
+        edges, lit = (np.append(0, np.cumsum(each)) for each in (lengths, lengths * chips))
+        return np.diff(np.interp(np.arange(int(edges[-1] + 1e-6) + 1), edges, lit))
 
     def lamp(self, sigma_px=1.0, right_px=0.0, down_px=0.0):
         steps = self.disparity_px * np.arange(-1, 2)[:, None]
@@ -38,6 +42,12 @@ class Link:
         light = (exposures[:, None, None, None, None] * lamp + extra).astype(np.float32)
         light += rng.uniform(50, 90, lamp.shape) + 2 * rng.standard_normal(light.shape, np.float32)
         return light.round().clip(0, 255).astype(np.uint8)
+
+    def film(self, exposures, peak=30.0):
+        """One camera's 12 x 12 pixels round the lamp."""
+        rng = np.random.default_rng(0)
+        light = peak * exposures[:, None, None] * self.lamp()[1, 1, 11:23, 19:31]
+        return (60 + light + 2 * rng.standard_normal(light.shape))[:, None, None]
 
     def bits(self, count, seed=0):
         return np.random.default_rng(seed).integers(0, 2, count).tolist()

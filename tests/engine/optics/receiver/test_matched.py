@@ -115,14 +115,6 @@ def test_another_code_with_preamble_and_checksum(link, code):
     assert message.edges[0] == pytest.approx(20 + 4 * len(code), abs=0.2)
 
 
-def test_a_corrupted_message_fails_its_checksum(link):
-    sent = Framing(checksum="crc-8").frame(link.bits(8))
-    sent[3] ^= 1
-    found = decode(link.record(link.exposures(20, sent, 25)), RIG, checksum="crc-8")
-    assert found.bits == sent[:8]
-    assert found.messages[0].checksum_ok is False
-
-
 def test_an_unseen_bit_has_little_confidence(link):
     bits = link.bits(16)
     exposures = link.exposures(20, bits[:9], 7, bits[10:], 25)

@@ -131,11 +131,16 @@ def follow(
     whole = np.maximum(whole, -HIDDEN_NATS)
     costs = _LOCKED_CLOCK_NATS if rate == 1 else _FREE_CLOCK_NATS
     clock = whole, broken, len(code) * _TRACK_STEPS, lost_steps, *costs, _START_NATS
-    starts, lost, _, over = clock_loops.best_run(*clock, 2.55 * HIDDEN_NATS, most)
-    if over and expected and len(starts) < expected - 1:  # It may only have faded for a while.
-        starts, lost, _, over = clock_loops.best_run(*clock, 6.5 * HIDDEN_NATS, most)
-    if len(starts) < fewest_symbols(code):
-        return None, False
+    while True:
+        starts, lost, _, over = clock_loops.best_run(*clock, 2.55 * HIDDEN_NATS, most)
+        if over and expected and len(starts) < expected - 1:  # It may only have faded for a while.
+            starts, lost, _, over = clock_loops.best_run(*clock, 6.5 * HIDDEN_NATS, most)
+        if len(starts) >= fewest_symbols(code):
+            break
+        if not over:
+            return None, False
+        # A burst that is too brief to be a message must not hide one that follows it.
+        whole[: starts[-1] + _TRACK_STEPS] = broken[: starts[-1] + _TRACK_STEPS] = -HIDDEN_NATS
     chip = np.arange(len(code))
     comes_early = lost[:, None] * (chip >= early[starts, None])
     at = starts[:, None] + _TRACK_STEPS * chip - lost_steps * comes_early
