@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from halocline.array_types import Float64s
-from halocline.optics.link.runs import Run
+from halocline.optics.link.runs import HIDDEN_NATS, Run
 
 _NOISE_ORDER = 3
 _HARMONICS = 5
 _TIMING_MISFIT = 0.08  # Chips are placed to a quarter of their length, which a lamp need not be.
 _NOISE_NATS, _BLINKER_NATS, _STROBE_NATS = 22.0, 12.0, 8.0
+_LONG_CHIPS = 150  # A true message leads by more the longer it is, and a similar code does not.
 _CLOCK_NATS = 4.1  # Some sixty rates are tried.
 NEAR_MISS_NATS = 14.0
 
@@ -22,8 +23,18 @@ def margin_nats(
 
     The run, after paying for its bits and its timing, must explain the trace better than three
     rivals do: noise of any colour, a regular strobe, and a lamp that blinks as it likes. A source
-    that has already been `found` need only tie with that lamp.
+    that has already been `found` need only tie with that lamp, while its run is short, and it may
+    have been out of sight for some of its symbols.
     """
+    margin = _margin_nats(trace, run, clock_searched, found)
+    if found and margin <= 0:
+        seen, hidden = run.without_hidden(trace)
+        if hidden:
+            return max(margin, _margin_nats(trace, seen, False, True) - HIDDEN_NATS * hidden)
+    return margin
+
+
+def _margin_nats(trace: Float64s, run: Run, clock_searched: bool, found: bool) -> float:
     start, stop = max(run.span[0], 0), min(run.span[1], len(trace))
     seen = trace[start:stop]
     if len(seen) < 4 * _NOISE_ORDER + 4 or not seen.std() > 0:
@@ -43,7 +54,8 @@ def margin_nats(
         return -math.inf
     lit = 1.0 * (seen > (seen[seen > 0].mean() + seen[seen <= 0].mean()) / 2)
     blinker = lead_nats(_misfit(seen, _lagged(lit)), _TIMING_MISFIT) + _switching_nats(lit)
-    return min(margin, blinker - cost - _BLINKER_NATS * (not found))
+    excused = found and run.lit.size < _LONG_CHIPS
+    return min(margin, blinker - cost - _BLINKER_NATS * (not excused))
 
 
 def _misfit(seen: Float64s, *explanations: Float64s) -> float:

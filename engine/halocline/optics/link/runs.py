@@ -56,6 +56,13 @@ class Run:
     def upside_down(self) -> Self:
         return replace(self, lit=1 - self.lit, idle=1 - self.idle)
 
+    def without_hidden(self, trace: Float64s) -> tuple[Self, int]:
+        """At rest during the symbols of which a trace shows nothing, and how many those are."""
+        shape = self.lit - self.lit.mean(axis=1, keepdims=True)
+        contrast = np.sum(chip_means(trace, self.chip_starts, self.rate) * shape, axis=1)
+        hidden = contrast < np.median(contrast) / 4
+        return replace(self, lit=np.where(hidden[:, None], self.idle, self.lit)), int(hidden.sum())
+
     def waveform(self, start: int, stop: int) -> Float64s:
         """The share of each frame's exposure during which the light is on."""
         edges = np.maximum.accumulate(np.append(self.chip_starts, self.edges[-1]))

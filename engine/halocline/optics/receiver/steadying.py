@@ -29,7 +29,7 @@ class Steadier:
         self._at = ys[inner][:: every | 1], xs[inner][:: every | 1]
         # For each point: x and y from the middle, the scene's detail, and its two slopes.
         self._points = np.zeros((views, len(self._at[0]), 5), np.float32)
-        self._misfits = np.zeros(views)
+        self._misfits, self._turn = np.zeros(views), 0
         self._shaking_for, self._lost_for = np.zeros(views, int), np.zeros(views, int)
 
     @property
@@ -52,20 +52,30 @@ class Steadier:
 
     def follow(self, views: Float32s, usable: Mask) -> None:
         """Update `motion` from the next views [view, y, x]."""
-        for view in np.flatnonzero(usable) if len(self._at[0]) >= _FEWEST_POINTS else ():
-            motion = self.motion[view].copy()
-            still, misfit, unrelated = _tracked(
-                _detail(views[view]), self._points[view], motion, self._misfits[view]
-            )
-            self._misfits[view] = misfit
-            matched = misfit < unrelated * min(1 - _LUCK / math.sqrt(len(self._at[0])), _MATCHED)
-            self._shaking_for[view] -= 1
-            if matched and misfit < _BETTER * still:
-                self._shaking_for[view] = _SHAKING_FRAMES
-            if matched:
-                self.motion[view] = motion if self._shaking_for[view] > 0 else 0
-            adrift = not matched and self.motion[view].any()
-            self._lost_for[view] = adrift * (self._lost_for[view] + 1)
+        if len(self._at[0]) < _FEWEST_POINTS or not usable.any():
+            return
+        # On a rig that stands still, the views take turns to keep watch.
+        order = np.roll(np.flatnonzero(usable), self._turn).tolist()
+        self._turn += 1
+        for view in order:
+            self._track(view, views[view])
+            if not (self._shaking_for[usable].max() > 0 or self.motion[usable].any()):
+                break
+
+    def _track(self, view: int, picture: Float32s) -> None:
+        motion = self.motion[view].copy()
+        still, misfit, unrelated = _tracked(
+            _detail(picture), self._points[view], motion, self._misfits[view]
+        )
+        self._misfits[view] = misfit
+        matched = misfit < unrelated * min(1 - _LUCK / math.sqrt(len(self._at[0])), _MATCHED)
+        self._shaking_for[view] -= 1
+        if matched and misfit < _BETTER * still:
+            self._shaking_for[view] = _SHAKING_FRAMES
+        if matched:
+            self.motion[view] = motion if self._shaking_for[view] > 0 else 0
+        adrift = not matched and self.motion[view].any()
+        self._lost_for[view] = adrift * (self._lost_for[view] + 1)
 
 
 def _detail(view: Float32s) -> Float32s:

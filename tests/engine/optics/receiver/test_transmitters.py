@@ -87,6 +87,12 @@ def test_a_lamp_hidden_for_two_bits_gives_one_message_with_two_guesses(link):
     assert message.snr_db > 25  # The hidden stretch is not noise.
 
 
+def test_a_lamp_that_is_hidden_again_and_again_still_gives_its_message(link):
+    parts = [part for seed in range(4) for part in (link.bits(6, seed), 14)]
+    (message,) = decode(link.film(link.exposures(9, *parts, 9, frames_per_chip=2.5))).messages
+    assert (len(message.bits), len(message.hidden_bits)) == (30, 6)
+
+
 @pytest.mark.parametrize("pieces", [(16, 3), (3, 16)])
 def test_blinking_too_brief_to_read_casts_doubt_on_the_message_beside_it(link, pieces):
     first, second = map(link.bits, pieces)
