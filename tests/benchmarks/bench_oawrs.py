@@ -130,9 +130,9 @@ def seismic_array(folder):
     return race_irregular(18, 10_000, 8000, 20, 3600, 60, (0.5, 2), 256)
 
 
-@benchmark("OAWRS irregular array, 48 channels, 10 s at 8 kHz, 360 beams")
+@benchmark("OAWRS irregular array, 48 channels, 3 s at 8 kHz, 360 beams")
 def hydrophone_array(folder):
-    return race_irregular(48, 6, 1500, 8000, 10, 1, (450, 1800), 512)
+    return race_irregular(48, 6, 1500, 8000, 3, 1, (450, 1800), 512)
 
 
 @benchmark("OAWRS 40 s ping of 96 channels, file to both maps at 30 m", route="command")
@@ -141,4 +141,13 @@ def whole_job(folder):
 
     write_recording(folder / "ping.h5", recorded(duration_s=40, dead_channels=1))
     command = [PROGRAM, "image", folder / "ping.h5", "-o", folder / "image.h5", "--pixel-m", "30"]
+    return Race(lambda: subprocess.run(command, check=True, capture_output=True))
+
+
+@benchmark("OAWRS 40 s ping of 96 channels, file to its list of contacts", route="command")
+def list_only(folder):
+    from halocline.io import write_recording
+
+    write_recording(folder / "ping.h5", recorded(duration_s=40))
+    command = [PROGRAM, "image", folder / "ping.h5", "-o", folder / "contacts.json"]
     return Race(lambda: subprocess.run(command, check=True, capture_output=True))

@@ -11,14 +11,15 @@ from halocline.oawrs.sea.propagation import Radials, Waveguide
 from halocline.oawrs.sea.sea_settings import SEDIMENTS
 
 
-def survey(folder, pings):
+def survey(folder, pings, output):
     halocline("simulate", "oawrs", "--scene", "survey", "--pings", pings, "-o", folder / "tow.h5")
     options = "--pings-averaged", pings, "--target-strength-db", -42
-    return Race(lambda: halocline("image", folder / "tow.h5", "-o", folder / "map.h5", *options))
+    return Race(lambda: halocline("image", folder / "tow.h5", "-o", folder / output, *options))
 
 
-for count in (9, 90):
-    benchmark(f"Survey of {count} pings", route="command")(partial(survey, pings=count))
+for count, name in ((9, "map.h5"), (9, "shoals.json"), (90, "shoals.json")):
+    title = f"Survey of {count} pings, to {name}"
+    benchmark(title, route="command")(partial(survey, pings=count, output=name))
 
 
 @benchmark("Transmission loss: 8 radials of 8 km over a slope, in summer")

@@ -1,6 +1,7 @@
 """Lays the tab out, and connects its controls to the model."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from halocline import oawrs
 from halocline.errors import InputError
 from halocline.io.recordings import ArrayRecording, BeamformedImage, Recording
 from halocline.oawrs.result import ALL_PINGS_FORMATS, SHOWN_FORMATS
+from halocline.results.formats import Formats
 from halocline.results.result import BaseResult
 from halocline_app.oawrs import dialogs
 from halocline_app.oawrs.contacts.contact_list import ContactList
@@ -67,11 +69,8 @@ class OawrsTab(Tab):
         dialogs.add_to(self, model)
         self.add_dialog("Transmission loss…", lambda: LossView(model.surveyor, self))
         self.add_formats("Result", SHOWN_FORMATS, model.result)
-        for each in ALL_PINGS_FORMATS:  # these take long, so they report their progress
-            title, prepare = each.label.partition(",")[0], partial(self._prepare_all, each.write)
-            self.exports.append(
-                Export(f"All pings as {title}", each.file_filter, prepare, "All pings")
-            )
+        named = (replace(each, label=each.label.partition(",")[0]) for each in ALL_PINGS_FORMATS)
+        self.add_formats("All pings", Formats(*named), model.result)
         for label, suffix, write in (
             ("CSV", "csv", shapes.write_table),
             ("GeoJSON", "geojson", shapes.write_geojson),
@@ -222,9 +221,6 @@ class OawrsTab(Tab):
 
     def _send_beam(self) -> None:
         self.model.send_beam(self.handed_over.emit)
-
-    def _prepare_all(self, write: Callable[..., None]) -> Write:
-        return partial(write, self.model.result())
 
     def _prepare_measurements(self, write: Callable[..., None]) -> Write:
         (cbf, after), drawn = self.model.finished(), self.model.shapes.value

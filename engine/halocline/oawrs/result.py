@@ -47,7 +47,7 @@ def _of_all_pings(label: str, suffix: str, writer: str, *, whole: bool = False) 
     def write(result: "Result", path: Path, progress: Progress = silent) -> None:
         resolve_name(f"halocline.oawrs.exports.all_pings:{writer}")(result, path, progress)
 
-    return Format(label=label, suffixes=(suffix,), write=write, whole=whole)
+    return Format(label=label, suffixes=(suffix,), write=write, whole=whole, slow=True)
 
 
 SHOWN_FORMATS = Formats(_WHOLE, *_LIST_FORMATS, _MAPS)

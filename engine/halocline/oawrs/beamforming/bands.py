@@ -158,7 +158,9 @@ class _PulseSpectrum:
 
     def matched(self, centre_hz: float, width_hz: float, duration_s: float) -> Band:
         """A direct blast may be 100 dB over the noise, so the filter must not ring or repeat."""
-        skirt_hz = min(max(1 / duration_s, 0.02 * width_hz), width_hz)
+        # A sweep's spectrum spills past its ends by about the root of its rate.
+        spill_hz = 0.35 * (width_hz / duration_s) ** 0.5
+        skirt_hz = min(max(1 / duration_s, 0.02 * width_hz, spill_hz), width_hz)
 
         def edges(hz: Float64s) -> Float64s:
             passed = tukey((hz - centre_hz) / (width_hz + 2 * skirt_hz) + 0.5, _ROLL_OFF)

@@ -17,7 +17,7 @@ _BLOCK_CELLS = 4
 _WIDE_BLOCKS, _WIDE_BEAMS, _LONG_BLOCKS = 12, 8, 50  # on either side
 _MOST_OVER_TYPICAL = 3.5  # of a block: echoes are cut down to this, and background hardly ever
 _CLEARLY = 3.0  # standard errors
-_SPREAD_CONTRAST = 8.0
+_SPREAD_CONTRAST = 5.0
 # Range cells and beams from the peak, from and to. Each is also mirrored through the peak.
 _NEAR = (
     ((2, 9), (0, 0)),

@@ -21,7 +21,7 @@ _STEPS_TO_A_BEAM = 3
 _FINER = 2  # times the baseband's rate
 _VALUES_AT_ONCE = 1 << 22
 _SPECTRUM_BEAMS, _SPECTRUM_BINS = 24, 64
-_MOST_LIFT = 4.0  # of the amplitude at the band's edges, where the pulse's taper is least sure
+_MOST_LIFT = 24.0  # of the amplitude at the band's edges, where the pulse's taper is least sure
 _MOST_PEAKS = 20_000
 _MOST_LISTED = 1000
 # Errors of gain, phase and pulse leave this much of a strong echo at other bearings and ranges.

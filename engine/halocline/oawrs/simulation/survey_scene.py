@@ -127,10 +127,11 @@ def waveguide_density(
         complex(pose.source_east_m, pose.source_north_m),
     )
     index = np.arange(_SCATTERERS) + 0.5
-    distance_m = _REACH_M * index / _SCATTERERS
+    reach_m = max(_REACH_M, (DURATION_S * SETUP.sound_speed_mps + pose.baseline_m) / 2)
+    distance_m = reach_m * index / _SCATTERERS
     places = centre + distance_m * np.exp(1j * np.pi * (3 - 5**0.5) * index)
     section_m2 = grid.sample(truth["strength"], places) * 10 ** (truth["seabed_db"] / 10)
-    section_m2 *= 2 * np.pi * distance_m * _REACH_M / _SCATTERERS
+    section_m2 *= 2 * np.pi * distance_m * reach_m / _SCATTERERS
     targets = truth["target_east_m"] + 1j * truth["target_north_m"]
     places = np.r_[places, targets.repeat(_PATHS_A_TARGET)]
     each_m2 = 10 ** (truth["target_strength_db"] / 10) / _PATHS_A_TARGET

@@ -1,7 +1,7 @@
 """From patches that the pings bear out to shoals with their fish, and point targets."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,12 @@ class Lister:
     def believes(self, support: Support) -> bool:
         shown = support.scale > 0 and support.share >= _LEAST_SHARE
         return shown and self._score(support) >= _LEAST_SCORE
+
+    def is_fleeting(self, patch: Patch, support: Support) -> bool:
+        """Whether it would be a shoal, had it stayed."""
+        return not (patch.is_point or self.believes(support)) and self.believes(
+            replace(support, share=1.0)
+        )
 
     def shoal(self, number: int, patch: Patch, support: Support) -> Shoal:
         cell_m2, outline_m = self.grid.cell_m**2, self._outline(patch)

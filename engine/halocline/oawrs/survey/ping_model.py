@@ -102,7 +102,8 @@ def _sampling(grid: MapGrid, places: Complexes, gain: Floats, *, folded: bool) -
         half = np.arange(places.shape[1] // 2)
         pairs = np.c_[half, -1 - half]
         places, gain = places[:, pairs], gain[:, pairs]
-    north, east = grid.indices(places)
+    # SciPy does not check the cells' numbers, so none may lie off the map.
+    north, east = map(np.clip, grid.indices(places), (0, 0), np.subtract(grid.shape, 1.01).tolist())
     row, column = north.astype(np.int32), east.astype(np.int32)
     up, right, width = north - np.floor(north), east - np.floor(east), grid.shape[1]
     cells = (row * width + column)[..., None] + np.array([0, 1, width, width + 1], np.int32)

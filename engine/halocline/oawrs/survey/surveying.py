@@ -30,6 +30,7 @@ from halocline.oawrs.survey.survey_settings import SurveySettings
 from halocline.progress import Progress, portion, silent
 
 MOST_CELLS = 4_000_000
+_DRIFT = 1.01  # room for the array to move while it listens
 _LOSS_RADIALS, _LOSS_DEPTHS = 8, 60
 
 
@@ -42,7 +43,10 @@ def survey(
     poses = [pose_at(recording, ping) for ping in pings]
     reach_m = hearing.furthest_m + max(pose.baseline_m for pose in poses) / 2
     centres = np.array([complex(pose.east_m, pose.north_m) for pose in poses])
-    grid = MapGrid.around(centres, reach_m, hearing.cell_m)
+    sources = np.array([complex(pose.source_east_m, pose.source_north_m) for pose in poses])
+    # Each ping hears an ellipse, whose foci are the array and the source.
+    half_axis_m = _DRIFT * hearing.furthest_m + hearing.cell_m
+    grid = MapGrid.around((centres + sources) / 2, half_axis_m, hearing.cell_m)
     if grid.shape[0] * grid.shape[1] > MOST_CELLS:
         raise InputError(
             f"Survey cells of {grid.cell_m:g} m make a map of over {MOST_CELLS:,} of them. Choose "
@@ -96,6 +100,11 @@ def survey(
         for patch, support in zip(patches, supports, strict=True)
         if lister.believes(support)
     ]
+    if fleeting := sum(map(lister.is_fleeting, patches, supports)):
+        notices += (
+            f"Bright patches that show in too few of the pings are not listed: {fleeting} here. "
+            "They may be mirror images, or shoals that moved, which fewer pings would catch.",
+        )
     wide, points = (
         [each for each in believed if each[0].is_point == kind] for kind in (False, True)
     )
@@ -122,9 +131,8 @@ def survey(
         depth_m=depth_m,
     )
     if sea.is_known:
-        source = complex(poses[0].source_east_m, poses[0].source_north_m)
         range_m, depths_m, loss_db = sea.loss_from_source(
-            source, reach_m, _LOSS_RADIALS, _LOSS_DEPTHS
+            sources[0], reach_m, _LOSS_RADIALS, _LOSS_DEPTHS
         )
         solved = replace(solved, loss_db=loss_db, loss_range_m=range_m, loss_depth_m=depths_m)
     return Survey(

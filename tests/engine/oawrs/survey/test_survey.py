@@ -191,3 +191,11 @@ def test_far_out_a_patch_as_deep_as_a_beam_is_wide_is_a_shoal_and_a_thin_one_a_p
     strength[10:22, 10:22] = strength[50:52, 40:52] = 30
     patches = find_patches(strength, everywhere, everywhere, 4, np.full((80, 80), 12.0))
     assert [patch.is_point for patch in patches] == [False, True]
+
+
+def test_shoals_that_leave_half_way_are_not_counted_and_a_notice_says_so(tow):
+    other = oawrs.simulate(oawrs.SceneSettings(scene="survey", seed=6, snr_db=0, pings=7))
+    leaving = replace(tow, samples=np.concatenate([tow.samples[:4], other.samples[4:]]))
+    found = surveyed(leaving, survey_cell_m=110, beams=64)
+    assert len(found.shoals) < 2
+    assert "too few of the pings" in found.notices[0]

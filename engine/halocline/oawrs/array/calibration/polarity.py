@@ -25,7 +25,10 @@ def reversed_elements(aperture: Aperture, moments: Sequence[Moment]) -> Mask:
     """Judged on the most coherent of the `moments`; none, unless the evidence is clear."""
     none, live = np.zeros(aperture.elements, bool), np.flatnonzero(aperture.live)
     if aperture.spacing_m and len(live) > _FEW_ELEMENTS:
-        moments = [moment for moment in moments if _has_kinks(moment, live)]
+        # Neighbours are the judges here: on a bowed line, no plane wave fits any moment.
+        steadiness = [_steadiness_if_kinked(moment, live) for moment in moments]
+        clear = max(steadiness, default=0) > _LEAST_COHERENCE
+        moments = [moments[int(np.argmax(steadiness))]] if clear else []
     if len(live) < 4 or not moments:
         return none
     top_hz = max(float(np.average(one.hz)) for one in moments)
@@ -71,13 +74,13 @@ def reversed_elements(aperture: Aperture, moments: Sequence[Moment]) -> Mask:
     return turned
 
 
-def _has_kinks(moment: Moment, live: Indices) -> bool:
-    """A quick test for even spacing: a wave's phase mostly turns steadily, but somewhere jumps."""
+def _steadiness_if_kinked(moment: Moment, live: Indices) -> float:
+    """How steadily a wave's phase mostly turns along an even line, or 0 if it nowhere jumps."""
     values = moment.values[..., live]
     links = (values[..., 1:] * values[..., :-1].conj()).sum(axis=1, dtype=complex)
     bends = links[:, 1:] * links[:, :-1].conj()
     steady = bends.real.sum(axis=0) / (np.abs(bends).sum(axis=0) + 1e-300)
-    return bool(np.median(steady) > _LEAST_COHERENCE and steady.min() < 0)
+    return float(np.median(steady)) if steady.min() < 0 else 0.0
 
 
 def _nearest_tree(aperture: Aperture, live: Indices) -> tuple[Indices, Indices]:
