@@ -101,7 +101,8 @@ class Slot:
             for pane in tab.panes:
                 pane.reset_view()
         self._scene_form.setVisible(source.simulation is not None)
-        tab.controls.section(SIMULATOR_SECTION).setVisible(recording.simulation is not None)
+        section = tab.controls.section(SIMULATOR_SECTION)
+        section.setVisible(recording.simulation is not None and not section.is_empty)
         tab.banner.set_notice(self, "\n".join(recording.notices))
 
         loan = self._stores.shelf.lend(self.domain.name, source, recording)

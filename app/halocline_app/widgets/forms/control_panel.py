@@ -35,6 +35,11 @@ class Section(QWidget):
         for widget in widgets:
             self._contents.addWidget(widget)
 
+    @property
+    def is_empty(self) -> bool:
+        direct = Qt.FindChildOption.FindDirectChildrenOnly
+        return all(each.isHidden() for each in self._body.findChildren(QWidget, options=direct))
+
     def _render(self) -> None:
         self._body.setVisible(self.heading.isChecked())
         self.heading.setIcon(icon("expanded" if self.heading.isChecked() else "collapsed"))
