@@ -115,7 +115,8 @@ def with_contacts(
     progress: Progress = silent,
 ) -> Report:
     """The report with its lines gathered afresh. The search is not repeated."""
-    lines, contacts = gather(report.annotations, recording, settings, progress)
+    cell_hz = report.detection.resolution_hz if report.detection else 1.0
+    lines, contacts = gather(report.annotations, recording, settings, progress, cell_hz=cell_hz)
     tracks = tuple(line.as_track() for line in lines if line.stands)
     found = report.detection and replace(report.detection, tracks=tracks)
     return replace(

@@ -43,7 +43,7 @@ def vessel(rng, closest_s, closest_m, speed_mps, shaft_hz, family=1, harmonics=(
 
 
 def contacts_of(lines, **settings):
-    return gather(lines, SEA, lofar.ContactSettings(**settings))
+    return gather(lines, SEA, lofar.ContactSettings(**settings), cell_hz=1)
 
 
 def test_two_vessels_are_two_contacts_and_the_mains_is_neither():
@@ -66,6 +66,17 @@ def test_a_line_that_was_numbered_into_another_vessels_family_goes_to_its_own():
     lines, (early, late) = contacts_of([*first, *second, stray])
     assert (lines[-1].contact, lines[-1].harmonic) == (early.id, None)
     assert (early.shaft_hz, late.shaft_hz) == pytest.approx((7.3, 9.1), rel=5e-4)
+
+
+def test_two_shafts_that_chance_laid_on_one_comb_are_parted_and_numbered_again():
+    rng = np.random.default_rng(0)
+    first = vessel(rng, 160, 400, 6, 9.35, harmonics=(2, 3, 4, 7))
+    second = vessel(rng, 450, 400, 6, 9.35 * 2, harmonics=(3, 4, 5, 7))
+    second[:4] = [replace(h, harmonic=2 * h.harmonic, fundamental_hz=9.35) for h in second[:4]]
+    heard = [split(h, [330])[0] for h in first[:4]] + [split(h, [200])[1] for h in second[:4]]
+    lines, contacts = contacts_of([*heard, first[4], second[4]])
+    assert [each.harmonic for each in lines[:8]] == [2, 3, 4, 7, 3, 4, 5, 7]
+    assert [each.shaft_hz for each in contacts] == pytest.approx([9.35, 18.7], rel=2e-3)
 
 
 def test_harmonics_whose_tracks_stray_do_not_make_a_second_vessel():
@@ -95,7 +106,7 @@ def test_demon_counts_the_blades_of_the_shaft_that_the_lines_show():
     rng, time_s = np.random.default_rng(0), np.arange(600_000) / 1000
     sound = (1 + 0.3 * np.cos(2 * np.pi * 5 * 7.3 * time_s)) * rng.normal(size=len(time_s))
     sea = io.SoundRecording.from_samples(sound, 1000)
-    (contact,) = gather(vessel(rng, 300, 400, 6, 7.3), sea, lofar.ContactSettings())[1]
+    (contact,) = gather(vessel(rng, 300, 400, 6, 7.3), sea, lofar.ContactSettings(), cell_hz=1)[1]
     assert (contact.blades, contact.blade_hz) == pytest.approx((5, 36.5), rel=1e-3)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from halocline.lofar.contacts.contact import Contact
 from halocline.lofar.contacts.figures import measured, with_modulation
 from halocline.lofar.contacts.grouping import grouped, passage_of
 from halocline.lofar.contacts.modulation import demon
+from halocline.lofar.contacts.rivals import disentangled
 from halocline.lofar.contacts.voices import unnumbered, voices_of
 from halocline.progress import Progress, portion, silent
 from halocline.settings import Settings, setting
@@ -53,13 +55,16 @@ def gather(
     recording: SoundRecording,
     settings: ContactSettings,
     progress: Progress = silent,
+    *,
+    cell_hz: float,
 ) -> tuple[list[Annotation], list[Contact]]:
     """The same lines, each with its contact if it has one; and the contacts, in order of time."""
+    families = count(1 + max((line.family or 0 for line in lines), default=0))
     lines = [sorted_out(line, settings.ignore_hz) for line in lines]
     contacts, placed = list[Contact](), dict[str, Annotation]()
     for channel in sorted({line.channel for line in lines}):
         voices = voices_of(line for line in lines if line.stands and line.channel == channel)
-        for group in grouped(voices, portion(progress, 0, 0.7)):
+        for group in disentangled(grouped(voices, portion(progress, 0, 0.7)), families, cell_hz):
             lone = len(group.voices) == 1 and len(group.voices[0].harmonics) < 2
             if lone and group.approach is None:
                 continue

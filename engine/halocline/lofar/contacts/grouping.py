@@ -30,7 +30,7 @@ def grouped(voices: Sequence[Voice], progress: Progress = silent) -> list[Group]
     leaders = [(voice, group) for group in groups for voice in group.voices]
     for voice in rest:
         progress(1)
-        meeting = [(leader, group) for leader, group in leaders if _meet(leader, voice)]
+        meeting = [(leader, group) for leader, group in leaders if leader.meets(voice)]
         odds = [(_together(voice, leader), group) for leader, group in meeting[:_MOST_LEADERS]]
         best, group = max(odds, key=lambda pair: pair[0], default=(0.0, Group([])))
         if best < _MOVES_TOGETHER:
@@ -65,7 +65,7 @@ def _passages(voices: Sequence[Voice], progress: Progress) -> list[Group]:
         own = approach.log_odds + approach.level_log_odds(seed)
         if own - _PASSES < claims.get(seed, (0.0, 0))[0]:
             continue
-        odds = {voice: _belongs(voice, approach) for voice in voices if _meet(seed, voice)}
+        odds = {voice: belongs(voice, approach) for voice in voices if seed.meets(voice)}
         odds[seed] = own + _HEARD_AT_CLOSEST
         won = [v for v in odds if odds[v] > claims.get(v, (_JOINS_PASSAGE, 0))[0]]
         if _passes(approach := fitted(won, approach), won):
@@ -78,7 +78,7 @@ def _passages(voices: Sequence[Voice], progress: Progress) -> list[Group]:
     return groups
 
 
-def _belongs(voice: Voice, approach: Approach) -> float:
+def belongs(voice: Voice, approach: Approach) -> float:
     """What is heard while a vessel is closest is likely to be the vessel, all else being equal."""
     prior = _HEARD_AT_CLOSEST * (voice.start_s < approach.closest_s < voice.end_s)
     return prior + approach.pitch_log_odds(voice) + approach.level_log_odds(voice)
@@ -93,10 +93,6 @@ def _passes(approach: Approach, voices: Sequence[Voice]) -> bool:
 def _together(voice: Voice, leader: Voice) -> float:
     pairs = ((voice.pitch, leader.pitch, _PITCH_GAINS), (voice.level, leader.level, _LEVEL_GAINS))
     return sum(own.log_odds_of_following(led, gains) for own, led, gains in pairs if own and led)
-
-
-def _meet(one: Voice, other: Voice) -> bool:
-    return one.start_s < other.end_s and other.start_s < one.end_s
 
 
 def _weight(voice: Voice) -> float:

@@ -47,6 +47,9 @@ class Voice:
         parts = [(line.times_s, line.levels_dbfs) for line in self.lines if len(line.levels_dbfs)]
         return Series.pooled(parts, [_LEAST_SD_DB] * len(parts))
 
+    def meets(self, other: "Voice") -> bool:
+        return self.start_s < other.end_s and other.start_s < self.end_s
+
     def pitch_hz_at(self, *, end: bool) -> float:
         """Its fundamental, or its one frequency, as it begins or ends."""
         lines = [line for line in self.lines if line.harmonic] or self.lines
@@ -100,7 +103,7 @@ def _in_lowest_terms(lines: Sequence[Annotation]) -> tuple[Annotation, ...]:
     numbers = sorted(line.harmonic or 1 for line in lines)
     # Among high numbers the teeth are so close that one line proves nothing.
     doubtful = [n for n in numbers if n > _SURE_HARMONIC and len(numbers) > 4]
-    factor = max((gcd(*(n for n in numbers if n != odd)) for odd in doubtful), default=1)
+    factor = max(gcd(*(n for n in numbers if n != odd)) for odd in (0, *doubtful))
     if factor <= 1 or len(set(numbers)) < 4:
         return tuple(lines)
     return tuple(
