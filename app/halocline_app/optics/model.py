@@ -128,8 +128,10 @@ class OpticsModel:
 
     @property
     def known_bits(self) -> list[int]:
-        """What the user typed, or else what the simulator sent."""
-        truth = self.recording.truth.get("bits", ()) if self.recording else ()
+        """What the user typed, or else what the simulator sent, if it had only one lamp."""
+        made = self.recording
+        alone = made and not (made.simulation or {}).get("second_message")
+        truth = made.truth.get("bits", ()) if made and alone else ()
         return self.known.value.payload or list(map(int, truth))
 
     @property

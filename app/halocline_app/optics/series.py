@@ -1,7 +1,6 @@
 """The source's brightness and the signed score, against time."""
 
 import time
-from dataclasses import replace
 
 import numpy as np
 import pyqtgraph as pg
@@ -52,7 +51,7 @@ class TracePlots(QSplitter):
         self.score.view.addItem(self._bit_marks, ignoreBounds=True)
         self.trace.link(self.score, "x")
         self.setSizes([800, 1200])
-        for value in (model.array, model.point_trace, model.playing):
+        for value in (model.array, model.point_trace, model.playing, model.chosen):
             value.listen(self._render)
         model.reception.decoding.listen(self._render_in_time)
         model.index.listen(self._render_playhead)
@@ -93,15 +92,14 @@ class TracePlots(QSplitter):
             return Trace(frames[seen] * step_s, values[seen], colour=colour)
 
         traces, scores, title = [], [], "Source's trace"
+        transmitter = model.message.transmitter if model.message else 1
         if decoding is not None:
             traces = [curve(decoding.series_frames, decoding.trace, 0)]
             scores = [curve(decoding.series_frames, decoding.score, 2)]
-            if len(levels := decoding.transmitter_levels()) > 1:
-                frames, title = decoding.series_frames, "Each transmitter's trace"
-                traces = [
-                    replace(curve(frames, level, place), name=f"Transmitter {number}")
-                    for place, (number, level) in enumerate(levels.items())
-                ]
+            levels = decoding.transmitter_levels()
+            if len(levels) > 1 and transmitter in levels:
+                traces, scores = [curve(decoding.series_frames, levels[transmitter], 0)], []
+                title = f"Trace of transmitter {transmitter}"
             title = title if decoding.present else "Trace of what changes most"
         if point is not None:
             traces = [curve(np.arange(len(point.levels)), point.levels, 1)]
@@ -109,11 +107,11 @@ class TracePlots(QSplitter):
         self.trace.title.setText(title)
         self.trace.show_traces(traces, x=(0, count * step_s), y=_padded_range(traces))
         self.score.show_traces(scores, x=(0, count * step_s), y=(-1.25, 1.25))
-        self._mark_bits(last)
+        self._mark_bits(last, transmitter)
         self._place_heads()
 
-    def _mark_bits(self, last: int) -> None:
-        messages = [message for message in self._model.messages if message.transmitter == 1]
+    def _mark_bits(self, last: int, transmitter: int) -> None:
+        messages = [each for each in self._model.messages if each.transmitter == transmitter]
         starts, ends, bits = (
             np.concatenate([[], *parts])
             for parts in (

@@ -197,18 +197,20 @@ class OpticsTab(Tab):
     def _render_controls(self) -> None:
         model, array = self.model, self.model.array.value
         self.truth.setVisible(bool(model.recording and model.recording.truth))
-        self.follow.setEnabled(model.can_follow)
+        self.follow.setVisible(model.can_follow)
         self.follow.setChecked(model.following.value)
         self.trace_point.setChecked(model.point_trace.value is not None or model.tracing.busy)
         self.transport.endless = model.following.value
-        hidden = set() if model.decode.value.method == NETWORK else {"weights"}
-        self._framing_form.set_hidden(
-            set() if model.decode.value.modulation == "code" else {"code"}
-        )
+        settings = model.decode.value
+        spread, morse = (settings.modulation == name for name in ("code", "morse"))
+        unused = {"weights": settings.method != NETWORK, "method": not spread, "code": not spread}
+        unused |= dict.fromkeys(("message_bits", "preamble", "checksum"), morse)
+        hidden = {name for name, useless in unused.items() if useless}
+        self._framing_form.set_hidden(hidden)
         self.depth_map.setChecked(model.mapping_depth.value)
         if array is not None:
-            self.depth_map.setEnabled(int(array.cameras.sum()) > 1)
-            self.known_distance.setEnabled(self.depth_map.isEnabled() and array.rig.has_geometry)
+            self.depth_map.setVisible(int(array.cameras.sum()) > 1)
+            self.known_distance.setEnabled(self.depth_map.isVisible() and array.rig.has_geometry)
             moving = array.shape[0] > 1 or model.following.value
             sections = map(self.controls.section, ("Decoding", "Code and framing", "Known message"))
             for part in (self.transport, self.readout, self.messages, *sections):
@@ -217,7 +219,8 @@ class OpticsTab(Tab):
             for part in (self.switches, self.controls.section("Refocusing")):
                 part.setVisible(several)
             hidden |= set() if several else {"views"}
-            self.trace_point.setEnabled(moving and model.point_px.value is not None)
+            self.trace_point.setVisible(moving)
+            self.trace_point.setEnabled(model.point_px.value is not None)
             self.pages.offer_pages(moving=moving, several_views=several)
             self.transport.set_range(array.shape[0], array.rig.frame_rate_hz or UNKNOWN_RATE_HZ)
         self._decoding_form.set_hidden(hidden)
@@ -241,3 +244,4 @@ class OpticsTab(Tab):
     def _render_score(self) -> None:
         score = self.model.score
         self.score.setText(str(score) if score else "")
+        self.score.setVisible(score is not None)

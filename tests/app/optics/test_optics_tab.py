@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 import tifffile
 from PySide6.QtCore import QPointF, Qt
+from PySide6.QtWidgets import QLabel
 
 import halocline
-from halocline.optics import Mounting, refocus
+from halocline.optics import LinkScene, Mounting, refocus, simulate
 from halocline.optics.receiver import text_to_bits
-from halocline_app.optics.pages import ENERGY, FOCUS, ROC
+from halocline_app.optics.pages import ENERGY, FOCUS, RIG, ROC
 
 RECORDER = """
 import sys, h5py, numpy
@@ -259,3 +260,32 @@ def test_a_stored_result_is_shown_without_decoding(opened, save, tank, window, s
     assert tab.result() is None
     settle(window)
     assert tab.result().messages[0] is not stored.messages[0]
+
+
+def test_a_second_file_gets_its_own_levels_numbers_and_slider(opened, save, tank, tmp_path):
+    opened(save(257 * tank[1][:2].astype(np.uint16)))
+    wall = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (200, 300), "u1"), (3, 3), 0)
+    (folder := tmp_path / "stills").mkdir()
+    for row, col in np.ndindex(3, 3):
+        cv2.imwrite(str(folder / f"view_{row}_{col}.png"), np.roll(wall, (-row, -col), (0, 1)))
+    pictures = opened(folder).pictures
+    assert pictures.refocused.scale.levels.value[1] < 400
+    assert pictures._marked[0][2] == (200, 300)
+    for step, disparity_px in (0, -0.5), (pictures.depth_bar.slider.maximum(), 2.5):
+        pictures.depth_bar.slider.setValue(step)
+        assert pictures.depth_bar.disparity_box.value == pytest.approx(disparity_px, abs=0.2)
+
+
+def test_a_known_distance_gives_a_loose_rig_its_depth_map(opened, save, window, settle, tmp_path):
+    scene = LinkScene(width_px=128, loose_rig=True, plant=False, turbidity_per_mm=0.002)
+    tab = opened(save(simulate(scene).frames[:1]))
+    assert "views moved" in page(tab, RIG).findChild(QLabel).text()
+    tab.depth_map.trigger()
+    settle(window)
+    assert tab.model.depth.value.depth_mm is None
+    tab.model.set_known_distance(1520)
+    settle(window)
+    assert np.nanmedian(tab.pictures.depth_pane.picture.values) == pytest.approx(1520, rel=0.02)
+    tab.export("Calibration as a saved rig", tmp_path / "a.json")
+    settle(window)
+    assert np.shape(json.loads((tmp_path / "a.json").read_text())["rig"]["rolls_deg"]) == (3, 3)

@@ -20,10 +20,15 @@ def chip_variance(trace: Float64s, run: Run) -> float:
     return max(float(np.median(abs(errors - np.median(errors))) * 1.48) ** 2, _LEAST_VARIANCE)
 
 
-def leftover_chance(beside: Float64s, rate: float, variance: float) -> float:
-    """The chance that the light was still switching somewhere in a stretch of its trace."""
+def leftover_chance(beside: Float64s, rate: float, variance: float, odds: float) -> float:
+    """The chance that the light was still switching somewhere in a stretch of its trace.
+
+    `odds` says how much likelier than usual that is, on other evidence.
+    """
     starts = np.arange(0, len(beside) - 2 * rate, rate / 2, dtype=np.float64)
     steps = abs(chip_means(beside, starts + rate, rate) - chip_means(beside, starts, rate))
     nats = np.minimum((2 * steps - 1) / (4 * variance), _SWITCH_NATS)
     totals = np.cumsum(np.r_[0, np.logaddexp(math.log(0.75), math.log(0.25) + nats)])
-    return float(expit(np.max(totals - np.minimum.accumulate(totals)) - _LEFTOVER_NATS))
+    return float(
+        expit(np.max(totals - np.minimum.accumulate(totals)) - _LEFTOVER_NATS + math.log(odds))
+    )

@@ -11,7 +11,7 @@ from halocline.optics.link.framing import Framing
 from halocline.optics.link.message import Message, Source
 from halocline.optics.link.runs import HIDDEN_NATS, SYMBOL_NATS, Modem
 
-_WHOLE_BYTES_NATS = math.log(9)  # if half of all messages are bytes, and the rest of any length
+WHOLE_BYTES_ODDS = 9  # if half of all messages are bytes, and the rest of any length
 _MISSING_NATS = 5.5 * HIDDEN_NATS  # Past this much darkness, a message is shorter than expected.
 _NEIGHBOUR_NATS = SYMBOL_NATS / 2  # against light beside a message being that of another
 _UNCUT = 0.2  # the chance that a message is whole when it touches an end of the recording
@@ -106,7 +106,7 @@ def _choices(
         nats = np.maximum(agreement, -SYMBOL_NATS / 2).sum() + totals[stop] - totals[start]
         if framing.checksum_ok(bits[start:stop]):
             nats += (overhead - len(preamble)) * math.log(2)
-        return float(nats + _WHOLE_BYTES_NATS * ((stop - start - overhead) % 8 == 0))
+        return float(nats + math.log(WHOLE_BYTES_ODDS) * ((stop - start - overhead) % 8 == 0))
 
     latest = min(first + slack, len(bits) - 1)
     choices = {

@@ -81,6 +81,7 @@ class Modem(ABC):
     longest_chips: int  # Any stretch of a message this long holds both levels.
     # Whether it holds one level so long that taking slow changes out of its trace would harm it.
     holds_levels: ClassVar[bool]
+    sends_bytes: ClassVar[bool] = False  # whether it can send only whole ones
 
     def __init__(self, framing: Framing, rate: float | None, message_bits: int | None) -> None:
         self.framing, self.rate, self.message_bits = framing, rate, message_bits

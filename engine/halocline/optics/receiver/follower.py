@@ -11,7 +11,6 @@ from halocline.optics.link.glitches import without_glitches
 from halocline.optics.link.runs import Modem, Run
 
 _LEARNING_FRAMES = 320  # Weights come from this many frames, so they follow a drifting source.
-_ECHO_FRAMES = 90
 _PIECE_CHIPS = 28
 _KEPT_SHARE = 0.7  # of the evidence for the message
 
@@ -111,15 +110,15 @@ class Link:
         piece = (times - start) // (_PIECE_CHIPS * self.run.rate)
         return np.asarray((trace - trace.mean()) * (piece == np.unique(piece)[:, None]))
 
-    def echoed_by(self, run: Run) -> bool:
+    def echoed_by(self, run: Run, lag: int) -> bool:
         """Whether a run, in the history's frames, is this light: reflected, or seen out of step."""
         start, stop = run.span
         theirs = run.waveform(start, stop) - run.waveform(start, stop).mean()
-        ours = self.run.moved(self.origin).waveform(start - _ECHO_FRAMES, stop + _ECHO_FRAMES)
+        ours = self.run.moved(self.origin).waveform(start - lag, stop + lag)
         windows = np.lib.stride_tricks.sliding_window_view(ours, len(theirs))
         scale = windows.std(axis=1) * theirs.std() * len(theirs) + 1e-30
         likeness = abs(windows @ theirs) / scale
-        return bool(likeness.max() > 0.8 or likeness[_ECHO_FRAMES] > 0.7)
+        return bool(likeness.max() > 0.8 or likeness[lag] > 0.7)
 
     def _fit(self) -> None:
         history = self._history

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from halocline.optics.link.message import Message, Source
+from halocline.optics.link.message import DOUBTFUL_BELOW, Message, Source
 
 KEPT_MESSAGES = 1000
 _NEAR_CELLS = 4
+_ECHO_LIKENESS = 0.5
 _BROKEN_CHIPS = 170  # A light that was hidden for up to this long may have been sending meanwhile.
 _UNBROKEN = 0.1  # the chance that two odd pieces so close together are each a whole message
 
@@ -52,11 +53,7 @@ class Ledger:
         last = self._latest.get(message.transmitter)
         if last and np.median(message.edges) < last[0].edges[-1]:
             return True
-        return any(
-            other.bits == message.bits
-            and abs(other.edges[0] - message.edges[0]) < 7 * other.frames_per_chip
-            for other, _ in self._latest.values()
-        )
+        return any(_echoes(message, other) for other, _ in self._latest.values())
 
     def add(self, message: Message, until: int) -> Message:
         if message.transmitter in self._latest:
@@ -93,6 +90,18 @@ class Ledger:
         if (latest := self._latest.get(message.transmitter)) and latest[0] is message:
             self._latest[message.transmitter] = doubted, latest[1]
         return doubted
+
+
+def _echoes(message: Message, other: Message) -> bool:
+    """Whether it is the other's light, reflected: read alike, or doubtfully and much alike."""
+    if other.bits == message.bits:
+        return bool(abs(other.edges[0] - message.edges[0]) < 7 * other.frames_per_chip)
+    frames, theirs = message.trace_frames, other.trace_frames
+    if frames is None or theirs is None or message.trace is None or other.trace is None:
+        return False
+    levels = np.array([message.trace, np.interp(frames, theirs, other.trace)])
+    alike = levels.std(axis=1).all() and abs(np.corrcoef(levels)[0, 1]) > _ECHO_LIKENESS
+    return bool(alike and message.overall_confidence < DOUBTFUL_BELOW)
 
 
 def _checked(message: Message) -> bool:

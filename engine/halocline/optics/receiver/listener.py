@@ -3,7 +3,7 @@
 A "frame" here is one step of the history, which for a slow clock is the mean of several.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,13 +17,14 @@ from halocline.optics.decoders.matched.spot import Onward, Spot
 from halocline.optics.link.gate import margin_nats
 from halocline.optics.link.leftovers import NEAR_CHIPS, chip_variance, leftover_chance
 from halocline.optics.link.message import Message, Source
+from halocline.optics.link.packets import WHOLE_BYTES_ODDS
 from halocline.optics.link.runs import Modem, Run
 from halocline.optics.receiver.follower import Link
 from halocline.optics.receiver.intake import Intake
 from halocline.optics.receiver.ledger import Ledger
 from halocline.optics.receiver.ranging import described
 from halocline.optics.receiver.series import Series
-from halocline.optics.receiver.timing import Delays, view_ahead, view_leads
+from halocline.optics.receiver.timing import MOST_DELAY_FRAMES, Delays, view_ahead, view_leads
 
 MOST_LINKS = 8
 _READ_EVERY, _LEARN_EVERY = 4, 32
@@ -41,6 +42,7 @@ class _Ended:
     start: int
     rate: float
     variance: float
+    odds: float
     onward: Onward
 
 
@@ -98,7 +100,7 @@ class Listener:
 
     def _search(self, last: bool) -> None:
         for run, spot in self._detections(last):
-            if len(self._links) >= MOST_LINKS or any(link.echoed_by(run) for link in self._links):
+            if len(self._links) >= MOST_LINKS or self._echoes(run, self._links):
                 continue
             delays = self._delays.frames.copy()
             if self._link_up(run, spot, last) and not last:
@@ -106,6 +108,11 @@ class Listener:
             if (self._delays.frames != delays).any():  # What was found no longer fits the history.
                 self._search(last)
                 return
+
+    def _echoes(self, run: Run, links: Iterable[Link]) -> bool:
+        # Once the views are in step, like words at another time are another light's.
+        lag = MOST_DELAY_FRAMES if self._timing_tries else 2
+        return any(link.echoed_by(run, lag) for link in links)
 
     def _detections(self, last: bool) -> Iterator[tuple[Run, Spot | None]]:
         """Runs in the history's frames."""
@@ -166,8 +173,8 @@ class Listener:
         source = self._links[link] = self._describe(link)
         frame = link.span[1] * self._stride
         older = list(self._links.items())[: list(self._links).index(link)]
-        run = link.run.moved(link.origin)
-        if any(self._ledger.near(source, at, frame) or old.echoed_by(run) for old, at in older):
+        known = any(self._ledger.near(source, other, frame) for _, other in older)
+        if known or self._echoes(link.run.moved(link.origin), dict(older)):
             del self._links[link]
         elif not older:
             self._watched, self._heard, self.series.rate = link.fit.onward, True, link.run.rate
@@ -225,16 +232,20 @@ class Listener:
         until = min(link.origin + max(sent.span[1], 1), self._history.stop)
         kept = message.bits and margin_nats(link.trace, sent) > 0 and not ledger.repeats(message)
         variance, near = chip_variance(link.trace, sent), round(NEAR_CHIPS * sent.rate)
+        # A piece of a message is seldom whole bytes, unless the light sends nothing else.
+        odds = 1.0 if len(message.bits) % 8 or self._modem.sends_bytes else 1 / WHOLE_BYTES_ODDS
         if kept:
             before = link.trace[: max(sent.span[0] - 2, 0)][-near:]
             if not message.preamble_ok:
-                message = ledger.doubt(message, leftover_chance(before, sent.rate, variance))
+                message = ledger.doubt(message, leftover_chance(before, sent.rate, variance, odds))
             self.fresh.append(message := ledger.add(message, until))
         self._read_until = max(self._read_until, until)
         if not (link.begin_at(until) and link.convincing):
             del self._links[link]
             if kept:
-                self._ended.append(_Ended(message, until + 2, sent.rate, variance, link.fit.onward))
+                self._ended.append(
+                    _Ended(message, until + 2, sent.rate, variance, odds, link.fit.onward)
+                )
 
     def _look_after(self, last: bool) -> None:
         """Doubt a message that was followed by more blinking, if no other message explains that."""
@@ -245,7 +256,7 @@ class Listener:
                 self._ended.remove(ended)
                 if history.start <= ended.start < stop:
                     after = ended.onward(history.rows(ended.start, stop), ended.start)
-                    chance = leftover_chance(after, ended.rate, ended.variance)
+                    chance = leftover_chance(after, ended.rate, ended.variance, ended.odds)
                     self._ledger.doubt(ended.message, chance)
 
     def _read(self, link: Link, settled: bool) -> tuple[Message, Run]:

@@ -100,6 +100,13 @@ def test_two_transmitters_are_read_at_once_among_snow():
     assert {message.transmitter for message in found.messages} == {1, 2}
 
 
+def test_two_beacons_whose_messages_are_nearly_alike_are_told_apart(link):
+    first, second = (optics.text_to_bits(name) for name in ("ID1", "ID3"))
+    later = link.exposures(57, second, 25)[:, None, None, None, None] * link.lamp(right_px=-9)
+    found = optics.decode(link.record(link.exposures(20, first, 62), extra=30 * later)[:, 1:2])
+    assert [message.text for message in found.messages] == ["ID1", "ID3"]
+
+
 def test_a_faint_lamp_is_read_among_flecks_that_outshine_it(link):
     bits, rng = link.bits(12), np.random.default_rng(0)
     exposures = link.exposures(12, bits, 22, frames_per_chip=2)

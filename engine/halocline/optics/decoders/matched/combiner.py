@@ -163,7 +163,7 @@ def _spot(
     still = find_spot(sharp, channels, likely_disparity, None)
 
     def drifting() -> Measured | None:
-        return still and drifting_spot(rows, first, still, clutter, channels)
+        return drifting_spot(rows, first, still, clutter, channels) if still else None
 
     def roaming() -> Measured | None:
         if (spot := known or still) is None:

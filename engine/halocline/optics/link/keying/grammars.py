@@ -27,7 +27,7 @@ class Uart(KeyedModem):
         **{f"{at}={bit}": (1 - bit, _data(at + 1)) for at in range(8) for bit in (0, 1)},
         "stop": (0, {"start": 0.7, REST: 0.3}),
     }
-    longest_chips, pause_chips, bit_chips = 10, 25, 1
+    longest_chips, pause_chips, bit_chips, sends_bytes = 10, 25, 1, True
 
     def modulate(self, bits: Sequence[int]) -> tuple[Int64s, Float64s]:
         if len(bits) % 8:
@@ -104,7 +104,7 @@ class Morse(KeyedModem):
         **{f"rest:{n}": (0, {f"rest:{n + 1}": 1.0}) for n in range(1, 6)},
         "rest:6": (0, _either(0.02) | {REST: 1.0}),
     }
-    longest_chips, pause_chips, bit_chips, slip_nats = 4, 20, 1, 0.9
+    longest_chips, pause_chips, bit_chips, slip_nats, sends_bytes = 4, 20, 1, 0.9, True
 
     def modulate(self, bits: Sequence[int]) -> tuple[Int64s, Float64s]:
         text = bits_to_text(bits).upper()

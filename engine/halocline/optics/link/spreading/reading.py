@@ -9,7 +9,6 @@ import numpy as np
 from halocline.array_types import Float64s, Int64s
 from halocline.errors import InputError
 from halocline.optics.link.framing import MAX_MESSAGE_BITS, Framing
-from halocline.optics.link.gate import margin_nats
 from halocline.optics.link.message import Message, Source
 from halocline.optics.link.packets import SoftBits, packet
 from halocline.optics.link.runs import HIDDEN_NATS, Modem, Run, chip_means, snr_db
@@ -17,7 +16,6 @@ from halocline.optics.link.spreading import clock
 from halocline.optics.link.spreading.clock import Levels
 
 _SLACK_SYMBOLS = 3  # how far either end of a run may be from the message's
-_SURE_OF_RATE_SYMBOLS = 24
 _IDLE_SPREAD = 0.12  # Drift and exposure move the idle level by this share of the amplitude.
 
 
@@ -46,14 +44,7 @@ class CodeModem(Modem):
         return clock.acquire(trace, self._code, self._rates)
 
     def retimed(self, trace: Float64s, run: Run) -> Run:
-        if self.rate:
-            return run
-        if len(run) < _SURE_OF_RATE_SYMBOLS:  # A few noisy symbols may have given the wrong rate.
-            start = max(run.span[0], 0)
-            rival = self.acquire(trace[start:])
-            if rival and abs(rival.rate / run.rate - 1) > 0.05:
-                run = max(run, rival.moved(start), key=lambda each: margin_nats(trace, each))
-        return replace(run, rate=clock.measured_rate(run))
+        return run if self.rate else replace(run, rate=clock.measured_rate(run))
 
     def follow(self, trace: Float64s, run: Run, start: int = 0) -> tuple[Run | None, bool]:
         levels, _ = self._levels(trace, run)
