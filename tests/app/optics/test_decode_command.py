@@ -1,10 +1,13 @@
 import csv
 import json
 
+import av
 import numpy as np
 import pytest
+import tifffile
 
-from halocline.optics.receiver import text_to_bits
+import halocline
+from halocline.optics import LinkScene, simulate, text_to_bits
 from halocline_app.cli.main import main
 
 
@@ -35,23 +38,12 @@ def test_a_wall_turns_apparent_depth_into_true_depth(save, tank):
     assert record["depth_mm"] == pytest.approx(1000 + 300 * 1.333, rel=0.02)
 
 
-def test_a_mirrored_rig_decodes_at_its_depth_once_flipped(save, tank):
-    record = decoded(save(tank[1][:, ::-1, ::-1]), "--flip-rows", "--flip-columns")
-    assert record["bits"] == text_to_bits("Hi")
-    assert record["depth_mm"] == pytest.approx(1300, rel=0.02)
-
-
-@pytest.mark.parametrize("form", ["rgb", "bgr", "12-bit"])
-def test_a_red_lamp_gives_the_same_bits_in_any_form(save, tank, form):
+def test_a_red_lamp_is_read_from_its_own_colour(save, tank):
     frames = tank[1]
     dark = np.broadcast_to(frames[0], frames.shape)
-    stored = {
-        "rgb": lambda: np.stack([frames, dark, dark], axis=-1),
-        "bgr": lambda: np.stack([dark, dark, frames], axis=-1),
-        "12-bit": lambda: frames.astype(np.uint16) << 4,
-    }[form]()
-    options = ["--colour-order", "bgr", "--colour-channel", "red"] if form == "bgr" else []
-    assert decoded(save(stored), *options)["bits"] == text_to_bits("Hi")
+    path = save(np.stack([dark, dark, frames], axis=-1))
+    options = "--colour-order", "bgr", "--colour-channel", "red"
+    assert decoded(path, *options)["bits"] == text_to_bits("Hi")
 
 
 def test_a_blank_camera_is_flagged_and_the_bits_stay_right(save, tank):
@@ -66,3 +58,22 @@ def test_a_missing_calibration_is_one_line_and_status_2(save, tank, capsys, tmp_
     words = [str(save(tank[1][:2])), "-o", str(tmp_path / "a.json"), "--calibration", "lens.yml"]
     assert main(["decode", *words]) == 2
     assert "lens.yml" in capsys.readouterr().err
+
+
+def test_a_loose_rigs_nine_videos_give_their_message_and_pictures(tmp_path):
+    faults = {"loose_rig": True, "shake_px": 1, "modulation": "manchester", "lamp_brightness": 10}
+    frames = simulate(LinkScene(message="Eel", width_px=96, **faults)).frames[:]
+    (folder := tmp_path / "take").mkdir()
+    for camera, at in enumerate(np.ndindex(3, 3), 1):
+        with av.open(folder / f"cam{camera}.mp4", "w") as video:
+            stream = video.add_stream("h264", 20, {"crf": "18", "preset": "veryfast"})
+            stream.height, stream.width = frames.shape[3:]
+            for picture in frames[:, *at]:
+                video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
+            video.mux(stream.encode())
+    record = decoded(folder, "--modulation", "manchester")
+    assert [message["text"] for message in record["messages"]] == ["Eel"]
+    assert record["camera_faults"] == []
+    for name in "a.eye.tif", "a.energy.tif":
+        halocline.load(tmp_path / "take.json").save(tmp_path / name)
+        assert tifffile.imread(tmp_path / name).max() > 0

@@ -190,7 +190,7 @@ def test_known_bits_are_scored_and_the_results_export(opened, save, tank, window
 
 
 def test_a_bad_calibration_is_named_and_keeps_the_results(opened, save, tank, window, settle):
-    tab = opened(save(tank[1]))
+    tab = opened(save(tank[1][:, 1:2, ::2]))
     good = tab.model.mounting.value
     tab.model.mounting.set(good.updated({"calibration": ("missing.yml",)}))
     settle(window)
@@ -231,7 +231,7 @@ def test_a_message_with_unsure_ends_is_pointed_out(opened, save, tank, window, s
     unlit = frames.copy()
     start = int(made.truth["bit_edges"][0, 0])
     unlit[start : start + 7] = frames[:7]
-    tab = opened(save(unlit))
+    tab = opened(save(unlit[:, :1]))
     tab.model.decode.set(tab.model.decode.value.updated({"message_bits": 16}))
     settle(window)
     assert "may have gained or lost" in tab.banner.label.text()
@@ -247,7 +247,7 @@ def test_a_mirrored_rig_is_pointed_out_and_mended_by_the_flips(opened, save, tan
 
 
 def test_a_stored_result_is_shown_without_decoding(opened, save, tank, window, settle, tmp_path):
-    tab = opened(path := save(tank[1]))
+    tab = opened(path := save(tank[1][:, :1]))
     tab.result().save(tmp_path / "a.json")
     stored = halocline.load(tmp_path / "a.json")
     assert stored.origin.paths == (path,)

@@ -113,12 +113,16 @@ class Link:
     def echoed_by(self, run: Run, lag: int) -> bool:
         """Whether a run, in the history's frames, is this light: reflected, or seen out of step."""
         start, stop = run.span
-        theirs = run.waveform(start, stop) - run.waveform(start, stop).mean()
+        theirs = run.waveform(start, stop)
         ours = self.run.moved(self.origin).waveform(start - lag, stop + lag)
         windows = np.lib.stride_tricks.sliding_window_view(ours, len(theirs))
-        scale = windows.std(axis=1) * theirs.std() * len(theirs) + 1e-30
-        likeness = abs(windows @ theirs) / scale
-        return bool(likeness.max() > 0.8 or likeness[lag] > 0.7)
+        # Glare may brighten a place at first and darken it later, so pieces are compared too.
+        count = max(run.lit.size // _PIECE_CHIPS, 1)
+        pieces = zip(
+            np.array_split(windows[lag], count), np.array_split(theirs, count), strict=True
+        )
+        now = np.mean([_likeness(*pair) for pair in pieces])
+        return bool(now > 0.7 or _likeness(windows, theirs).max() > 0.8)
 
     def _fit(self) -> None:
         history = self._history
@@ -143,3 +147,9 @@ class Link:
         self.trace = self._raw_trace
         if not self._modem.holds_levels:  # A lone dot or start bit would pass for a glitch.
             self.trace = without_glitches(self.trace, self._modem.longest_chips * self.run.rate)
+
+
+def _likeness(ours: Float64s, theirs: Float64s) -> Float64s:
+    """The size of the correlation, along the last axis."""
+    scale = ours.std(axis=-1) * theirs.std() * len(theirs) + 1e-30
+    return np.asarray(abs(ours @ (theirs - theirs.mean())) / scale)

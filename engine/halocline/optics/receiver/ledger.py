@@ -10,7 +10,7 @@ from halocline.optics.link.message import DOUBTFUL_BELOW, Message, Source
 
 KEPT_MESSAGES = 1000
 _NEAR_CELLS = 4
-_ECHO_LIKENESS = 0.5
+_ECHO_LIKENESS = 0.7
 _BROKEN_CHIPS = 170  # A light that was hidden for up to this long may have been sending meanwhile.
 _UNBROKEN = 0.1  # the chance that two odd pieces so close together are each a whole message
 
@@ -93,14 +93,14 @@ class Ledger:
 
 
 def _echoes(message: Message, other: Message) -> bool:
-    """Whether it is the other's light, reflected: read alike, or doubtfully and much alike."""
+    """Whether it is the other's light, reflected: read alike, or badly and in step with it."""
     if other.bits == message.bits:
         return bool(abs(other.edges[0] - message.edges[0]) < 7 * other.frames_per_chip)
     frames, theirs = message.trace_frames, other.trace_frames
     if frames is None or theirs is None or message.trace is None or other.trace is None:
         return False
-    levels = np.array([message.trace, np.interp(frames, theirs, other.trace)])
-    alike = levels.std(axis=1).all() and abs(np.corrcoef(levels)[0, 1]) > _ECHO_LIKENESS
+    switches = abs(np.diff([message.trace, np.interp(frames, theirs, other.trace)]))
+    alike = switches.std(axis=1).all() and np.corrcoef(switches)[0, 1] > _ECHO_LIKENESS
     return bool(alike and message.overall_confidence < DOUBTFUL_BELOW)
 
 

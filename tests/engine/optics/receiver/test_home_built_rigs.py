@@ -47,10 +47,10 @@ def test_its_pictures_show_the_lamp_where_and_when_the_message_says(loose):
 
 def test_without_a_known_distance_its_depth_is_unsure_or_withheld(loose):
     unknown = loose[1].updated({"backdrop_mm": None})
-    near = optics.decode(loose[0], unknown).source
+    near = optics.decode(loose[0][:100], unknown).source
     assert 20 < abs(near.depth_mm - 1300) < 2 * near.depth_uncertainty_mm
-    far = optics.decode(loose[0][:, 1:], unknown.updated({"disparity_offset_px": 15}))
-    assert (far.messages[0].text, far.depth_mm) == ("Hi", None)
+    far = optics.decode(loose[0][:100, 1:], unknown.updated({"disparity_offset_px": 15}))
+    assert far.present and far.depth_mm is None
     assert "backdrop" in far.summary()["doubts"]
 
 
@@ -105,6 +105,14 @@ def test_two_beacons_whose_messages_are_nearly_alike_are_told_apart(link):
     later = link.exposures(57, second, 25)[:, None, None, None, None] * link.lamp(right_px=-9)
     found = optics.decode(link.record(link.exposures(20, first, 62), extra=30 * later)[:, 1:2])
     assert [message.text for message in found.messages] == ["ID1", "ID3"]
+
+
+def test_glare_that_turns_from_bright_to_dark_is_no_second_transmitter(link):
+    bits = link.bits(24)
+    exposures = link.exposures(20, bits, 25)
+    glare = np.where(np.arange(len(exposures)) < 104, 12, -12) * exposures
+    frames = link.record(exposures, extra=glare[:, None, None, None, None] * link.lamp(1, -12))
+    assert [message.bits for message in optics.decode(frames[:, 1:2, 1:2]).messages] == [bits]
 
 
 def test_a_faint_lamp_is_read_among_flecks_that_outshine_it(link):

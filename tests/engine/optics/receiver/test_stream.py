@@ -30,13 +30,13 @@ def test_bits_appear_before_the_message_ends_and_never_before_their_frames(link)
 def test_messages_that_follow_closely_are_kept_apart(link, message_bits, pause):
     sent = [link.bits(12, seed) for seed in range(3)]
     exposures = link.exposures(20, sent[0], pause, sent[1], pause, sent[2], 9)
-    found = decode(link.record(exposures), message_bits=message_bits)
+    found = decode(link.film(exposures), message_bits=message_bits)
     assert [message.bits for message in found.messages] == sent
 
 
 def test_a_message_may_outlast_the_history(link):
     bits = link.bits(100)
-    frames = link.record(link.exposures(20, bits, 9))[:, 1:2, 1:2]
+    frames = link.film(link.exposures(20, bits, 9))
     assert decode(frames, frames_per_chip=1).bits == bits
 
 
@@ -52,21 +52,22 @@ def test_memory_stops_growing_on_an_endless_stream(link, monkeypatch):
     monkeypatch.setattr(ledger, "KEPT_MESSAGES", 3)
     monkeypatch.setattr(series, "KEPT_FRAMES", 600)
     bits = link.bits(10)
-    burst = link.record(link.exposures(29, bits, 29))[:, 1:2, 1:2]
+    burst = link.film(link.exposures(29, bits, 29))
     receiver, held = Receiver(burst.shape[1:], settings=DecodeSettings(frames_per_chip=1)), []
-    tracemalloc.start()
-    for _ in range(12):
+    for count in range(12):
+        if count == 5:  # Tracing is slow, and by then the history is full.
+            tracemalloc.start()
         assert [message.bits for message in receiver.push(burst)] == [bits]
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert held[-1] - held[7] < 20_000  # One message's energy map alone is 7 kB.
+    assert held[-1] - held[8] < 8_000  # One message takes 4 kB.
     assert receiver.snapshot().series_frames[[0, -1]].tolist() == [1536 - 600, 1535]
 
 
 def test_a_recording_keeps_every_message_but_only_the_latest_maps(link, monkeypatch):
     monkeypatch.setattr(ledger, "KEPT_MESSAGES", 2)
     bits = link.bits(10)
-    found = decode(list(link.record(link.exposures(25, *[bits, 25] * 3))[:, 1:2, 1:2]))
+    found = decode(list(link.film(link.exposures(25, *[bits, 25] * 3))))
     assert found.bits == 3 * bits
     assert [message.source.energy_map is None for message in found.messages] == [True, False, False]
 
