@@ -5,6 +5,7 @@ import sys
 import time
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 from harness import Race, benchmark
 from inputs import SCENES, recording
@@ -16,6 +17,16 @@ from halocline_app.cli.main import main
 from halocline_app.shell.window import Window
 Window.paintEvent = lambda *_: os._exit(0)
 main([])
+"""
+_SHOW_TABS = """
+import os
+from bench_window import new_window, settle
+window, stalls_s = new_window(), []
+for tab in ("oawrs", "lofar", "optics"):
+    window.workspace.bring_up(tab)
+    stalls_s.append(settle(window))
+print(", ".join(f"{1000 * stall_s:.0f}" for stall_s in stalls_s), flush=True)
+os._exit(0)
 """
 _PAN_STEPS = 60
 
@@ -49,6 +60,15 @@ def settle(window):
 @benchmark("Start until the window is drawn", route="command")
 def _start(folder):
     return Race(partial(subprocess.run, [sys.executable, "-c", _START], check=True))
+
+
+@benchmark("Show each tab for the first time, until its scene's results", route="window")
+def _first_showing(folder):
+    def in_a_new_process():
+        command = [sys.executable, "-c", _SHOW_TABS]
+        return subprocess.check_output(command, cwd=Path(__file__).parent, text=True).strip()
+
+    return Race(in_a_new_process, remark=lambda _, stalls_ms: f"longest stalls {stalls_ms} ms")
 
 
 def _open(name, folder):

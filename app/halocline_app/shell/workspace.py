@@ -5,7 +5,9 @@ import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from operator import call
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -96,8 +98,8 @@ class Workspace(QObject):
         if name in self.slots:
             self.show_tab(name)
         else:
-            self._wanted, work = name, partial(_build_tab, DOMAINS[name])
-            self._builder.submit(work, lambda _: self.show_tab(name), self._slot)
+            self._wanted, work = name, partial(self._build_tab, DOMAINS[name])
+            self._builder.submit(work, lambda _: self.show_tab(name), call)
 
     def show_tab(self, name: str) -> None:
         self._builder.reset()
@@ -128,7 +130,7 @@ class Workspace(QObject):
                 opened = _with_result(source, stores, progress, recording_at)
             else:
                 opened = replace(stores.fetch(source, source.open(progress)), typed=typed)
-            _build_tab(domain_of(opened.recording), progress)
+            self._build_tab(domain_of(opened.recording), progress)
             return opened
 
         def ask(error: Exception) -> bool:
@@ -140,7 +142,7 @@ class Workspace(QObject):
                 self.needs_recording.emit(source, str(error), error.is_folder)
             return isinstance(error, NeedsMapping | RecordingNotFound)
 
-        self.opener.submit(work, lambda opened: self._take(opened, source), self._slot, ask)
+        self.opener.submit(work, lambda opened: self._take(opened, source), call, ask)
 
     def open_scene(self, tab: str, source: Origin) -> None:
         self._slot(tab).restore(TabState(source=source))
@@ -255,6 +257,22 @@ class Workspace(QObject):
             self.tab_built.emit(slot.tab)
         return self.slots[name]
 
+    def _build_tab(self, domain: Domain, progress: Reporter) -> None:
+        """For a worker: import the tab, then wait while the window spends a turn building it."""
+        if domain.name not in self.slots:
+            domain.tab_class()
+            built = Event()
+
+            def build() -> None:
+                try:
+                    self._slot(domain.name)
+                finally:
+                    built.set()
+
+            progress.publish(build)
+            while not built.wait(0.05):
+                progress.check()
+
     def _fill_current(self) -> None:
         slot = self.slot
         if slot.tab.recording is not None or slot.loader.busy or self.opener.busy:
@@ -315,12 +333,6 @@ class Workspace(QObject):
         if state.stale and not state.busy:  # nothing came of it: do not leave the tab empty
             self.show_tab(self.current)
         self.activity_changed.emit()
-
-
-def _build_tab(domain: Domain, progress: Reporter) -> None:
-    """Import it on this worker, then have the window's thread build it in a turn of its own."""
-    domain.tab_class()
-    progress.publish(domain.name)
 
 
 def _with_result(
