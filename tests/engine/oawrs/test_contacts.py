@@ -5,6 +5,7 @@ import pytest
 
 from halocline import oawrs
 from halocline.io import ArrayRecording
+from halocline.oawrs.contacts.background import wide_background
 from halocline.oawrs.contacts.listing import list_contacts
 from halocline.oawrs.maps.levels import LevelScale
 
@@ -136,3 +137,12 @@ def test_a_target_that_the_modes_spread_in_range_is_listed_once():
     targets = ping.truth["target_east_m"] + 1j * ping.truth["target_north_m"]
     assert (abs(places[:, None] - targets) < 200).sum(axis=0).tolist() == [1, 1, 1]
     assert len({contact.id for contact in listed}) <= 4  # its shoals are no contacts
+
+
+@pytest.mark.parametrize("reverberation", [0, 0.5, 1])
+def test_the_background_follows_an_even_seabed_into_end_fire(reverberation):
+    beam_area = 1 / np.sqrt(1.01 - np.linspace(-1, 1, 160) ** 2)
+    level = 1 + reverberation * (beam_area / np.median(beam_area) - 1)
+    field = (np.random.default_rng(0).exponential(size=(1200, 160)) * level).astype(np.float32)
+    found = wide_background(field, (2.5, 3), beam_area, circle=False)
+    np.testing.assert_allclose(found.blocks.mean(axis=0), level, rtol=0.06)

@@ -23,6 +23,7 @@ _RINGS_ON_A_TRACK, _MOST_LABELS = 12, 12
 class Overlays:
     def __init__(self, model: OawrsModel, panes: Sequence[ImagePane]) -> None:
         self._model, self._panes = model, panes
+        self._guided: object = None
         model.cursor.listen(self._draw_cursor)
         for value in (model.contacts.found, model.contacts.chosen):
             value.listen(self._draw_contacts)
@@ -45,7 +46,12 @@ class Overlays:
         return [pane for pane in self._panes if pane.picture is not None and not pane.isHidden()]
 
     def _draw_guides(self) -> None:
+        """They cost the most to draw, and seldom change."""
         cbf, on_map = self._model.cbf.value, self._model.on_map
+        wanted = cbf and (cbf.formed, cbf.recipe.map.side), self._model.view.value
+        if wanted == self._guided and all("aliased" in pane.layers for pane in self._drawn()):
+            return
+        self._guided = wanted
         for pane in self._panes:
             pane.layers.remove("rings", "ring labels", "axis", "tow", "array", "source")
             pane.layers.remove("aliased", "source track")

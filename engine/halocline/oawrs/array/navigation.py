@@ -44,7 +44,7 @@ def pose_at(recording: ArrayRecording, ping: int) -> Pose:
 def track_of_pings(recording: ArrayRecording) -> TowTrack | None:
     """The path through the pings' places, if they have more than one."""
     pings = np.flatnonzero(placed_pings(recording))
-    if len(pings) < 2 or not recording.navigation:
+    if len(pings) < 2 or not recording.navigation.keys() - {"time_s"}:
         return None
     pings = pings[:: math.ceil(len(pings) / _MOST_TRACK_POINTS)]
     poses = [pose_at(recording, ping) for ping in pings.tolist()]

@@ -44,15 +44,20 @@ class WideBackground:
         return intensity > least[: len(intensity)]
 
 
-def wide_background(intensity: Float32s, steps: Steps, *, circle: bool) -> WideBackground:
+def wide_background(
+    intensity: Float32s, steps: Steps, beam_area: Float64s, *, circle: bool
+) -> WideBackground:
     """A smooth level, times what each bearing has over it at all ranges. NaN is unknown.
 
-    The second part holds the wide beams at end-fire, and the noise of a ship.
+    The second part holds the noise of a ship, and the wide beams at end-fire: an even seabed is
+    louder by each bearing's `beam_area`.
     """
     size = max(1, round(_BLOCK_CELLS * steps[0]))
     firsts = np.arange(0, len(intensity), size)
     blocks = np.add.reduceat(intensity, firsts) / np.diff(firsts, append=len(intensity))[:, None]
     known, reach = blocks > 0, round(_WIDE_BEAMS * steps[1])
+    widening = _widening(blocks, beam_area / np.median(beam_area))
+    blocks = blocks / widening
     weight = np.maximum(_summed(known, _WIDE_BLOCKS, reach, circle=circle), 1)
 
     def mean(values: Float64s) -> Float64s:
@@ -69,9 +74,20 @@ def wide_background(intensity: Float32s, steps: Steps, *, circle: bool) -> WideB
     # What chance could give is no part of it.
     chance = 1.5**2 / (counts * _BLOCK_CELLS)
     profile = np.exp(profile * np.maximum(1 - chance / np.maximum(profile**2, 1e-12), 0))
-    level = (profile * smooth(blocks / profile)).astype(np.float32)
+    level = (widening * profile * smooth(blocks / profile)).astype(np.float32)
+    profile *= widening
     looks = float(np.median(weight) * size / math.prod(steps))
     return WideBackground(np.where(level > 0, level, np.float32(np.inf)), profile, size, looks)
+
+
+def _widening(blocks: Float64s, beam_area: Float64s) -> Float64s:
+    """Reverberation grows with a beam's area and the elements' own noise does not: the best mix."""
+    levels = np.log(blocks[(blocks > 0).all(axis=1)])
+    if not len(levels):
+        return np.ones(len(beam_area))
+    mixes = 1 + np.linspace(0, 1, 21)[:, None] * (beam_area - 1)
+    misfits = np.median(levels - np.median(levels, axis=1)[:, None], axis=0) - np.log(mixes)
+    return np.asarray(mixes[np.abs(misfits - np.median(misfits, 1)[:, None]).sum(axis=1).argmin()])
 
 
 def _summed(values: Float64s | Mask, down: int, across: int, *, circle: bool) -> Float64s:

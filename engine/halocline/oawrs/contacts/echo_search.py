@@ -68,7 +68,10 @@ def find_echoes(
         return []
     rice = cells * math.pi / 6
     least = _threshold(rice, false_peaks)
-    wide = background.wide_background(intensity, steps, circle=circle)
+    assert beams.response is not None
+    all_round_deg = np.linspace(0, 360, math.ceil(8 * beams.response.wavelengths_long) + 36)[1:]
+    beam_area = beams.response.matrix(field.grid.bearing_deg, all_round_deg).sum(1, dtype=float)
+    wide = background.wide_background(intensity, steps, beam_area, circle=circle)
     rows, columns = _summits(intensity, wide.above(intensity, 0.8 * least), circle=circle)
     down, across, peak = summit(intensity, rows, columns, circle=circle)
     floor = wide.at(rows, columns)

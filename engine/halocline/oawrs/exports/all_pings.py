@@ -70,6 +70,8 @@ def write_film(result: Result, path: Path, progress: Progress = silent) -> None:
     recording = _pings_of(result)
     stage = _Stage(result, recording)
     recipe = result.recipe.updated({"pixel_m": stage.pixel_m})
+    if result.survey is not None:  # it is shown in place of the deconvolved map
+        recipe = recipe.updated({"method": "cbf"})
     with atomic_path(path) as scratch, av.open(str(scratch), "w", "mp4") as container:
         container.metadata["comment"] = json.dumps(plain(provenance(*result.settings)))
         stream = container.add_stream("h264", _FRAMES_A_SECOND, {"crf": "16", "preset": "veryfast"})

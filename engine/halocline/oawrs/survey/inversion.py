@@ -20,6 +20,9 @@ _STEPS, _SWEEPS = 48, 8
 # as small patches. Above 3, faint shoals lose their fish. `make accuracy ARGS=hard_survey`.
 _SMOOTHING = 2.0
 _MOMENTUM = 0.8
+# Of a cell's intensity over its prediction. Speckle hardly reaches the first, so a bang in one ping
+# is given no more pull than that. Past the second, the cell is left out.
+_MOST_RATIO, _TRANSIENT = 5.0, 10.0
 _NOISE_LOOKS = 10  # what the noise beside the pulse's band is worth as a measure of that within it
 _LEAST_LOOKS = 0.5  # damps the cells that no ping hears, which only the prior fills in
 
@@ -29,7 +32,8 @@ Field = Callable[[PingModel, Float32s], Float32s]  # from a ping's predicted mea
 def invert(models: Sequence[PingModel], start: Float32s, progress: Progress) -> Float32s:
     """The strength [north, east] of each cell, starting from an even map.
 
-    Each model's noise is refined in place, since the band beside the pulse only suggests it.
+    Each model's noise is refined in place, since the band beside the pulse only suggests it. Its
+    looks are set to none where it alone heard something loud.
     """
     noise_scales = [np.ones(model.noise.shape[1], np.float32) for model in models]
     level = previous = np.log(start)
@@ -42,7 +46,10 @@ def invert(models: Sequence[PingModel], start: Float32s, progress: Progress) -> 
         strength = np.exp(ahead)
         if step < 8 or step % 4 == 0:
             for model, scale in zip(models, noise_scales, strict=True):
-                _refit_noise(model, strength, scale)
+                mean = model.predict(strength.ravel()) + model.noise
+                if step >= _STEPS // 2:  # by now, all that the pings share is on the map
+                    model.looks[model.heard > _TRANSIENT * mean] = 0
+                _refit_noise(model, mean, scale)
             looks = strength * on_the_map(models, strength, _curvature) + _LEAST_LOOKS
         move = strength * on_the_map(models, strength, _misfit) / looks
         previous, level = level, ahead + move.clip(-1, 1)
@@ -63,22 +70,25 @@ def on_the_map(models: Sequence[PingModel], strength: Float32s, field: Field) ->
     return np.reshape(sum(map_blocks(one, models)), strength.shape)
 
 
-def _refit_noise(model: PingModel, strength: Float32s, scale: Float32s) -> None:
+def _refit_noise(model: PingModel, mean: Float32s, scale: Float32s) -> None:
     """One step for each beam. `scale` holds its noise over what was measured."""
-    mean = model.predict(strength.ravel()) + model.noise
     weight = model.looks * model.noise / mean
-    factor = (weight * model.heard / mean).sum(axis=0) + _NOISE_LOOKS / scale
+    factor = (weight * _ratio(model, mean)).sum(axis=0) + _NOISE_LOOKS / scale
     factor = (factor / (weight.sum(axis=0) + _NOISE_LOOKS)).clip(0.5, 2)
     scale *= factor
     model.noise[...] *= factor
 
 
+def _ratio(model: PingModel, mean: Float32s) -> Float32s:
+    return np.minimum(model.heard / mean, np.float32(_MOST_RATIO))
+
+
 def _misfit(model: PingModel, mean: Float32s) -> Float32s:
-    return model.looks * (model.heard / mean - 1) / mean
+    return model.looks * (_ratio(model, mean) - 1) / mean
 
 
 def _curvature(model: PingModel, mean: Float32s) -> Float32s:
-    return model.looks * np.maximum(model.heard / mean, 1) / mean
+    return model.looks * np.maximum(_ratio(model, mean), 1) / mean
 
 
 @compiled(fastmath=True, error_model="numpy")

@@ -199,3 +199,12 @@ def test_shoals_that_leave_half_way_are_not_counted_and_a_notice_says_so(tow):
     found = surveyed(leaving, survey_cell_m=110, beams=64)
     assert len(found.shoals) < 2
     assert "too few of the pings" in found.notices[0]
+
+
+def test_a_bang_in_one_ping_adds_no_fish(tow):
+    samples = tow.samples.copy()
+    ring = slice(4000, 6000)  # the shoals' ranges
+    samples[3, ring] += np.random.default_rng(0).normal(0, 100 * samples[3, ring].std(), (2000, 64))
+    found = surveyed(replace(tow, samples=samples), survey_cell_m=110, beams=64)
+    fish = sum(shoal.fish for shoal in found.shoals)
+    assert fish == pytest.approx(tow.truth["shoal_fish"].sum(), rel=0.25)
