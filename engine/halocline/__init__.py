@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from halocline.results.loading import load
 
 __all__ = ["InputError", "load"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:
