@@ -51,3 +51,45 @@ def full_resolution(folder):
         {"OpenCV refocus, source given": lambda: _opencv_trace(frames, *truth["source"][:3])},
         _remark(frames, truth),
     )
+
+
+@benchmark("Align, steady and decode 9 x 1600 x 1200, loose and shaking rig")
+def loose_full_resolution(folder):
+    from halocline.optics import decode
+
+    faults = {"loose_rig": True, "shake_px": 10, "turbidity_per_mm": 0.002}
+    frames, rig, truth = _recorded(message="Hi", width_px=1600, **faults)
+    return Race(lambda: decode(frames, rig), remark=_remark(frames, truth))
+
+
+@benchmark("Decode UART, 9 x 240 x 180")
+def small_uart(folder):
+    from halocline.optics import decode
+
+    frames, rig, truth = _recorded(message="Depth 12 m", modulation="uart")
+    return Race(lambda: decode(frames, rig, modulation="uart"), remark=_remark(frames, truth))
+
+
+def _depth_race(width_px):
+    from depth_scores import semi_global
+
+    from halocline import optics
+
+    made = optics.simulate(optics.LinkScene(width_px=width_px, plant=False, turbidity_per_mm=0.001))
+    views = made.frames[0]
+    stones_px = optics.Rig.of(made.setup).disparity_px(1520)
+    return Race(
+        lambda: optics.depth_map(views).disparity_px,
+        {"OpenCV's semi-global matching": lambda: semi_global(views, (0, 1.5 * stones_px))},
+        accuracy=lambda found: f"median error {np.nanmedian(abs(found - stones_px)):.2f} px",
+    )
+
+
+@benchmark("Depth map, 9 x 240 x 180")
+def small_depth_map(folder):
+    return _depth_race(240)
+
+
+@benchmark("Depth map, 9 x 1600 x 1200")
+def large_depth_map(folder):
+    return _depth_race(1600)

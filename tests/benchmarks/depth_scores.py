@@ -15,22 +15,27 @@ from halocline import optics
 
 STEPS_BETWEEN_VIEWS = 4
 BORDER_PX = 16
-REACH_PX = 8  # Only the matcher is told this.
+DISPARITIES_PX = -8, 8  # Only the matcher is told this.
 
 
-def matched(ours, theirs):
+def matched(ours, theirs, disparities_px=DISPARITIES_PX):
     """Disparities in our view, where theirs is the next to the right. NaN where it finds none."""
-    matcher = cv2.StereoSGBM.create(-REACH_PX, 2 * REACH_PX, 5, 8 * 75, 32 * 75)
-    matcher.setMode(cv2.STEREO_SGBM_MODE_HH)
+    low, high = disparities_px
+    count, area = 16 * int(np.ceil((high - low) / 16)), 25 * ours[0, 0].size
+    matcher = cv2.StereoSGBM.create(low, count, 5, 8 * area, 32 * area)
+    if count <= 64:  # Its most accurate mode needs memory for every pixel at every disparity.
+        matcher.setMode(cv2.STEREO_SGBM_MODE_HH)
     found = matcher.compute(*map(np.ascontiguousarray, (ours, theirs))) / 16
-    return np.where(found < -REACH_PX, np.nan, found)
+    return np.where(found < low, np.nan, found)
 
 
-def semi_global(views):
+def semi_global(views, disparities_px=DISPARITIES_PX):
     """The median over the centre view's four neighbours, each turned to lie on its right."""
     neighbours = views[1, 2], views[2, 1], views[1, 0], views[0, 1]
     found = [
-        np.rot90(matched(np.rot90(views[1, 1], turns), np.rot90(view, turns)), -turns)
+        np.rot90(
+            matched(np.rot90(views[1, 1], turns), np.rot90(view, turns), disparities_px), -turns
+        )
         for turns, view in enumerate(neighbours)
     ]
     return np.ma.median(np.ma.masked_invalid(found), axis=0).filled(np.nan)

@@ -34,7 +34,9 @@ def test_the_network_reads_a_halo_that_defeats_correlation():
     known = {"message_bits": 24, "frames_per_chip": 1}
     sent = np.array(text_to_bits("Sea"))
     assert (read(scene, method="cnn-bilstm", **known)[1].bits != sent).sum() == 0
-    assert (read(scene, method="correlation", **known)[1].bits != sent).sum() > 2
+    (misread,) = read(scene, method="correlation", **known)[1].messages
+    assert (misread.bits != sent).sum() > 2
+    assert misread.overall_confidence < 1e-3
 
 
 def test_a_dark_lamp_gives_no_message():

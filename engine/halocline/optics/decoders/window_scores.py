@@ -57,15 +57,21 @@ def read_with(
         starts = bit_starts(signed, sent_bits, chips * per_chip)
         sent, payload = (signed[starts] > 0).astype(int).tolist(), settings.payload_slice(sent_bits)
         edges = span.start + np.r_[starts, starts[-1] + chips * per_chip]
+        # These methods cannot tell when they have slipped a bit, but the search's reading can.
+        agreed = np.equal(sent[payload], located.bits)
+        by_search = np.where(agreed, located.confidence, 1 - located.confidence)
         messages.append(
             Message(
                 bits=sent[payload],
                 scores=signed[starts][payload].astype(np.float64),
-                confidence=classifier.confidence(scores[starts])[payload],
+                confidence=np.minimum(classifier.confidence(scores[starts])[payload], by_search),
                 edges=edges[payload.start : payload.stop + 1],
                 frames_per_chip=per_chip,
                 source=located.source,
+                transmitter=located.transmitter,
                 complete=located.complete,
+                alignment_confidence=located.alignment_confidence,
+                polarity_confidence=located.polarity_confidence,
                 checksum_ok=settings.checksum_ok(sent),
                 preamble_ok=sent[: payload.start] == preamble if preamble else None,
             )
