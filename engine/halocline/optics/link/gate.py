@@ -1,6 +1,7 @@
 """Is a run of symbols a message, or something that only resembles one?"""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from halocline.optics.link.runs import HIDDEN_NATS, Run
 
 _NOISE_ORDER = 3
 _HARMONICS = 5
+_FRAMES_PER_CHIP = 3.2
 _TIMING_MISFIT = 0.08  # Chips are placed to a quarter of their length, which a lamp need not be.
 _NOISE_NATS, _BLINKER_NATS, _STROBE_NATS = 22.0, 12.0, 8.0
 _LONG_CHIPS = 150  # A true message leads by more the longer it is, and a similar code does not.
@@ -26,6 +28,9 @@ def margin_nats(
     that has already been `found` need only tie with that lamp, while its run is short, and it may
     have been out of sight for some of its symbols.
     """
+    if (step := int(run.rate / _FRAMES_PER_CHIP)) > 1:  # A slow hand is judged as a quick one is.
+        trace = trace[: len(trace) // step * step].reshape(-1, step).mean(axis=1)
+        run = replace(run, chip_starts=run.chip_starts / step, rate=run.rate / step)
     margin = _margin_nats(trace, run, clock_searched, found)
     if found and margin <= 0:
         seen, hidden = run.without_hidden(trace)

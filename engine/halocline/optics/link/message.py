@@ -141,7 +141,7 @@ class Message:
             bits /= bits + (1 - bits) * _LUCKY_CHECK
         aligned = 1.0 if self.alignment_confidence is None else self.alignment_confidence
         failures = [self.checksum_ok, self.preamble_ok].count(False)
-        return bits * aligned * self.polarity_confidence * _FAILED_CHECK**failures
+        return float(bits * aligned * self.polarity_confidence * _FAILED_CHECK**failures)
 
     @property
     def doubts(self) -> list[str]:

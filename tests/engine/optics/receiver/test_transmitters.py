@@ -34,9 +34,10 @@ def test_a_manchester_one_is_dark_and_then_lit(link):
     assert (message.text, message.preamble_ok) == ("Eel", True)
 
 
-def test_morse_is_read_from_an_uneven_hand(link):
+@pytest.mark.parametrize("dot_frames", [4, 13])
+def test_morse_is_read_from_an_uneven_hand(link, dot_frames):
     chips = np.r_[[0] * 10, parse_bits(SOS), [0] * 20]
-    lengths = np.random.default_rng(0).normal(4, 0.35, len(chips))
+    lengths = np.random.default_rng(0).normal(dot_frames, dot_frames / 11, len(chips))
     assert decode(link.film(link.keyed(chips, lengths)), modulation="morse").bits == text_to_bits(
         "SOS SOS"
     )

@@ -6,23 +6,26 @@ from scipy import ndimage
 from halocline.array_types import Float64s, Mask
 
 FEWEST_SWITCHES = 8
-_WINDOW_FRAMES = 65
+_WINDOW_FRAMES, _WINDOW_HOLDS = 65, 8  # Levels are taken over the longer of these.
 
 
 def two_levels(trace: Float64s) -> Float64s | None:
     """The trace scaled so that it is 0 when low and 1 when high. None if it never switches."""
     smooth = ndimage.uniform_filter1d(trace, 2)
-    middle = ndimage.uniform_filter1d(smooth, _WINDOW_FRAMES)
-    power = ndimage.uniform_filter1d((smooth - middle) ** 2, _WINDOW_FRAMES // 2)
+    turns = np.flatnonzero(np.diff(smooth > (smooth.min() + smooth.max()) / 2))
+    hold = np.median(np.diff(turns)) if len(turns) >= FEWEST_SWITCHES else 0
+    window = max(_WINDOW_FRAMES, int(_WINDOW_HOLDS * hold))
+    middle = ndimage.uniform_filter1d(smooth, window)
+    power = ndimage.uniform_filter1d((smooth - middle) ** 2, window // 2)
     busy = np.flatnonzero(power > 0.6 * np.percentile(power, 97))
     if not len(busy):
         return None
-    high, low = (ndimage.percentile_filter(smooth, q, _WINDOW_FRAMES)[busy] for q in (92, 8))
+    high, low = (ndimage.percentile_filter(smooth, q, window)[busy] for q in (92, 8))
     lit = smooth > np.interp(np.arange(len(trace)), busy, (high + low) / 2)
     for _ in range(2):
         if lit.all() or not lit.any():
             return None
-        low, high = (_level(trace, side) for side in (~lit, lit))
+        low, high = (_level(trace, side, window) for side in (~lit, lit))
         scaled = (trace - low) / np.maximum(high - low, 0.3 * abs(np.median(high - low)) + 1e-30)
         lit = _softened(scaled) > 0.5
     return scaled.clip(-0.25, 1.25)
@@ -48,10 +51,10 @@ def _softened(scaled: Float64s) -> Float64s:
     return np.asarray(ndimage.convolve1d(scaled, [0.17, 0.66, 0.17]))
 
 
-def _level(trace: Float64s, chosen: Mask) -> Float64s:
+def _level(trace: Float64s, chosen: Mask, window: int) -> Float64s:
     """The local mean of the chosen frames, carried across the stretches that have none."""
     # Frames next to a switch are only partly lit.
     weights = chosen * np.where(ndimage.binary_erosion(chosen), 1, 0.05)
-    shares, sums = ndimage.gaussian_filter1d([weights, weights * trace], _WINDOW_FRAMES / 4)
+    shares, sums = ndimage.gaussian_filter1d([weights, weights * trace], window / 4)
     known = np.flatnonzero(chosen)
     return np.interp(np.arange(len(trace)), known, sums[known] / shares[known])
