@@ -43,6 +43,15 @@ def test_release_0_1s_result_loads_and_keeps_its_values(tmp_path):
     assert all(new[key] == old[key] for key in ("bits", "depth_mm", "frames", "score"))
 
 
+def test_release_0_2s_result_loads_with_its_rig_and_keeps_its_values(tmp_path):
+    stored = FORMAT_1.with_name("release_0_2.json")
+    halocline.load(stored).save(tmp_path / "a.json")
+    old, new = (json.loads(path.read_text()) for path in (stored, tmp_path / "a.json"))
+    assert old["rig"]["corrected"] and old["messages"][0]["checksum_ok"]
+    assert new["messages"][0].items() >= old["messages"][0].items()
+    assert all(new[key].items() >= old[key].items() for key in ("rig", "settings", "series"))
+
+
 def test_the_tables_agree_with_the_list(found, tmp_path):
     for name in "a.csv", "a.messages.csv", "a.traces.csv":
         found.save(tmp_path / name)
