@@ -40,7 +40,7 @@ def main(folder):
     run_until(lambda: not window.workspace.busy)
     started = np.array([time.perf_counter(), time.process_time()])
     window.documents.open_paths([folder])
-    opening = run_until(lambda: pages.long_view and pages.long_view.pane.picture)
+    opening = run_until(lambda: (v := pages.long_view) and v.isVisible() and v.pane.picture)
     window.repaint()
     drawn = np.array([time.perf_counter(), time.process_time()]) - started
     run_until(lambda: not window.workspace.busy)

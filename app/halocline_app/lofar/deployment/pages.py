@@ -19,7 +19,7 @@ from halocline_app.lofar.long_view.long_view import LongView
 from halocline_app.lofar.model import LofarModel
 from halocline_app.widgets.panes.pane import Pane
 
-_SETTLE_MS = 150
+_SETTLE_MS, _TURN_MS = 150, 20
 _SURROUNDINGS_S, _STRIP_COLUMNS = 6 * 3600, 720
 
 
@@ -31,6 +31,9 @@ class Pages(QStackedWidget):
     def __init__(self, model: LofarModel, long: LongModel, display: Display, body: QWidget) -> None:
         super().__init__()
         self.addWidget(body)
+        self._holder = QStackedWidget()  # of the long view, and of a blank until that is built
+        self._holder.addWidget(QWidget())
+        self.addWidget(self._holder)
         self.long_view: LongView | None = None
         self._model, self._long, self._display = model, long, display
         self._dissolve = Dissolve(self)
@@ -57,25 +60,41 @@ class Pages(QStackedWidget):
         self._dissolve.drop()
         self._last = self._model.opening_view()
         self.setCurrentIndex(0)
-        if self.deployed:
+        if self.deployed and self.long_view is None:
+            # Opening, building and first painting would together stall the window.
+            self._long.wake()
+            self.setCurrentIndex(1)
+            QTimer.singleShot(_TURN_MS, self, self._build_then_show)
+        elif self.deployed:
             self.show_long(None)
 
     def show_long(self, places_s: Span | None) -> None:
         """None shows everything."""
         self._long.wake()
+        self._holder.setCurrentWidget(view := self._built())
+        self.setCurrentIndex(1)
+        view.show_places(places_s)
+        self.settled.emit()
+
+    def _built(self) -> LongView:
         if self.long_view is None:
             self.long_view = view = LongView(self._long)
-            self.addWidget(view)
+            self._holder.addWidget(view)
             view.zoomed_in.connect(self._long_zoomed)
             view.moment_chosen.connect(self.go_to)
-        self.setCurrentIndex(1)
-        self.long_view.show_places(places_s)
-        self.settled.emit()
+        return self.long_view
+
+    def _build_then_show(self) -> None:
+        def show() -> None:
+            if self.long_shown and self._holder.currentWidget() is not view:
+                self.show_long(None)
+
+        view = self._built()
+        QTimer.singleShot(_TURN_MS, self, show)
 
     def show_lofargram(self, span_s: Span) -> None:
         """It keeps to the frequencies that the long view shows, and goes to them if need be."""
-        model, view = self._model, self.long_view
-        assert view is not None
+        model, view = self._model, self._built()
         (low_hz, high_hz), seen_hz = model.band_hz, view.band_hz
         if seen_hz[0] >= high_hz or seen_hz[1] <= low_hz:
             low_hz, high_hz = float(np.floor(seen_hz[0])), float(np.ceil(seen_hz[1]))
