@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from math import ceil, floor
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.ndimage import minimum_filter1d, percentile_filter, uniform_filter1d
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from halocline.array_types import Complexes, Floats, Indices, Mask
 from halocline.lofar.detection.frontend.frames import (
@@ -190,8 +191,9 @@ class Meter:
 
 def _masked(levels: Floats, floors: Floats) -> Mask:
     """The frames in which a call or a burst covers the line, whose level they cannot tell."""
-    usual_floors = percentile_filter(floors, 25, _MASKING_FRAMES)
-    usual_levels = percentile_filter(levels, 25, _MASKING_FRAMES)
+    padded = np.pad([floors, levels], ((0, 0), (_MASKING_FRAMES // 2,) * 2), "symmetric")
+    nearby = np.sort(sliding_window_view(padded, _MASKING_FRAMES, axis=1))
+    usual_floors, usual_levels = nearby[..., _MASKING_FRAMES // 4]
     return np.asarray((floors > _MASKING * usual_floors) & (_MASKING * floors > usual_levels))
 
 
