@@ -129,7 +129,9 @@ def _choices(
     )
     if end - first < expected:  # Spare the checksums of starts that leave out much of the run.
         starts = starts[max(0, min(end - expected - slack, starts[-1])) : first + slack + 1]
-    later = np.maximum.accumulate(totals[::-1])[::-1] - totals - _NEIGHBOUR_NATS
+    # One stray symbol before the dark is no other message, and must not favour an early start.
+    goes_on = overhead > 0 or soft.open_ends[1] or end - first > expected + 1
+    later = (np.maximum.accumulate(totals[::-1])[::-1] - totals - _NEIGHBOUR_NATS) * goes_on
     earlier = (totals - np.minimum.accumulate(totals) - _NEIGHBOUR_NATS) * (overhead > 0)
     fixed = {
         (at, at + expected): weigh(at, at + expected)

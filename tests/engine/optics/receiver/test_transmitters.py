@@ -102,6 +102,15 @@ def test_blinking_too_brief_to_read_casts_doubt_on_the_message_beside_it(link, p
     assert message.overall_confidence < 0.5
 
 
+@pytest.mark.parametrize("before", [True, False])
+def test_a_stray_symbol_off_the_clock_does_not_shift_a_message_of_known_length(link, before):
+    bits, stray = link.bits(16), link.exposures([0])
+    parts = [np.zeros(20), stray[:-1] if before else [], link.exposures(bits)]
+    parts += [[] if before else stray[1:], np.zeros(40)]
+    found = decode(link.film(np.concatenate(parts), peak=8), message_bits=16, frames_per_chip=1)
+    assert found.bits == bits
+
+
 @pytest.mark.parametrize("peak", [12, 120])
 def test_snr_is_the_matched_filters_with_a_free_clock(link, peak):
     rate, code = 2.45, Framing().code_chips

@@ -96,9 +96,21 @@ def contrast(code: Code) -> Float64s:
 
 def measured_rate(run: Run) -> float:
     slips = run.slips()
-    drift = slips[slips > -max(0.6, run.rate / 3.5)]  # The others lost a frame.
+    drift = slips[slips > -_lost_frames(run.rate)]  # The others lost a frame.
     rate = run.rate + drift.sum() / (len(drift) + 1) / run.chip_starts.shape[1]
     return 1.0 if rate < 1.003 else float(rate)
+
+
+def end_costs(run: Run, symbols: int) -> Float64s:
+    """For each symbol, what lost frames cost that only its being part of the run calls for.
+
+    Noise beside a message fits a symbol more easily if a frame may be supposed lost between them.
+    """
+    costs, chips = np.zeros(len(run)), run.lit.shape[1]
+    lost = np.flatnonzero(np.diff(run.chip_starts.ravel()) - run.rate < -_lost_frames(run.rate))
+    outer = np.where(lost < symbols * chips, lost, lost + 1) // chips
+    costs[outer[(outer < symbols) | (outer >= len(run) - symbols)]] = _costs(run.rate)[1]
+    return costs
 
 
 def acquire(trace: Float64s, code: Code, rates: Float64s) -> Run | None:
@@ -129,8 +141,7 @@ def follow(
         chips, _TRACK_STEPS, lost_steps, weights, offsets
     )
     whole = np.maximum(whole, -HIDDEN_NATS)
-    costs = _LOCKED_CLOCK_NATS if rate == 1 else _FREE_CLOCK_NATS
-    clock = whole, broken, len(code) * _TRACK_STEPS, lost_steps, *costs, _START_NATS
+    clock = whole, broken, len(code) * _TRACK_STEPS, lost_steps, *_costs(rate), _START_NATS
     while True:
         starts, lost, _, over = clock_loops.best_run(*clock, 2.55 * HIDDEN_NATS, most)
         if over and expected and len(starts) < expected - 1:  # It may only have faded for a while.
@@ -160,3 +171,12 @@ def code_correlation(trace: Float64s, code: Code, rate: float) -> Float64s:
 
 def _energy(code: Code) -> float:
     return float(np.sum(contrast(code) ** 2))
+
+
+def _costs(rate: float) -> tuple[float, float]:
+    return _LOCKED_CLOCK_NATS if rate == 1 else _FREE_CLOCK_NATS
+
+
+def _lost_frames(rate: float) -> float:
+    """A chip that comes this early has lost a frame, and not merely slipped."""
+    return max(0.6, rate / 3.5)

@@ -70,6 +70,7 @@ class CodeModem(Modem):
         seen = 1 / (1 + np.exp(-HIDDEN_NATS - against_idle.max(axis=1).clip(-50)))
         log_odds = each @ [-1, 1]
         most_nats = np.where(seen > 0.999, np.inf, np.log((1 + seen) / (1 - seen + 1e-12)))
+        against_idle[first : first + len(run)] -= clock.end_costs(run, _SLACK_SYMBOLS)[:, None]
         wide = Run(starts, sent ^ levels.idle, run.rate, idle=levels.idle)
         soft = SoftBits(
             log_odds=np.clip(log_odds, -most_nats, most_nats),
