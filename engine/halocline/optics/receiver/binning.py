@@ -16,9 +16,6 @@ def bin_view(view: NDArray[Any], factor: int, out: NDArray[np.float32]) -> None:
     """
     if view.dtype.kind not in "buif":
         raise InputError(f"Frames must hold real numbers, not {view.dtype}.")
-    if factor == 1 and view.ndim == 2:
-        out[:] = view[: out.shape[0], : out.shape[1]]
-        return
     whole = view.dtype in (np.uint8, np.uint16)
     lines = np.ascontiguousarray(view, None if whole else np.float32).reshape(len(view), -1)
     lines.flags.writeable = False  # One compiled version then serves both kinds of array.
