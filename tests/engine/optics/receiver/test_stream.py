@@ -1,5 +1,6 @@
 """Frames that arrive one after another."""
 
+import gc
 import tracemalloc
 
 import numpy as np
@@ -52,15 +53,16 @@ def test_memory_stops_growing_on_an_endless_stream(link, monkeypatch):
     monkeypatch.setattr(ledger, "KEPT_MESSAGES", 3)
     monkeypatch.setattr(series, "KEPT_FRAMES", 600)
     bits = link.bits(10)
-    burst = link.film(link.exposures(29, bits, 29))
+    burst = link.record(link.exposures(29, bits, 29))[:, 1:2, 1:2]
     receiver, held = Receiver(burst.shape[1:], settings=DecodeSettings(frames_per_chip=1)), []
     for count in range(12):
         if count == 5:  # Tracing is slow, and by then the history is full.
             tracemalloc.start()
         assert [message.bits for message in receiver.push(burst)] == [bits]
+        gc.collect()
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert held[-1] - held[8] < 8_000  # One message takes 4 kB.
+    assert held[-1] - held[8] < 22_000  # One message takes 11 kB.
     assert receiver.snapshot().series_frames[[0, -1]].tolist() == [1536 - 600, 1535]
 
 

@@ -43,6 +43,13 @@ def test_morse_is_read_from_an_uneven_hand(link, dot_frames):
     )
 
 
+def test_morse_with_a_hidden_letter_is_doubted_for_its_rhythm(link):
+    chips = np.r_[[0] * 10, parse_bits(SOS), [0] * 20]
+    chips[18:29] = 0  # the first O
+    (message,) = decode(link.film(link.keyed(chips, 3)), modulation="morse").messages
+    assert (message.text, message.overall_confidence < 0.5) == ("S S SOS", True)
+
+
 @pytest.mark.parametrize("modulation", ["uart", "manchester", "morse"])
 def test_a_lamp_that_blinks_at_random_sends_nothing(link, modulation):
     holds = np.random.default_rng(1).uniform(2, 14, 40)

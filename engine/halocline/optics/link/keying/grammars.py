@@ -78,6 +78,8 @@ _SIGNS = (
 )
 MORSE = {entry[0]: entry[1:] for entry in _SIGNS.split()}
 _LETTERS = {signs: letter for letter, signs in MORSE.items()} | {"...---...": "SOS"}
+_SHORTEST_WORD_GAP, _LONGEST_WORD_GAP = 0.8, 1.3  # of what the gaps between letters imply
+_ODD_GAP = 0.4  # the chance that a gap outside those limits was meant
 _MARK = {".": 0.55, "-:1": 0.45}
 _SPACE = {"gap": 0.65, "letter:1": 0.27, "rest:1": 0.08}
 
@@ -115,6 +117,15 @@ class Morse(KeyedModem):
         ends = np.cumsum([0, *map(len, letters)])
         edges = np.interp(np.arange(len(bits) + 1) / 8, np.arange(len(ends)), ends)
         return np.array(list("".join(letters)), np.int64), edges
+
+    def unbroken_chance(self, kinds: list[str]) -> float:
+        """Hidden marks look like a gap between words, but seldom of the length that those have."""
+        stays = [(kind, len(list(chips))) for kind, chips in groupby(kinds)]
+        letters, words = ([n for kind, n in stays if kind == each] for each in ("letter", REST))
+        usual = 7 / 3 * float(np.mean(letters or [3]))
+        odd = [n for n in words if not _SHORTEST_WORD_GAP < n / usual < _LONGEST_WORD_GAP]
+        habit = len(odd) == len(words) > 1 and max(odd) <= 1.2 * min(odd)
+        return 1.0 if habit else _ODD_GAP ** len(odd)
 
     def bits_of(self, kinds: list[str], log_odds: Float64s) -> list[Bit]:
         """The bits are those of the text, and a sign that Morse lacks is a hidden byte."""

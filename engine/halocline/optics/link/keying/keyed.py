@@ -65,6 +65,10 @@ class KeyedModem(Modem):
     def bits_of(self, kinds: list[str], log_odds: Float64s) -> list[Bit]:
         """Read chips, given each one's kind and its log odds of departing from idle."""
 
+    def unbroken_chance(self, kinds: list[str]) -> float:
+        """The chance, by their rhythm, that no part of some chips was hidden."""
+        return 1.0
+
     def acquire(self, trace: Float64s) -> Run | None:
         scaled = two_levels(trace)
         hold = None if scaled is None else shortest_holds(scaled)
@@ -137,6 +141,7 @@ class KeyedModem(Modem):
             known = np.delete(message.confidence, message.hidden_bits).prod()
             broken = int(np.sum(abs(chips - sent) > 0.75))
             right = min(likelihood / max(known, 1e-12), 1.0) * _CONTRADICTED**broken
+            right *= self.unbroken_chance(self._kinds[run.states].tolist())
             message = replace(message, alignment_confidence=message.alignment_confidence * right)
             if not self.swappable:
                 message = replace(message, polarity_confidence=float(expit(-swap_nats)))
