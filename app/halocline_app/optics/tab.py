@@ -243,5 +243,5 @@ class OpticsTab(Tab):
 
     def _render_score(self) -> None:
         score = self.model.score
-        self.score.setText(str(score) if score else "")
-        self.score.setVisible(score is not None)
+        unknown = "" if self.model.known_bits else "Only the bits of a lone lamp are scored."
+        self.score.setText(str(score) if score else unknown)
