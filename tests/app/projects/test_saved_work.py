@@ -59,7 +59,7 @@ def test_a_project_brings_back_recording_settings_view_and_work(
     assert later.documents.may_discard()  # nothing changed, so it asks nothing
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_project_of_every_format_opens_whole(version, window, settle, write_tone, tmp_path):
     sample = Path(shutil.copy(SAMPLES / f"format-{version}.halocline", tmp_path))
     write_tone(tmp_path / "a.wav")
