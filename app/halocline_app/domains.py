@@ -55,7 +55,7 @@ class Domain:
     @property
     def setup(self) -> "type[Settings]":
         """The values that a file states, and that the user may override."""
-        from halocline.io.recordings import ArraySetup, CameraSetup, SoundSetup
+        from halocline.io.setups import ArraySetup, CameraSetup, SoundSetup
 
         return {"array": ArraySetup, "sound": SoundSetup, "cameras": CameraSetup}[self.kind]
 

@@ -4,7 +4,7 @@ from threading import Event
 import numpy as np
 import pytest
 
-from halocline.io.recordings import SoundSetup
+from halocline.io.setups import SoundSetup
 from halocline_app.shell.jobs import Job
 
 

@@ -6,7 +6,8 @@ from dataclasses import fields, replace
 from typing import Any
 
 from halocline.errors import InputError
-from halocline.io.recordings import ArrayRecording, ArraySetup, SoundRecording
+from halocline.io.recordings import ArrayRecording, SoundRecording
+from halocline.io.setups import ArraySetup
 from halocline.oawrs import BearingContact, Recipe, Result, extract_beam
 from halocline.oawrs.beamforming.beamformed import PLACE, place_of
 from halocline.oawrs.beamforming.forming import ArraySource, is_active

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import msgspec
 
 from halocline.errors import InputError
-from halocline.io.recordings import ArraySetup, Recording
+from halocline.io.recordings import Recording
+from halocline.io.setups import ArraySetup
 from halocline.oawrs.array.tow_settings import TowSettings
 from halocline.oawrs.sea.sea_settings import SeaSettings
 from halocline.oawrs.settings import ChannelSettings, LevelSettings

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halocline.io.origin import Origin
-from halocline.io.recordings import CameraRecording, CameraSetup, LazyArray, Recording
+from halocline.io.recordings import CameraRecording, LazyArray, Recording
+from halocline.io.setups import CameraSetup
 from halocline.optics import (
     AlignedArray,
     DecodeSettings,

@@ -1,6 +1,6 @@
 """What a project keeps for each camera recording. The tab has no annotations."""
 
-from halocline.io.recordings import CameraSetup
+from halocline.io.setups import CameraSetup
 from halocline.optics import KnownMessage, Mounting
 from halocline.optics.cameras.rig import RigCorrections
 from halocline_app.project.marks import WorkRules

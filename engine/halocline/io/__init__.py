@@ -3,14 +3,8 @@
 from halocline.io.faults import NeedsMapping
 from halocline.io.opening import open_recording
 from halocline.io.options import ImportOptions
-from halocline.io.recordings import (
-    ArrayRecording,
-    ArraySetup,
-    CameraRecording,
-    CameraSetup,
-    Recording,
-    SoundRecording,
-)
+from halocline.io.recordings import ArrayRecording, CameraRecording, Recording, SoundRecording
+from halocline.io.setups import ArraySetup, CameraSetup
 from halocline.io.writing.layouts import write_recording
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from halocline.io.recordings import ArraySetup, CameraSetup, SoundSetup
+from halocline.io.setups import ArraySetup, CameraSetup, SoundSetup
 from halocline.settings import Settings, setting
 
 SETUPS: dict[str, type[Settings]] = {

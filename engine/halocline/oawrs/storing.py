@@ -14,7 +14,7 @@ import numpy as np
 from halocline.io.faults import naming
 from halocline.io.origin import Origin
 from halocline.io.readers.containers.hdf5_files import open_hdf5
-from halocline.io.recordings import ArraySetup
+from halocline.io.setups import ArraySetup
 from halocline.io.writing.output import plain
 from halocline.oawrs.array.track import TowTrack
 from halocline.oawrs.beamforming.beams import Beams, Frame

@@ -8,7 +8,8 @@ import numpy as np
 
 from halocline.array_types import Float32s, Int64s
 from halocline.errors import InputError
-from halocline.io.recordings import CameraRecording, CameraSetup
+from halocline.io.recordings import CameraRecording
+from halocline.io.setups import CameraSetup
 from halocline.optics.cameras.alignment import AlignedArray, Mounting
 from halocline.optics.cameras.rig import Rig, RigCorrections
 from halocline.optics.cameras.rig_fit import RigFit

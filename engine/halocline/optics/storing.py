@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from halocline.errors import InputError
 from halocline.io.origin import Origin
-from halocline.io.recordings import CameraSetup
+from halocline.io.setups import CameraSetup
 from halocline.io.writing.output import write_csv, write_json
 from halocline.optics import exports
 from halocline.optics.cameras.alignment import Mounting, camera_numbers

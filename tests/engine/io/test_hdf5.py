@@ -12,13 +12,12 @@ import pytest
 from halocline.io import ImportOptions, NeedsMapping, open_recording, write_recording
 from halocline.io.recordings import (
     ArrayRecording,
-    ArraySetup,
     BeamformedImage,
     CameraRecording,
-    CameraSetup,
     Segment,
     SoundRecording,
 )
+from halocline.io.setups import ArraySetup, CameraSetup
 
 SAMPLES = np.random.default_rng(0).normal(size=(600, 8)).astype(np.float32)
 FRAMES = np.random.default_rng(0).integers(0, 4096, (4, 3, 3, 6, 8, 3), np.uint16)

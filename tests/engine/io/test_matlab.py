@@ -7,7 +7,7 @@ import pytest
 from scipy.io import savemat
 
 from halocline.io import ImportOptions, NeedsMapping, open_recording
-from halocline.io.recordings import ArraySetup
+from halocline.io.setups import ArraySetup
 
 PING = np.random.default_rng(0).normal(size=(200, 8, 2)) @ [1, 1j]
 SCALARS = {"fs": np.uint16(40_000), "fc": np.int32(100_000), "B": np.uint16(30_000)}

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from halocline.io.recordings import ArrayRecording, ArraySetup
+from halocline.io.recordings import ArrayRecording
+from halocline.io.setups import ArraySetup
 
 SONAR = {
     "sample_rate_hz": 8000.0,

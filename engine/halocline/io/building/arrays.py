@@ -10,10 +10,8 @@ from halocline.io.faults import FileFault
 from halocline.io.mapping import assembly
 from halocline.io.mapping.drafts import Draft
 from halocline.io.readers.positions import read_positions
-from halocline.io.recordings import (
-    ArrayRecording,
-    ArraySetup,
-)
+from halocline.io.recordings import ArrayRecording
+from halocline.io.setups import ArraySetup
 from halocline.io.timeline.elements import Pings, as_pings
 from halocline.io.timeline.stretches import Stretch
 

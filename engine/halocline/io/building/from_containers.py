@@ -14,11 +14,8 @@ from halocline.io.mapping import assembly
 from halocline.io.mapping.drafts import Draft, draft_import
 from halocline.io.readers.containers.tree import Container
 from halocline.io.readers.formats import open_container
-from halocline.io.recordings import (
-    LazyArray,
-    Recording,
-    SoundSetup,
-)
+from halocline.io.recordings import LazyArray, Recording
+from halocline.io.setups import SoundSetup
 from halocline.io.timeline.elements import Pings
 from halocline.io.timeline.joining import join
 from halocline.io.timeline.start_times import start_times

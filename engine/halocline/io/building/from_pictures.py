@@ -8,11 +8,8 @@ from halocline.io.mapping import assembly
 from halocline.io.mapping.camera_grid import camera_grid
 from halocline.io.mapping.camera_names import films_and_grid
 from halocline.io.readers.folders import Gathered
-from halocline.io.recordings import (
-    CameraRecording,
-    CameraSetup,
-    LazyArray,
-)
+from halocline.io.recordings import CameraRecording, LazyArray
+from halocline.io.setups import CameraSetup
 
 
 def open_pictures(found: Gathered, request: Request) -> CameraRecording:

@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 
 from halocline.io.faults import FileFault
 from halocline.io.options import ImportOptions
-from halocline.io.recordings import (
-    SoundSetup,
-)
+from halocline.io.setups import SoundSetup
 from halocline.progress import Progress
 
 T = TypeVar("T")

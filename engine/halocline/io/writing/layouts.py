@@ -21,8 +21,8 @@ from halocline.io.recordings import (
     LazyArray,
     Recording,
     SoundRecording,
-    SoundSetup,
 )
+from halocline.io.setups import SoundSetup
 from halocline.io.writing.hdf5_output import checked_hdf5
 from halocline.io.writing.output import (
     FORMAT_VERSION,

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from halocline.array_types import Complex128s, Float64s, Mask
-from halocline.io.recordings import ArraySetup
+from halocline.io.setups import ArraySetup
 from halocline.oawrs.array.ship_logs import read_log
 from halocline.oawrs.array.tow_settings import TowSettings
 from halocline.oawrs.array.track import TowTrack

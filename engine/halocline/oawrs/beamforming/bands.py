@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from halocline.array_types import Complex128s, Float64s
 from halocline.errors import InputError
-from halocline.io.recordings import ArraySetup, SoundRecording
+from halocline.io.recordings import SoundRecording
+from halocline.io.setups import ArraySetup
 from halocline.oawrs.settings import EchoSettings
 
 LONGEST_REPLICA = 1 << 21

@@ -5,7 +5,8 @@ import numpy as np
 from halocline.array_types import Float64s
 from halocline.cells import cell_edges
 from halocline.errors import InputError
-from halocline.io.recordings import ArraySetup, BeamformedImage
+from halocline.io.recordings import BeamformedImage
+from halocline.io.setups import ArraySetup
 from halocline.oawrs import deconvolution
 from halocline.oawrs.beamforming.beams import Beams, Frame, Image, refuse_huge
 from halocline.oawrs.maps.geometry import Pose, rebin

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from halocline.array_types import Float64s
-from halocline.io.recordings import ArraySetup
+from halocline.io.setups import ArraySetup
 from halocline.oawrs.beamforming.beams import Beams, Image
 
 _FEWEST_ROWS = 24

@@ -10,7 +10,7 @@ import numpy as np
 from halocline.array_types import Complexes, Float32s, Float64s, Floats
 from halocline.errors import InputError
 from halocline.io.readers.tables import Column, read_table
-from halocline.io.recordings import ArraySetup
+from halocline.io.setups import ArraySetup
 from halocline.oawrs.maps.geometry import Pose
 from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.modes import Seabed, SpeedProfile

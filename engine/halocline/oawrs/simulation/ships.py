@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from halocline.io.recordings import ArraySetup
+from halocline.io.setups import ArraySetup
 from halocline.oawrs.beamforming.steering import arrival_delays_s, phasors
 from halocline.oawrs.simulation.scenes import SceneSettings
 from halocline.parallel import map_blocks

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from halocline.array_types import Float64s
 from halocline.errors import InputError
-from halocline.io.recordings import ArrayRecording, ArraySetup
+from halocline.io.recordings import ArrayRecording
+from halocline.io.setups import ArraySetup
 from halocline.oawrs.array.navigation import pose_at
 from halocline.oawrs.beamforming.bands import Band, matched_band
 from halocline.oawrs.beamforming.baseband import Baseband, Signals, fast_size, samples_per_row

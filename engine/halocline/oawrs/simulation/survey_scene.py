@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from halocline.array_types import Complexes, Float64s, Floats
 from halocline.cells import cell_edges
-from halocline.io.recordings import ArraySetup
+from halocline.io.setups import ArraySetup
 from halocline.oawrs.maps.geometry import Pose, towards
 from halocline.oawrs.sea.grid import MapGrid
 from halocline.oawrs.sea.modes import SpeedProfile

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from halocline.errors import InputError
-from halocline.io.recordings import CameraSetup
+from halocline.io.setups import CameraSetup
 from halocline.settings import Settings, setting
 
 NO_GEOMETRY = (

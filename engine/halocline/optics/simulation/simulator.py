@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from halocline.array_types import Float32s, Float64s, Int64s
 from halocline.errors import InputError
-from halocline.io.recordings import CameraRecording, CameraSetup
+from halocline.io.recordings import CameraRecording
+from halocline.io.setups import CameraSetup
 from halocline.optics.cameras.lazy_frames import LazyFrames
 from halocline.optics.cameras.rig import Rig
 from halocline.optics.link.framing import MAX_MESSAGE_BITS, Framing, text_to_bits
