@@ -162,11 +162,6 @@ class Table(QTableView):
         self._arranged.filter = text
         self._rearrange()
 
-    def set_condition(self, keeps: Callable[[Any], bool] | None) -> None:
-        """A filter of the owner's, beside the one that the user types."""
-        self._arranged.condition = keeps
-        self._rearrange()
-
     def set_open(self, row: Any, is_open: bool = True) -> None:
         key, opened = self._arranged.key(row), self._arranged.opened
         if is_open != (key in opened):

@@ -49,7 +49,6 @@ class Arrangement:
         self.sorted_by: Column | None = None
         self.falling = False
         self.filter = ""
-        self.condition: Test | None = None
         self._given_places: dict[Hashable, int] = {}
         self._places: dict[Hashable, int] = {}
 
@@ -60,8 +59,6 @@ class Arrangement:
             return all(test(row) for test in tests)
 
         rows, children = self.given, self.children
-        if self.condition is not None:
-            rows = list(filter(self.condition, rows))
         if tests:
             rows = [r for r in rows if passes(r) or (children and any(map(passes, children(r))))]
         self.shown, self.child_places = [], set()

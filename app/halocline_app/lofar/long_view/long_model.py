@@ -96,10 +96,6 @@ class LongModel:
             self._draw_view()
 
     @property
-    def viewing(self) -> bool:
-        return self._view_job.busy
-
-    @property
     def picture(self) -> LongPicture | None:
         """The sharpest that covers the view."""
         for picture in (self.detail.value, self.whole.value):

@@ -107,9 +107,6 @@ class Listing:
         self.edited.set(tuple(row for row, _ in pairs))
         return True
 
-    def was_found(self, item: Item) -> bool:
-        return item.id in self._found
-
     def contact_of(self, row: Row) -> Row | None:
         """The row itself, if it is a contact."""
         return row if isinstance(row.item, Contact) else self.by_id.get(row.item.contact or "")
