@@ -25,6 +25,14 @@ def collected_on_this_thread():
     gc.enable()
 
 
+@pytest.fixture(autouse=True, scope="module")
+def no_widgets_left_to_collect():
+    """The engine's tests may follow in this process, and their threads do collect garbage."""
+    yield
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture
 def new_window(qtbot, styled):
     made = []
