@@ -67,13 +67,14 @@ class Manual(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Halocline manual")
         self.resize(1080, 700)
-        self._pages = [path for _, path in contents()]
+        listed = contents()
+        self._pages = [path for _, path in listed]
         self.contents = QListWidget()
         self.contents.setFixedWidth(230)
         self.contents.setWordWrap(True)
         self.contents.setSpacing(2)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        for title, path in contents():
+        for title, path in listed:
             item = QListWidgetItem(f"  {title}" if path else title.upper(), self.contents)
             if path is None:
                 item.setFlags(Qt.ItemFlag.NoItemFlags)
